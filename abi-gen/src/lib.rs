@@ -1,0 +1,1 @@
+//! Internal to Apace: generates the ABI from the spec.

@@ -1,0 +1,3 @@
+//! Internal to Apace: the benchmark, through the C ABI.
+
+fn main() {}

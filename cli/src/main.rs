@@ -1,0 +1,3 @@
+//! The apace command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Internal to Apace: checks any ACE library against recorded answers or another library.

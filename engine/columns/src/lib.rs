@@ -1,0 +1,1 @@
+//! Internal to Apace: the column cache and parallel scans over it.

@@ -1,0 +1,1 @@
+//! Internal to Apace: the typed expression tree.

@@ -1,0 +1,1 @@
+//! Internal to Apace: connections and statements, the API that all front ends use.

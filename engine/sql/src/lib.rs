@@ -1,0 +1,1 @@
+//! Internal to Apace: parses, binds, plans and executes SQL.

@@ -1,0 +1,1 @@
+//! Internal to Apace: table and memo files.

@@ -1,0 +1,1 @@
+//! Internal to Apace: open tables, and one cursor for tables and results.

@@ -1,0 +1,39 @@
+//! Field types, numbered as `AdsGetFieldType` reports them.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u16)]
+pub enum FieldType {
+    Logical = 1,
+    Numeric = 2,
+    Date = 3,
+    Char = 4,
+    Memo = 5,
+    Binary = 6,
+    Image = 7,
+    CompactDate = 9,
+    Double = 10,
+    Integer = 11,
+    Short = 12,
+    Time = 13,
+    Timestamp = 14,
+    AutoInc = 15,
+    Raw = 16,
+    CurDouble = 17,
+    Money = 18,
+    LongLong = 19,
+    CiChar = 20,
+    RowVersion = 21,
+    ModTime = 22,
+    Varchar = 23,
+    Varbinary = 24,
+    NChar = 26,
+    NVarchar = 27,
+    NMemo = 28,
+}
+
+impl FieldType {
+    /// Whether the value lies in the memo file, with only its address in the record.
+    pub fn is_in_memo_file(self) -> bool {
+        matches!(self, Self::Memo | Self::Binary | Self::Image | Self::NMemo)
+    }
+}

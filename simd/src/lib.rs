@@ -1,0 +1,1 @@
+//! Internal to Apace: SIMD kernels over slices.
