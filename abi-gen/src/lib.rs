@@ -1,1 +1,13 @@
-//! Internal to Apace: generates the ABI from the spec.
+//! Internal to Apace: generates the ABI from the spec. Each module beside `load` and `model` makes one output.
+
+pub mod constants;
+pub mod coverage;
+pub mod header;
+pub mod linker;
+mod load;
+mod model;
+
+pub use model::{
+    Callback, Constant, ConstantValue, Direction, ErrorCode, Function, Param, Scalar, Spec, Status, Struct, StructSize,
+    Type,
+};
