@@ -1,12 +1,18 @@
 //! Internal to Apace: types, exact decimals, dates, code pages and errors.
 
 pub mod ace;
+mod charset;
+mod code_page;
 mod date;
+mod date_format;
 mod decimal;
 mod error;
 mod field_type;
 
+pub use charset::Charset;
+pub use code_page::CodePage;
 pub use date::{Date, MILLISECONDS_A_DAY, Timestamp};
+pub use date_format::{DateFormat, parse_time, write_time};
 pub use decimal::{Decimal, POWERS_OF_TEN};
 pub use error::{Error, Result, SqlFault};
 pub use field_type::FieldType;

@@ -1,0 +1,108 @@
+//! The process's one descriptor for each open file.
+
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use apace_value::{Error, Result};
+
+use crate::{FileId, FileStatus, FileSystem, RawFile, Sharing};
+
+// The vendor's header has no names for the server's codes.
+pub(crate) const CANNOT_OPEN: u32 = 7008;
+pub(crate) const CANNOT_READ: u32 = 7010;
+const NO_SUCH_FILE: u32 = 7041;
+
+type OpenFiles = BTreeMap<(u64, u64), Weak<SharedFile>>;
+
+static OPEN_FILES: Mutex<OpenFiles> = Mutex::new(BTreeMap::new());
+static EXCLUSIVE_HOLDS: AtomicU64 = AtomicU64::new(0);
+
+fn open_files() -> MutexGuard<'static, OpenFiles> {
+    OPEN_FILES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Closes when its last user drops it.
+pub(crate) struct SharedFile {
+    raw: Box<dyn RawFile>,
+    pub id: FileId,
+    /// The path that first opened the file.
+    path: PathBuf,
+    pub exclusive_epoch: Option<u64>,
+}
+
+impl SharedFile {
+    /// The file that the path names now, and its size.
+    pub fn open(system: &dyn FileSystem, path: &Path, sharing: Sharing) -> Result<(Arc<Self>, u64)> {
+        let refuse = |error: io::Error| {
+            let is_missing = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
+            let (code, cause) = if is_missing {
+                (NO_SUCH_FILE, "there is no such file".into())
+            } else {
+                (CANNOT_OPEN, error.to_string())
+            };
+            Error::new(code, format!("Cannot open {}: {cause}", path.display()))
+        };
+        let raw = system.open(path, sharing).map_err(refuse)?;
+        let FileStatus { id, size, .. } = raw.status().map_err(refuse)?;
+
+        let mut files = open_files();
+        let known = files.get(&(id.device, id.inode)).and_then(Weak::upgrade);
+        if let Some(file) = known {
+            // Dropping the file's last reference takes this lock.
+            drop(files);
+            return match (sharing, file.exclusive_epoch) {
+                (Sharing::Shared, None) => Ok((file, size)),
+                (_, None) => Err(refuse(io::Error::other("it is in use"))),
+                (_, Some(_)) => Err(refuse(io::Error::other("it is open exclusively"))),
+            };
+        }
+        let exclusive_epoch = (sharing == Sharing::Exclusive).then(|| EXCLUSIVE_HOLDS.fetch_add(1, Ordering::Relaxed));
+        let file = Arc::new(Self { raw, id, path: path.to_owned(), exclusive_epoch });
+        files.insert((id.device, id.inode), Arc::downgrade(&file));
+        Ok((file, size))
+    }
+
+    pub fn status(&self) -> Result<FileStatus> {
+        self.raw.status().map_err(|error| self.unreadable(&error.to_string()))
+    }
+
+    /// Fills the buffer unless the file ends first, and says how much it read.
+    pub fn read_up_to(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match self.raw.read_at(offset + filled as u64, &mut buffer[filled..]) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(self.unreadable(&error.to_string())),
+            }
+        }
+        Ok(filled)
+    }
+
+    /// `what` names the bytes, for the error if the file ends before them.
+    pub fn read_exactly(&self, offset: u64, buffer: &mut [u8], what: &str) -> Result<()> {
+        if self.read_up_to(offset, buffer)? < buffer.len() {
+            return Err(self.unreadable(&format!("the file is cut short, and ends before {what}")));
+        }
+        Ok(())
+    }
+
+    pub fn unreadable(&self, cause: &str) -> Error {
+        Error::new(CANNOT_READ, format!("Cannot read {}: {cause}", self.path.display()))
+    }
+}
+
+impl Drop for SharedFile {
+    fn drop(&mut self) {
+        let mut files = open_files();
+        let key = (self.id.device, self.id.inode);
+        // Another thread may have opened the file afresh already.
+        if files.get(&key).is_some_and(|file| file.strong_count() == 0) {
+            files.remove(&key);
+        }
+    }
+}
