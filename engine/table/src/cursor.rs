@@ -1,0 +1,341 @@
+//! One cursor for tables, live SQL results and static ones: its position, and the row that it is on.
+
+use std::sync::Arc;
+
+use apace_storage::{Field, Layout, Memo, MemoRef};
+use apace_value::{Charset, Error, Result, ace};
+
+use crate::Table;
+use crate::order::Direction::{self, Backward, Forward};
+use crate::order::{Order, RowSet};
+use crate::read_ahead::ReadAhead;
+
+/// The rows of a static result.
+pub trait ResultRows: Send {
+    fn count(&self) -> u32;
+    fn read_row(&mut self, row_from_0: u32, record: &mut [u8]) -> Result<()>;
+    fn read_memo(&self, memo: MemoRef) -> Result<Vec<u8>>;
+}
+
+enum Source {
+    Table(Table, ReadAhead),
+    Result(Box<dyn ResultRows>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Position {
+    BeforeFirst,
+    On {
+        place: u32,
+        row: u32,
+    },
+    AfterLast,
+    /// Both BOF and EOF: there are no rows, or the caller went to one that does not exist.
+    Nowhere,
+}
+
+pub struct Cursor {
+    source: Source,
+    order: Order,
+    position: Position,
+    shows_deleted: bool,
+    /// The columns that the caller sees. Their offsets are into `record`.
+    pub(crate) layout: Arc<Layout>,
+    pub(crate) charset: Charset,
+    pub(crate) record: Vec<u8>,
+    /// The memo last read on this row: callers ask for its length first, and read binary values in pieces.
+    pub(crate) memo: (Option<MemoRef>, Memo),
+    /// Reused for converted text, so that getters do not allocate.
+    pub(crate) text: Vec<u8>,
+    pub(crate) wide_text: Vec<u16>,
+}
+
+impl Cursor {
+    /// All of a table in natural order, on its first visible row.
+    pub fn for_table(table: Table, shows_deleted: bool) -> Result<Self> {
+        Self::over_table(Arc::clone(table.layout()), table, RowSet::All, shows_deleted)
+    }
+
+    /// Some columns, by name and field index, of some rows of a table. Record numbers are the table's.
+    pub fn live(table: Table, columns: Vec<(Vec<u8>, usize)>, rows: RowSet) -> Result<Self> {
+        let all = table.layout();
+        let fields = columns.into_iter().map(|(name, field)| Field { name, ..all.fields[field] }).collect();
+        Self::over_table(Arc::new(Layout { fields, ..**all }), table, rows, true)
+    }
+
+    pub fn result(layout: Arc<Layout>, charset: Charset, rows: Box<dyn ResultRows>) -> Result<Self> {
+        Self::start(Order::new(RowSet::All, rows.count()), Source::Result(rows), layout, charset, true)
+    }
+
+    fn over_table(layout: Arc<Layout>, table: Table, rows: RowSet, shows_deleted: bool) -> Result<Self> {
+        let (order, charset) = (Order::new(rows, table.file().snapshot()?.rows), *table.charset());
+        Self::start(order, Source::Table(table, ReadAhead::new()), layout, charset, shows_deleted)
+    }
+
+    fn start(order: Order, source: Source, layout: Arc<Layout>, charset: Charset, shows_deleted: bool) -> Result<Self> {
+        let mut cursor = Self {
+            source,
+            order,
+            position: Position::Nowhere,
+            shows_deleted,
+            record: vec![0; layout.record_length],
+            layout,
+            charset,
+            memo: Default::default(),
+            text: Vec::new(),
+            wide_text: Vec::new(),
+        };
+        cursor.travel(-1, Forward, 1, Position::Nowhere)?;
+        Ok(cursor)
+    }
+
+    /// `None` for a static result.
+    pub fn table(&self) -> Option<&Table> {
+        match &self.source {
+            Source::Table(table, _) => Some(table),
+            Source::Result(_) => None,
+        }
+    }
+
+    pub fn layout(&self) -> &Arc<Layout> {
+        &self.layout
+    }
+
+    pub fn charset(&self) -> &Charset {
+        &self.charset
+    }
+
+    /// Applies from the next move on.
+    #[inline]
+    pub fn set_show_deleted(&mut self, shows_deleted: bool) {
+        self.shows_deleted = shows_deleted;
+    }
+
+    pub fn is_at_bof(&self) -> bool {
+        matches!(self.position, Position::BeforeFirst | Position::Nowhere)
+    }
+
+    pub fn is_at_eof(&self) -> bool {
+        matches!(self.position, Position::AfterLast | Position::Nowhere)
+    }
+
+    /// From 1. Before the first row it is 0, and at EOF one more than the source has rows.
+    pub fn record_number(&self) -> u32 {
+        match self.position {
+            Position::BeforeFirst => 0,
+            Position::On { row, .. } => row + 1,
+            Position::AfterLast | Position::Nowhere => self.order.source_rows.saturating_add(1),
+        }
+    }
+
+    /// The row's number among the visible rows, from 1. 0 if there is no current row.
+    pub fn visible_record_number(&mut self) -> Result<u32> {
+        match self.position {
+            Position::On { place, .. } => Ok(self.count_visible_before(place)? + 1),
+            _ => Ok(0),
+        }
+    }
+
+    /// Deleted rows included, as of the last time that the file was asked.
+    pub fn record_count(&self) -> u32 {
+        self.order.count_before(self.order.end())
+    }
+
+    pub fn visible_record_count(&mut self) -> Result<u32> {
+        self.refresh_count()?;
+        self.count_visible_before(self.order.end())
+    }
+
+    /// Notices rows that others have appended.
+    pub fn refresh_count(&mut self) -> Result<()> {
+        if let Source::Table(table, _) = &self.source {
+            self.order.source_rows = table.file().snapshot()?.rows;
+        }
+        Ok(())
+    }
+
+    /// The current row as it is stored.
+    #[inline]
+    pub fn record(&self) -> Result<&[u8]> {
+        self.current().map(|_| &self.record[..])
+    }
+
+    pub fn is_deleted(&self) -> Result<bool> {
+        Ok(self.layout.is_deleted(self.record()?))
+    }
+
+    /// Whether a skip could land on the current row.
+    pub fn is_visible(&self) -> Result<bool> {
+        let (place, _) = self.current()?;
+        Ok(self.order.contains(place) && (self.shows_deleted || !self.is_deleted()?))
+    }
+
+    pub fn go_top(&mut self) -> Result<()> {
+        self.forget_batch();
+        self.travel(-1, Forward, 1, Position::Nowhere)
+    }
+
+    pub fn go_bottom(&mut self) -> Result<()> {
+        self.forget_batch();
+        self.refresh_count()?;
+        self.travel(self.order.end().into(), Backward, 1, Position::Nowhere)
+    }
+
+    pub fn go_bof(&mut self) {
+        self.forget_batch();
+        self.position = Position::BeforeFirst;
+    }
+
+    pub fn go_eof(&mut self) -> Result<()> {
+        self.forget_batch();
+        self.position = Position::AfterLast;
+        self.refresh_count()
+    }
+
+    /// Reaches hidden rows too. A number that no row has sets both BOF and EOF.
+    pub fn go_to_record(&mut self, number: u32) -> Result<()> {
+        self.forget_batch();
+        if self.current_row().is_some_and(|row| row + 1 == number) {
+            return Ok(());
+        }
+        if number > self.order.source_rows {
+            self.refresh_count()?;
+        }
+        match number.checked_sub(1).filter(|&row| row < self.order.source_rows) {
+            Some(row) => self.read_afresh(self.order.place_of(row), row),
+            None => {
+                self.position = Position::Nowhere;
+                Ok(())
+            }
+        }
+    }
+
+    /// Reads the current row again.
+    pub fn refresh_record(&mut self) -> Result<()> {
+        let (place, row) = self.current()?;
+        self.read_afresh(place, row)
+    }
+
+    pub fn skip(&mut self, rows: i32) -> Result<()> {
+        let from = match self.position {
+            _ if rows == 0 => return Ok(()),
+            Position::AfterLast if rows > 0 => return Ok(()),
+            Position::AfterLast => {
+                self.refresh_count()?;
+                self.order.end().into()
+            }
+            Position::BeforeFirst | Position::Nowhere => -1,
+            Position::On { place, .. } => place.into(),
+        };
+        let (direction, beyond) =
+            if rows > 0 { (Forward, Position::AfterLast) } else { (Backward, Position::BeforeFirst) };
+        self.travel(from, direction, rows.unsigned_abs(), beyond)
+    }
+
+    pub(crate) fn read_memo(&self, memo: MemoRef) -> Result<Memo> {
+        match &self.source {
+            Source::Table(table, _) => table.file().read_marked_memo(memo),
+            Source::Result(rows) => Ok(Memo { bytes: rows.read_memo(memo)?, marked_as: None }),
+        }
+    }
+
+    /// The place and the row.
+    #[inline]
+    fn current(&self) -> Result<(u32, u32)> {
+        match self.position {
+            Position::On { place, row } => Ok((place, row)),
+            _ => Err(Error::new(ace::AE_NO_CURRENT_RECORD, "The cursor is at BOF or EOF, not on a record")),
+        }
+    }
+
+    fn current_row(&self) -> Option<u32> {
+        if let Position::On { row, .. } = self.position { Some(row) } else { None }
+    }
+
+    fn hides_rows(&self) -> bool {
+        !self.shows_deleted && self.table().is_some()
+    }
+
+    fn forget_batch(&mut self) {
+        if let Source::Table(_, batch) = &mut self.source {
+            batch.forget();
+        }
+    }
+
+    /// Moves by visible rows, or to `beyond` if they run out.
+    fn travel(&mut self, mut from: i64, direction: Direction, mut steps: u32, beyond: Position) -> Result<()> {
+        // Where no row is hidden, those on the way need not be read.
+        let stride = if self.hides_rows() { 1 } else { steps };
+        while let Some(place) = self.step(from, direction, stride)? {
+            from = place.into();
+            if self.load_visible(place, direction)? {
+                steps -= stride;
+                if steps == 0 {
+                    return self.settle(place, self.order.row_at(place));
+                }
+            }
+        }
+        self.position = beyond;
+        Ok(())
+    }
+
+    #[inline]
+    fn step(&mut self, from: i64, direction: Direction, steps: u32) -> Result<Option<u32>> {
+        let place = self.order.step(from, direction, steps);
+        if place.is_none() && direction == Forward && self.order.is_all() {
+            self.refresh_count()?;
+            return Ok(self.order.step(from, direction, steps));
+        }
+        Ok(place)
+    }
+
+    /// Brings a table's row into the batch, and says whether a move may land on it.
+    #[inline]
+    fn load_visible(&mut self, place: u32, direction: Direction) -> Result<bool> {
+        let Source::Table(table, batch) = &mut self.source else { return Ok(true) };
+        let (file, row) = (table.file(), self.order.row_at(place));
+        if row >= self.order.source_rows {
+            return Ok(false);
+        }
+        if let Err(error) = batch.load(file, &self.order, place, direction) {
+            // Another program may have packed or emptied the table.
+            let rows_before = std::mem::replace(&mut self.order.source_rows, file.snapshot()?.rows);
+            return if self.order.source_rows < rows_before { self.load_visible(place, direction) } else { Err(error) };
+        }
+        Ok(self.shows_deleted || !self.layout.is_deleted(batch.record(row, self.record.len())))
+    }
+
+    fn read_afresh(&mut self, place: u32, row: u32) -> Result<()> {
+        if let Source::Table(table, batch) = &mut self.source {
+            batch.load_row(table.file(), row)?;
+        }
+        self.settle(place, row)
+    }
+
+    /// Makes a row the current one. A table's must be loaded.
+    #[inline]
+    fn settle(&mut self, place: u32, row: u32) -> Result<()> {
+        self.memo.0 = None;
+        self.position = Position::Nowhere;
+        match &mut self.source {
+            Source::Table(_, batch) => self.record.copy_from_slice(batch.record(row, self.layout.record_length)),
+            Source::Result(rows) => rows.read_row(row, &mut self.record)?,
+        }
+        self.position = Position::On { place, row };
+        Ok(())
+    }
+
+    fn count_visible_before(&mut self, end: u32) -> Result<u32> {
+        if !self.hides_rows() {
+            return Ok(self.order.count_before(end));
+        }
+        self.forget_batch();
+        let (mut from, mut count) = (-1, 0);
+        while let Some(place) = self.order.step(from, Forward, 1).filter(|&place| place < end) {
+            count += u32::from(self.load_visible(place, Forward)?);
+            from = place.into();
+        }
+        self.forget_batch();
+        Ok(count)
+    }
+}

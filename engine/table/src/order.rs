@@ -1,0 +1,104 @@
+//! Which rows a cursor visits, and in what order.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+/// Rows count from 0.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RowSet {
+    All,
+    /// Bit `i` stands for row `i`.
+    Bitmap(Vec<u64>),
+    Ordered(Vec<u32>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Forward,
+    Backward,
+}
+
+/// A row set as a line of places. A row's place is its number, or in an ordered set its index.
+pub(crate) struct Order {
+    set: RowSet,
+    /// How many rows the source had when it was last asked.
+    pub source_rows: u32,
+    places_by_row: OnceCell<HashMap<u32, u32>>,
+}
+
+impl Order {
+    pub fn new(set: RowSet, source_rows: u32) -> Self {
+        Self { set, source_rows, places_by_row: OnceCell::new() }
+    }
+
+    pub fn is_all(&self) -> bool {
+        self.set == RowSet::All
+    }
+
+    /// The place after the last.
+    pub fn end(&self) -> u32 {
+        match &self.set {
+            RowSet::Ordered(rows) => rows.len() as u32,
+            _ => self.source_rows,
+        }
+    }
+
+    #[inline]
+    pub fn row_at(&self, place: u32) -> u32 {
+        match &self.set {
+            RowSet::Ordered(rows) => rows[place as usize],
+            _ => place,
+        }
+    }
+
+    /// A row that an ordered set lacks is placed at its end.
+    pub fn place_of(&self, row: u32) -> u32 {
+        let RowSet::Ordered(rows) = &self.set else { return row };
+        let places = self.places_by_row.get_or_init(|| rows.iter().copied().zip(0..).collect());
+        places.get(&row).copied().unwrap_or(self.end())
+    }
+
+    pub fn contains(&self, place: u32) -> bool {
+        self.step(i64::from(place) - 1, Direction::Forward, 1) == Some(place)
+    }
+
+    /// How many members come before a place.
+    pub fn count_before(&self, place: u32) -> u32 {
+        let RowSet::Bitmap(words) = &self.set else { return place };
+        let (whole, bits) = (place as usize / 64, place % 64);
+        let partial = words.get(whole).map_or(0, |word| word & ((1 << bits) - 1));
+        words.iter().take(whole).map(|word| word.count_ones()).sum::<u32>() + partial.count_ones()
+    }
+
+    /// The member that is `steps` members away from a place. -1 is the place before the first.
+    #[inline]
+    pub fn step(&self, from: i64, direction: Direction, steps: u32) -> Option<u32> {
+        let from = from.min(self.end().into());
+        let place = match (&self.set, direction) {
+            (RowSet::Bitmap(words), Direction::Forward) => (0..steps).try_fold(from, |at, _| next_bit(words, at))?,
+            (RowSet::Bitmap(words), Direction::Backward) => {
+                (0..steps).try_fold(from, |at, _| previous_bit(words, at))?
+            }
+            (_, Direction::Forward) => from + i64::from(steps),
+            (_, Direction::Backward) => from - i64::from(steps),
+        };
+        u32::try_from(place).ok().filter(|&place| place < self.end())
+    }
+}
+
+fn next_bit(words: &[u64], after: i64) -> Option<i64> {
+    let (first, bit) = (((after + 1) / 64) as usize, (after + 1) % 64);
+    (first..words.len()).find_map(|index| {
+        let word = if index == first { words[index] & u64::MAX << bit } else { words[index] };
+        (word != 0).then(|| index as i64 * 64 + i64::from(word.trailing_zeros()))
+    })
+}
+
+fn previous_bit(words: &[u64], before: i64) -> Option<i64> {
+    let start = u64::try_from(before - 1).ok()?;
+    let (last, bit) = ((start / 64) as usize, start % 64);
+    (0..words.len().min(last + 1)).rev().find_map(|index| {
+        let word = if index == last { words[index] & u64::MAX >> (63 - bit) } else { words[index] };
+        (word != 0).then(|| index as i64 * 64 + i64::from(word.ilog2()))
+    })
+}

@@ -1,0 +1,93 @@
+//! Reads a table's rows in batches while a cursor skips through them quickly.
+//!
+//! The vendor's engine reads each row from the file as the cursor reaches it, so a move shows what another process
+//! has written. To keep that, a batch of a shared table lasts under a millisecond, and batches start only after a
+//! run of quick skips.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use apace_storage::TableFile;
+use apace_value::Result;
+
+use crate::order::{Direction, Order};
+
+const LIFETIME: Duration = Duration::from_micros(500);
+/// Quick skips before the first batch.
+const SHORTEST_RUN: u32 = 8;
+const LARGEST_BATCH: usize = 64 << 10;
+/// Copying more unwanted bytes than this costs more than another read.
+const LARGEST_GAP: usize = 2 << 10;
+
+pub(crate) struct ReadAhead {
+    bytes: Vec<u8>,
+    rows: Range<u32>,
+    read_at: Instant,
+    /// Rows served since the last pause or other kind of move.
+    run: u32,
+}
+
+impl ReadAhead {
+    pub fn new() -> Self {
+        Self { bytes: Vec::new(), rows: 0..0, read_at: Instant::now(), run: 0 }
+    }
+
+    pub fn forget(&mut self) {
+        self.rows = 0..0;
+        self.run = 0;
+    }
+
+    /// Reads one row alone, as it is now.
+    pub fn load_row(&mut self, file: &TableFile, row: u32) -> Result<()> {
+        self.forget();
+        self.read(file, row..row + 1)
+    }
+
+    /// Makes the row at a place available to [`Self::record`], perhaps with those that the cursor will reach next.
+    #[inline]
+    pub fn load(&mut self, file: &TableFile, order: &Order, place: u32, direction: Direction) -> Result<()> {
+        if !file.is_held_exclusively() && self.read_at.elapsed() > LIFETIME {
+            self.forget();
+        }
+        self.run = self.run.saturating_add(1);
+        if self.rows.contains(&order.row_at(place)) {
+            return Ok(());
+        }
+        self.read(file, self.batch(order, place, direction, file.layout().record_length))
+    }
+
+    #[inline]
+    pub fn record(&self, row: u32, length: usize) -> &[u8] {
+        &self.bytes[(row - self.rows.start) as usize * length..][..length]
+    }
+
+    /// Covers half as many of the coming rows as the run has had, while they lie close together.
+    fn batch(&self, order: &Order, mut place: u32, direction: Direction, record_length: usize) -> Range<u32> {
+        let row = order.row_at(place);
+        let mut rows = row..row + 1;
+        let wanted = if self.run < SHORTEST_RUN { 0 } else { self.run / 2 };
+        let (most_rows, most_growth) = (LARGEST_BATCH / record_length, 1 + LARGEST_GAP / record_length);
+        for _ in 0..wanted {
+            let Some(next) = order.step(place.into(), direction, 1) else { break };
+            let row = order.row_at(next);
+            let wider = rows.start.min(row)..rows.end.max(row + 1);
+            if wider.len() > most_rows || wider.len() - rows.len() > most_growth || row >= order.source_rows {
+                break;
+            }
+            (place, rows) = (next, wider);
+        }
+        rows
+    }
+
+    fn read(&mut self, file: &TableFile, rows: Range<u32>) -> Result<()> {
+        let length = rows.len() * file.layout().record_length;
+        if self.bytes.len() < length {
+            self.bytes.resize(length, 0);
+        }
+        self.rows = 0..0;
+        self.read_at = Instant::now();
+        file.read_records(rows.start, &mut self.bytes[..length])?;
+        self.rows = rows;
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! An open table: a file, and the way that its user asked to see it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use apace_storage::{Dialect, Layout, Sharing, TableFile};
+use apace_value::{Charset, CodePage, Result};
+
+/// Finds tables by the names that SQL gives.
+pub trait Catalog {
+    fn open_table(&self, name: &[u8]) -> Result<Table>;
+}
+
+/// Numbered as in the API. A DBF of any dialect opens under any of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u16)]
+pub enum TableType {
+    Ntx = 1,
+    #[default]
+    Cdx = 2,
+    Adt = 3,
+    Vfp = 4,
+}
+
+impl TableType {
+    pub fn from_number(number: u16) -> Option<Self> {
+        [Self::Ntx, Self::Cdx, Self::Adt, Self::Vfp].into_iter().find(|&kind| kind as u16 == number)
+    }
+
+    pub fn extension(self) -> &'static str {
+        if self == Self::Adt { "adt" } else { "dbf" }
+    }
+}
+
+/// Decides a table's [`Charset`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TextMode {
+    #[default]
+    Ansi,
+    Oem,
+    /// UTF-8, from this code page, or else the one that the file is marked with, or else Windows-1252.
+    Utf8(Option<CodePage>),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OpenOptions {
+    pub table_type: TableType,
+    pub text: TextMode,
+    pub sharing: Sharing,
+    pub read_only: bool,
+    /// Open a table whose memo file is missing. Reading a memo then fails.
+    pub allow_missing_memo: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    file: Arc<TableFile>,
+    layout: Arc<Layout>,
+    charset: Charset,
+    options: OpenOptions,
+}
+
+impl Table {
+    /// Finds the path in any letter case. A name without an extension gets the table type's.
+    pub fn open(path: &Path, options: OpenOptions) -> Result<Self> {
+        let file = match path.extension() {
+            Some(_) => TableFile::open(path, options.sharing),
+            None => TableFile::open(&path.with_extension(options.table_type.extension()), options.sharing),
+        }?;
+        Self::over(file, options)
+    }
+
+    pub fn over(file: Arc<TableFile>, options: OpenOptions) -> Result<Self> {
+        // The vendor's engine demands the memo file of the dialects that it reads.
+        if !options.allow_missing_memo && !matches!(file.dialect(), Dialect::Dbase4 | Dialect::Dbase7) {
+            file.check_memo_file()?;
+        }
+        let charset = match options.text {
+            TextMode::Ansi => Charset::Ansi,
+            TextMode::Oem => Charset::Oem,
+            TextMode::Utf8(page) => Charset::Utf8(page.or_else(|| file.code_page()).unwrap_or(CodePage::WINDOWS_1252)),
+        };
+        let mut layout = Arc::clone(file.layout());
+        if options.table_type == TableType::Vfp && layout.blank_is_null {
+            Arc::make_mut(&mut layout).blank_is_null = false;
+        }
+        Ok(Self { file, layout, charset, options })
+    }
+
+    pub fn file(&self) -> &Arc<TableFile> {
+        &self.file
+    }
+
+    /// The file's layout, except that a blank is never NULL in a table opened as Visual FoxPro.
+    pub fn layout(&self) -> &Arc<Layout> {
+        &self.layout
+    }
+
+    pub fn charset(&self) -> &Charset {
+        &self.charset
+    }
+
+    pub fn options(&self) -> OpenOptions {
+        self.options
+    }
+}
