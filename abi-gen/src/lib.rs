@@ -2,6 +2,7 @@
 
 pub mod constants;
 pub mod coverage;
+pub mod dispatch;
 pub mod header;
 pub mod linker;
 mod load;

@@ -1,1 +1,22 @@
-//! Internal to Apace: checks any ACE library against recorded answers or another library.
+//! Checks any ACE library against recorded answers or against another library. `docs/testing.md` has the case format.
+//!
+//! A generator of calls or queries builds a [`Case`] with [`Case::new`], and gives it to [`Runner::run`] for one
+//! library's answers or to [`Runner::diff`] for the first difference between two libraries.
+
+mod case;
+mod client;
+mod compare;
+mod expectations;
+mod record;
+mod runner;
+mod suite;
+mod syntax;
+mod worker;
+
+pub use case::{Answer, Case, Step, load_cases};
+pub use compare::{Difference, Outcome, totals};
+pub use expectations::Expectations;
+pub use record::record;
+pub use runner::Runner;
+pub use suite::Suite;
+pub use worker::{WORKER_FLAG, serve};

@@ -1,0 +1,117 @@
+//! The `run-cases` command.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use compat_tests::{Case, Runner, Step, Suite, WORKER_FLAG, load_cases, record, serve, totals};
+use regex_lite::Regex;
+
+/// Checks an ACE library against recorded answers or another library, or records its answers.
+#[derive(Parser)]
+#[command(name = "run-cases")]
+struct Options {
+    /// The library to load
+    library: PathBuf,
+    /// .cases files, or folders of them
+    #[arg(required_unless_present_any = ["required", "ratchet"])]
+    paths: Vec<PathBuf>,
+    /// Write the library's answers into the files
+    #[arg(long, conflicts_with = "diff")]
+    record: bool,
+    /// Expect the answers that this library gives now, not the recorded ones
+    #[arg(long, value_name = "LIBRARY")]
+    diff: Option<PathBuf>,
+    /// Run the project's cases that must pass
+    #[arg(long, conflicts_with_all = ["paths", "record"])]
+    required: bool,
+    /// Run all the project's cases, and add the pending ones that pass to expectations/passing.txt
+    #[arg(long, conflicts_with_all = ["paths", "record", "required", "diff", "writer", "only"])]
+    ratchet: bool,
+    /// Run only cases whose name matches
+    #[arg(long, value_name = "REGEX")]
+    only: Option<Regex>,
+    /// Another library, for the steps before `restart`; cases without one are left out
+    #[arg(long, value_name = "LIBRARY")]
+    writer: Option<PathBuf>,
+    /// One more folder of fixtures
+    #[arg(long, value_name = "FOLDER")]
+    fixtures: Vec<PathBuf>,
+    /// Copy each case's files to FOLDER/CASE
+    #[arg(long, value_name = "FOLDER")]
+    keep: Option<PathBuf>,
+    /// The percentage of cases that must pass
+    #[arg(long, value_name = "PERCENT", default_value_t = 100.0)]
+    at_least: f64,
+    /// Print the totals only
+    #[arg(long)]
+    quiet: bool,
+}
+
+fn main() -> ExitCode {
+    let is_worker = std::env::args_os().nth(1).is_some_and(|argument| argument == WORKER_FLAG);
+    match if is_worker { serve().map(|()| true) } else { run(&Options::parse()) } {
+        Ok(passed) => ExitCode::from(u8::from(!passed)),
+        Err(error) => {
+            eprintln!("run-cases: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(options: &Options) -> Result<bool> {
+    let mut runner = Runner::new(std::env::current_exe()?)?;
+    let fixtures = options.fixtures.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
+    runner.fixtures.splice(0..0, fixtures);
+    runner.writer.clone_from(&options.writer);
+    runner.keep.clone_from(&options.keep);
+    if options.ratchet {
+        return ratchet(options, &runner);
+    }
+    let cases = select(options)?;
+    if options.record {
+        let faults = record(&runner, &cases, &options.library)?;
+        faults.iter().for_each(|fault| println!("{fault}"));
+        println!("recorded {} cases, {} unusable", cases.len(), faults.len());
+        return Ok(faults.is_empty());
+    }
+    let outcomes = runner.check(&cases, &options.library, options.diff.as_deref())?;
+    if !options.quiet {
+        outcomes.iter().flat_map(|outcome| &outcome.difference).for_each(|difference| println!("{difference}"));
+    }
+    println!("{}", totals(&outcomes));
+    let passed = outcomes.iter().filter(|outcome| outcome.passed()).count();
+    Ok(100.0 * passed as f64 >= options.at_least * cases.len() as f64)
+}
+
+fn load_suite() -> Result<Suite> {
+    let suite = Suite::load()?;
+    suite.skipped().inspect(|skipped| println!("{skipped}"));
+    Ok(suite)
+}
+
+fn select(options: &Options) -> Result<Vec<Case>> {
+    let mut cases = load_cases(&options.paths)?;
+    if options.required {
+        let suite = load_suite()?;
+        cases.extend(suite.cases.into_iter().filter(|case| suite.expectations.must_pass(case)));
+    }
+    cases.retain(|case| options.only.as_ref().is_none_or(|only| only.is_match(&case.name)));
+    cases.retain(|case| options.writer.is_none() || case.steps.iter().any(Step::is_restart));
+    ensure!(!cases.is_empty(), "no case selected");
+    Ok(cases)
+}
+
+fn ratchet(options: &Options, runner: &Runner) -> Result<bool> {
+    let mut suite = load_suite()?;
+    let cases = std::mem::take(&mut suite.cases);
+    let outcomes = runner.check(&cases, &options.library, None)?;
+    let violations = suite.expectations.violations(&outcomes);
+    if !options.quiet {
+        violations.iter().for_each(|violation| println!("{violation}"));
+    }
+    println!("{}", totals(&outcomes));
+    println!("added {} cases to passing.txt; {} not as expected", suite.ratchet(&outcomes)?, violations.len());
+    Ok(violations.is_empty())
+}

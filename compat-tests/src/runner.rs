@@ -1,0 +1,108 @@
+//! Runs cases, each in an empty folder and in processes of its own.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use crate::case::{Answer, Case, Step};
+use crate::compare::{Difference, Outcome};
+use crate::worker::Job;
+
+pub struct Runner {
+    /// The `run-cases` program, which serves as the child process.
+    pub worker: PathBuf,
+    /// Absolute paths of the folders in which `fixture NAME` looks for NAME.
+    pub fixtures: Vec<PathBuf>,
+    /// Another library, for the steps before the first `restart`.
+    pub writer: Option<PathBuf>,
+    /// A folder that receives the files that each case leaves.
+    pub keep: Option<PathBuf>,
+    /// How long one process may take.
+    pub timeout: Duration,
+}
+
+impl Runner {
+    /// A runner with the project's fixtures. Tests pass `env!("CARGO_BIN_EXE_run-cases")`.
+    pub fn new(worker: impl Into<PathBuf>) -> Result<Self> {
+        let fixtures = crate::suite::fixture_folders()?;
+        Ok(Self { worker: worker.into(), fixtures, writer: None, keep: None, timeout: Duration::from_secs(20) })
+    }
+
+    /// The library's answer to each step of the case. A crash or a hang answers the remaining steps with `DIED`.
+    pub fn run(&self, case: &Case, library: &Path) -> Result<Vec<Answer>> {
+        let folder = tempfile::Builder::new().prefix("ace-").tempdir()?;
+        let mut parts = case.steps.split(Step::is_restart);
+        let first = case.prelude.iter().chain(parts.next().unwrap_or_default());
+        let mut answers = self.run_process(self.writer.as_deref().unwrap_or(library), folder.path(), first)?;
+        for steps in parts {
+            answers.push(Answer::new());
+            answers.extend(self.run_process(library, folder.path(), steps.iter())?);
+        }
+        if let Some(keep) = &self.keep {
+            copy_folder(folder.path(), &keep.join(&case.name))?;
+        }
+        let own_answers = answers.split_off(case.prelude.len());
+        let failed = case.prelude.iter().zip(&answers).find(|(_, answer)| answer[0].split(' ').next() != Some("0"));
+        Ok(match failed {
+            Some((step, answer)) => {
+                vec![vec![format!("PRELUDE FAILED: {:.60}: {}", step.text, answer[0])]; case.steps.len()]
+            }
+            None => own_answers,
+        })
+    }
+
+    pub fn run_all(&self, cases: &[Case], library: &Path) -> Result<Vec<Vec<Answer>>> {
+        cases.par_iter().with_max_len(1).map(|case| self.run(case, library)).collect()
+    }
+
+    /// Where `library` first answers otherwise than `reference`. The case's recorded answers play no part.
+    pub fn diff(&self, case: &Case, reference: &Path, library: &Path) -> Result<Option<Difference>> {
+        Ok(case.expecting(self.run(case, reference)?).first_difference(&self.run(case, library)?))
+    }
+
+    /// Checks a library against the answers of `reference`, or against the recorded ones without it.
+    pub fn check<'a>(&self, cases: &'a [Case], library: &Path, reference: Option<&Path>) -> Result<Vec<Outcome<'a>>> {
+        let check = |case: &'a Case| {
+            let difference = match reference {
+                Some(reference) => self.diff(case, reference, library)?,
+                None => case.first_difference(&self.run(case, library)?),
+            };
+            Ok(Outcome { case, difference })
+        };
+        cases.par_iter().with_max_len(1).map(check).collect()
+    }
+
+    fn run_process<'a>(
+        &self,
+        library: &Path,
+        folder: &Path,
+        steps: impl Iterator<Item = &'a Step>,
+    ) -> Result<Vec<Answer>> {
+        ensure!(library.is_file(), "no library at {}", library.display());
+        let job = Job {
+            library: std::path::absolute(library)?,
+            folder: folder.into(),
+            fixtures: self.fixtures.clone(),
+            steps: steps.map(|step| step.text.clone()).collect(),
+        };
+        job.run(&self.worker, self.timeout)
+    }
+}
+
+/// Copies a folder without the vendor's error log. The copies are writable, whatever the originals are.
+pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let copy = to.join(entry.file_name());
+        if entry.path().is_dir() {
+            copy_folder(&entry.path(), &copy)?;
+        } else if !entry.file_name().to_string_lossy().starts_with("ads_err.") {
+            fs::write(copy, fs::read(entry.path())?)?;
+        }
+    }
+    Ok(())
+}

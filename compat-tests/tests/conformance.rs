@@ -1,0 +1,45 @@
+//! Every case, against the library that cargo has just built.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use compat_tests::{Outcome, Runner, Suite, totals};
+
+/// Writes past the test harness, which hides what a passing test prints.
+fn say(text: &str) {
+    writeln!(std::io::stderr(), "{text}").expect("standard error is open");
+}
+
+fn check<'a>(suite: &'a Suite, library: &Path, reference: Option<&Path>) -> Result<Vec<Outcome<'a>>> {
+    Runner::new(env!("CARGO_BIN_EXE_run-cases"))?.check(&suite.cases, library, reference)
+}
+
+fn assert_as_expected(suite: &Suite, outcomes: &[Outcome]) {
+    let violations = suite.expectations.violations(outcomes);
+    assert!(violations.is_empty(), "{}\n{} cases are not as expected", violations.join("\n"), violations.len());
+}
+
+#[test]
+fn apace_gives_the_recorded_answers() -> Result<()> {
+    let suite = Suite::load()?;
+    suite.skipped().inspect(|skipped| say(skipped));
+    let outcomes = check(&suite, &ace_loader::built_library()?, None)?;
+    say(&totals(&outcomes));
+    say(&format!("pending: {}", suite.expectations.pending().collect::<Vec<_>>().join(", ")));
+    assert_as_expected(&suite, &outcomes);
+    Ok(())
+}
+
+#[test]
+fn apace_answers_as_the_vendor_does_now() -> Result<()> {
+    let Some(vendor) = ace_loader::vendor_library()? else {
+        say("skipped the live diff with the vendor's library: ACE_VENDOR_DIR is not set");
+        return Ok(());
+    };
+    let suite = Suite::load()?;
+    let outcomes = check(&suite, &ace_loader::built_library()?, Some(&vendor))?;
+    say(&format!("live against the vendor: {}", totals(&outcomes)));
+    assert_as_expected(&suite, &outcomes);
+    Ok(())
+}
