@@ -1,1 +1,15 @@
-//! The C boundary of Apace.
+//! The C boundary of Apace. `exports` is generated from `spec/`; each of its shims crosses `boundary` and calls one
+//! safe function of `api`. See docs/abi.md.
+
+mod api;
+#[allow(unsafe_code)]
+mod boundary;
+mod handles;
+mod last_error;
+
+#[allow(unsafe_code, non_snake_case, clippy::missing_safety_doc, clippy::too_many_arguments)]
+pub mod exports {
+    use crate::boundary::{self, Argument, floats, raw};
+
+    include!(concat!(env!("OUT_DIR"), "/exports.rs"));
+}

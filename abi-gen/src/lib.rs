@@ -7,6 +7,7 @@ pub mod header;
 pub mod linker;
 mod load;
 mod model;
+pub mod shims;
 
 pub use model::{
     Callback, Constant, ConstantValue, Direction, ErrorCode, Function, Param, Scalar, Spec, Status, Struct, StructSize,

@@ -21,6 +21,8 @@ struct FunctionEntry {
     stack_win32: Option<u32>,
     returns: Option<String>,
     #[serde(default)]
+    failure: i32,
+    #[serde(default)]
     status: Status,
     #[serde(default)]
     used_by: Vec<String>,
@@ -106,6 +108,7 @@ impl Spec {
             params,
             stack_win32,
             returns,
+            failure: entry.failure,
             status: entry.status,
             used_by: entry.used_by,
             built: entry.built,

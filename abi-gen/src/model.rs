@@ -42,12 +42,14 @@ pub struct Function {
     pub stack_win32: u32,
     /// `None` for `void`.
     pub returns: Option<Type>,
+    /// What a function that returns no error code returns on failure.
+    pub failure: i32,
     pub status: Status,
     pub used_by: Vec<String>,
     /// Whether a safe function implements it.
     pub built: bool,
     pub float_guard: bool,
-    /// Whether success leaves the last error as it was.
+    /// Whether the call leaves the last error as it was.
     pub keeps_last_error: bool,
 }
 

@@ -1,1 +1,20 @@
 //! Internal to Apace: connections and statements, the API that all front ends use.
+//!
+//! Requests are plain data, and a [`Cursor`] keeps its current row, so the same calls can later cross a network.
+
+mod catalog;
+mod connection;
+mod connection_string;
+mod cursor;
+mod options;
+pub mod paths;
+mod settings;
+mod statement;
+
+pub use apace_storage::Field;
+pub use apace_table::{FieldText, TableType, TextMode, Trim};
+pub use connection::{ConnectOptions, Connection, OpenRequest};
+pub use cursor::Cursor;
+pub use options::{TableOptions, check_server_types};
+pub use settings::{Overrides, Settings};
+pub use statement::Statement;

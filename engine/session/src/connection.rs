@@ -1,0 +1,132 @@
+//! A connection to a folder of tables.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use apace_storage::find_path;
+use apace_value::ace::*;
+use apace_value::{Error, Result};
+
+use crate::catalog::open_file;
+use crate::{Cursor, Overrides, Settings, Statement, TableOptions, check_server_types, paths, settings};
+
+const MAX_ALIAS_LENGTH: usize = 10;
+
+#[derive(Clone, Debug, Default)]
+pub struct ConnectOptions {
+    /// A folder, as a client spells it. Empty for the working folder.
+    pub path: Vec<u8>,
+    /// 0 for the process's setting.
+    pub server_types: u16,
+    /// For statements, and for [`Connection::open_own_table`].
+    pub tables: TableOptions,
+    pub overrides: Overrides,
+    /// Whether text fields lose their trailing blanks.
+    pub trims_text: bool,
+}
+
+pub struct OpenRequest<'a> {
+    pub name: &'a [u8],
+    /// Empty for the file's name.
+    pub alias: &'a [u8],
+    pub options: TableOptions,
+}
+
+/// Clones are the same connection.
+#[derive(Clone)]
+pub struct Connection(Arc<Shared>);
+
+struct Shared {
+    serial: u64,
+    folder: PathBuf,
+    tables: TableOptions,
+    trims_text: bool,
+    overrides: Mutex<Overrides>,
+}
+
+impl Connection {
+    /// The folder need not exist yet.
+    pub fn open(options: ConnectOptions) -> Result<Self> {
+        static OPENED: AtomicU64 = AtomicU64::new(0);
+        let ConnectOptions { path, server_types, tables, overrides, trims_text } = options;
+        let settings = Settings::current().overridden_by(&overrides)?;
+        let server_types = if server_types == 0 { settings.server_types } else { server_types };
+        check_server_types(server_types)?;
+        if u32::from(server_types) & ADS_LOCAL_SERVER == 0 {
+            return Err(Error::new(AE_NO_REMOTE_SERVER, "Only ADS_LOCAL_SERVER is available."));
+        }
+        let folder = paths::absolute(&paths::from_client(&path))?;
+        let found = find_path(&folder);
+        if folder.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("add")) {
+            let code = if found.is_some() { AE_NOT_IMPLEMENTED } else { AE_FILE_NOT_FOUND };
+            return Err(Error::new(code, format!("Data dictionary {}", folder.display())));
+        }
+        Ok(Self(Arc::new(Shared {
+            serial: OPENED.fetch_add(1, Ordering::Relaxed),
+            folder: found.unwrap_or(folder),
+            tables,
+            trims_text,
+            overrides: Mutex::new(overrides),
+        })))
+    }
+
+    /// Higher for a later connection.
+    pub fn serial(&self) -> u64 {
+        self.0.serial
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.0.folder
+    }
+
+    /// The process's settings, with this connection's own in their place.
+    pub fn settings(&self) -> Result<Settings> {
+        Settings::current().overridden_by(&self.overrides())
+    }
+
+    pub fn change_settings<T>(&self, change: impl FnOnce(&mut Overrides) -> T) -> T {
+        let mut overrides = self.overrides();
+        settings::note_change();
+        change(&mut overrides)
+    }
+
+    pub fn statement(&self) -> Statement {
+        Statement::new(self.clone(), TableOptions { exclusive: false, checks_rights: true, ..self.0.tables })
+    }
+
+    /// Finds the table by the default and search paths.
+    pub fn open_table(&self, request: &OpenRequest) -> Result<Cursor> {
+        let OpenRequest { name, alias, options } = *request;
+        if alias.len() > MAX_ALIAS_LENGTH {
+            return Err(Error::new(AE_NAME_TOO_LONG, format!("An alias has at most {MAX_ALIAS_LENGTH} characters.")));
+        }
+        let settings = self.settings()?;
+        let mut places = paths::candidates(name, &settings)?;
+        if !(settings.respects_rights && options.checks_rights) {
+            places.truncate(1);
+        }
+        let mut outcomes = places.iter().map(|path| open_file(path, &options));
+        let is_missing = |error: &Error| error.code() == AE_FILE_NOT_FOUND;
+        let table = match outcomes.find(|outcome| !outcome.as_ref().is_err_and(is_missing)) {
+            Some(outcome) => outcome?,
+            // Fails again, with the message that names the first place.
+            None => open_file(&places[0], &options)?,
+        };
+        Cursor::for_table(self.clone(), table, alias, options)
+    }
+
+    /// Opens a table of the connection's folder, with the connection's options.
+    pub fn open_own_table(&self, name: &[u8]) -> Result<Cursor> {
+        let table = open_file(&self.folder().join(paths::from_client(name)), &self.0.tables)?;
+        Cursor::for_table(self.clone(), table, b"", self.0.tables)
+    }
+
+    pub(crate) fn trims_text(&self) -> bool {
+        self.0.trims_text
+    }
+
+    fn overrides(&self) -> MutexGuard<'_, Overrides> {
+        self.0.overrides.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,141 @@
+//! The `Name=value;...` strings of `AdsConnect101`.
+
+use apace_value::ace::*;
+use apace_value::{Error, Result};
+
+use crate::ConnectOptions;
+
+/// For networks, pools, logins and new dictionaries: a connection to a local folder has no use for them.
+const WITHOUT_EFFECT: &str = "applicationid checkfreetableaccess commtype compression connecttimeout connectionlifetime \
+    ddpassword description encryptdictionary encryptiontype fips incrementusercount maxpoolsize password pooling \
+    storedprocedureconnection tlscertificate tlsciphers tlscommonname unusedtimeout userid";
+
+const SERVER_TYPES: &[(&str, u32)] = &[
+    ("local", ADS_LOCAL_SERVER),
+    ("remote", ADS_REMOTE_SERVER),
+    ("internet", ADS_AIS_SERVER),
+    ("ais", ADS_AIS_SERVER),
+];
+const TABLE_TYPES: &[(&str, u32)] =
+    &[("adt", ADS_ADT), ("cdx", ADS_CDX), ("ntx", ADS_NTX), ("vfp", ADS_VFP), ("default", ADS_ADT)];
+const LOCK_TYPES: &[(&str, u32)] = &[("compatible", ADS_COMPATIBLE_LOCKING), ("proprietary", ADS_PROPRIETARY_LOCKING)];
+const RIGHTS: &[(&str, u32)] = &[("checkrights", ADS_CHECKRIGHTS), ("ignorerights", ADS_IGNORERIGHTS)];
+
+impl ConnectOptions {
+    pub fn parse(mut text: &[u8]) -> Result<Self> {
+        let mut options = Self::default();
+        while let Some((name, value)) = next_pair(&mut text)? {
+            options.set(&Pair { name: String::from_utf8_lossy(name).into_owned(), value })?;
+        }
+        if options.path.is_empty() { Err(refusal("The connection string has no Data Source.")) } else { Ok(options) }
+    }
+
+    fn set(&mut self, pair: &Pair) -> Result<()> {
+        match pair.name.to_ascii_lowercase().replace(' ', "").as_str() {
+            "datasource" => self.path = pair.value.to_vec(),
+            "servertype" => self.server_types = pair.server_types()?,
+            "tabletype" => self.tables.set_table_type(pair.choice(TABLE_TYPES)?)?,
+            "chartype" => self.tables.set_char_type(pair.choice(&[("ansi", ADS_ANSI), ("oem", ADS_OEM)])?)?,
+            "collation" => self.tables.set_collation(pair.value)?,
+            "lockmode" => self.tables.set_lock_type(pair.choice(LOCK_TYPES)?)?,
+            "securitymode" => self.tables.set_rights(pair.choice(RIGHTS)?)?,
+            "readonly" => self.tables.read_only = pair.flag()?,
+            "shared" => self.tables.exclusive = !pair.flag()?,
+            "dateformat" => self.overrides.set_date_pattern(pair.value)?,
+            "decimals" => self.overrides.decimals = Some(pair.number()?),
+            "epoch" => self.overrides.epoch = Some(pair.number()?),
+            "exact" => self.overrides.exact = Some(pair.flag()?),
+            "showdeleted" => self.overrides.show_deleted = Some(pair.flag()?),
+            "trimtrailingspaces" => self.trims_text = pair.flag()?,
+            "encryptionpassword" | "sqltimeout" if matches!(pair.value, b"" | b"0") => {}
+            "encryptionpassword" | "sqltimeout" => {
+                return Err(Error::new(AE_NOT_IMPLEMENTED, format!("The connection option {}.", pair.name)));
+            }
+            name if WITHOUT_EFFECT.split(' ').any(|known| known == name) => {}
+            _ => return Err(refusal(format!("Unknown connection option \"{}\".", pair.name))),
+        }
+        Ok(())
+    }
+}
+
+/// Takes the next name and value off the front of `text`.
+fn next_pair<'a>(text: &mut &'a [u8]) -> Result<Option<(&'a [u8], &'a [u8])>> {
+    let split =
+        |text: &'a [u8], at: u8| text.iter().position(|&byte| byte == at).map(|end| (&text[..end], &text[end + 1..]));
+    let Some(start) = text.iter().position(|&byte| byte != b';' && !byte.is_ascii_whitespace()) else {
+        return Ok(None);
+    };
+    // The text is not quoted in messages: it may hold a password.
+    let (name, rest) = split(&text[start..], b'=')
+        .filter(|(name, _)| !name.contains(&b';'))
+        .ok_or_else(|| refusal("A connection option has no \"=\"."))?;
+    let value;
+    (value, *text) = match rest.trim_ascii_start() {
+        [quote @ (b'"' | b'\''), quoted @ ..] => {
+            split(quoted, *quote).ok_or_else(|| refusal("A connection option has no closing quote."))?
+        }
+        bare => split(bare, b';').map_or((bare.trim_ascii(), &[][..]), |(value, rest)| (value.trim_ascii(), rest)),
+    };
+    Ok(Some((name.trim_ascii(), value)))
+}
+
+struct Pair<'a> {
+    name: String,
+    value: &'a [u8],
+}
+
+impl Pair<'_> {
+    fn text(&self) -> String {
+        String::from_utf8_lossy(self.value).to_ascii_lowercase()
+    }
+
+    fn flag(&self) -> Result<bool> {
+        Ok(self.choice(&[("true", 1), ("false", 0), ("1", 1), ("0", 0)])? == 1)
+    }
+
+    fn number(&self) -> Result<u16> {
+        self.text().parse().map_err(|_| self.bad_value())
+    }
+
+    fn server_types(&self) -> Result<u16> {
+        let one = |word: &str| word.trim().parse().or_else(|_| self.look_up(word, SERVER_TYPES));
+        self.text().split('|').try_fold(0, |types, word| Ok(types | one(word)?))
+    }
+
+    fn choice(&self, choices: &[(&str, u32)]) -> Result<u16> {
+        self.look_up(&self.text(), choices)
+    }
+
+    /// A choice may also be spelt as its constant: `ADS_LOCAL_SERVER` for `LOCAL`.
+    fn look_up(&self, word: &str, choices: &[(&str, u32)]) -> Result<u16> {
+        let word = word.trim().trim_start_matches("ads_").trim_end_matches("_server").trim_end_matches("_locking");
+        choices.iter().find(|(name, _)| *name == word).map(|&(_, value)| value as u16).ok_or_else(|| self.bad_value())
+    }
+
+    fn bad_value(&self) -> Error {
+        refusal(format!("\"{}\" is no value for the connection option {}.", self.value.escape_ascii(), self.name))
+    }
+}
+
+fn refusal(detail: impl Into<String>) -> Error {
+    Error::new(AE_INVALID_OPTION, detail)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quoted_value_keeps_its_semicolons_and_blanks() {
+        let options = ConnectOptions::parse(b" data source = 'a;b=\"c\" ' ; User ID=me;ServerType=local | 2").unwrap();
+        assert_eq!((&options.path[..], options.server_types), (&b"a;b=\"c\" "[..], 3));
+    }
+
+    #[test]
+    fn a_broken_string_is_refused_without_showing_its_password() {
+        for text in ["Data Source=a;Password='secret", "Data Source=a;Password=top;secret;Exact=true"] {
+            let error = ConnectOptions::parse(text.as_bytes()).err().unwrap();
+            assert!(error.code() == AE_INVALID_OPTION && !error.detail().contains("secret"), "{error}");
+        }
+    }
+}

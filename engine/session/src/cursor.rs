@@ -1,0 +1,218 @@
+//! An open table or SQL result, under its connection's settings.
+
+use std::ops::Deref;
+use std::path::Path;
+
+use apace_storage::{Field, path_to_bytes};
+use apace_table::{FieldText, Table, TableType, Trim};
+use apace_value::ace::*;
+use apace_value::{Date, DateFormat, Error, FieldType, Result};
+
+use crate::{Connection, TableOptions, paths, settings};
+
+/// Reading calls reach the rows through `Deref`, and the others through [`Self::rows`].
+pub struct Cursor {
+    rows: apace_table::Cursor,
+    connection: Connection,
+    /// The settings' revision when they were last copied here.
+    revision: u64,
+    date_format: DateFormat,
+    trims_text: bool,
+    is_from_sql: bool,
+    alias: Vec<u8>,
+    options: TableOptions,
+    /// Overrides the connection's setting.
+    pub own_exact: Option<bool>,
+}
+
+impl Deref for Cursor {
+    type Target = apace_table::Cursor;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        &self.rows
+    }
+}
+
+impl Cursor {
+    pub(crate) fn for_table(connection: Connection, table: Table, alias: &[u8], options: TableOptions) -> Result<Self> {
+        let rows = apace_table::Cursor::for_table(table, connection.settings()?.show_deleted)?;
+        Ok(Self {
+            is_from_sql: false,
+            alias: alias.to_ascii_uppercase(),
+            ..Self::for_result(connection, rows, options)
+        })
+    }
+
+    pub(crate) fn for_result(connection: Connection, rows: apace_table::Cursor, options: TableOptions) -> Self {
+        let options = match rows.table() {
+            Some(table) => TableOptions { table_type: table.options().table_type, ..options },
+            None => TableOptions { table_type: TableType::Adt, read_only: true, exclusive: true, ..options },
+        };
+        Self {
+            rows,
+            revision: 0,
+            date_format: DateFormat::default(),
+            trims_text: connection.trims_text(),
+            connection,
+            is_from_sql: true,
+            alias: Vec::new(),
+            options,
+            own_exact: None,
+        }
+    }
+
+    /// A second cursor on the same table, at the same record.
+    pub fn duplicate(&self) -> Result<Self> {
+        if self.options.exclusive {
+            return Err(Error::new(AE_TABLE_NOT_SHARED, "Only a shared table can be cloned."));
+        }
+        let table = self.table().filter(|_| !self.is_from_sql);
+        let table = table.ok_or_else(|| Error::new(AE_NOT_IMPLEMENTED, "Cloning an SQL cursor."))?;
+        let mut copy = Self::for_table(self.connection.clone(), table.clone(), &self.alias, self.options)?;
+        match (self.is_at_bof(), self.is_at_eof()) {
+            (true, false) => copy.rows.go_bof(),
+            (false, true) => copy.rows.go_eof()?,
+            _ => copy.rows.go_to_record(self.record_number())?,
+        }
+        Ok(copy)
+    }
+
+    /// The rows, with the settings brought up to date.
+    #[inline]
+    pub fn rows(&mut self) -> Result<&mut apace_table::Cursor> {
+        if self.revision != settings::revision() {
+            self.copy_settings()?;
+        }
+        Ok(&mut self.rows)
+    }
+
+    #[cold]
+    fn copy_settings(&mut self) -> Result<()> {
+        // Read first: a change made meanwhile is then copied at the next call.
+        let revision = settings::revision();
+        let settings = self.connection.settings()?;
+        (self.revision, self.date_format) = (revision, settings.date_format);
+        // A statement chose its rows when it ran.
+        if !self.is_from_sql {
+            self.rows.set_show_deleted(settings.show_deleted);
+        }
+        Ok(())
+    }
+
+    pub fn is_from_sql(&self) -> bool {
+        self.is_from_sql
+    }
+
+    pub fn options(&self) -> &TableOptions {
+        &self.options
+    }
+
+    pub fn is_exact(&self) -> Result<bool> {
+        Ok(self.own_exact.unwrap_or(self.connection.settings()?.exact))
+    }
+
+    /// A static result has no file. Programs ask for its name all the same, and get this one.
+    pub fn path(&self) -> &Path {
+        self.table().map_or(Path::new("result.tmp"), |table| table.file().path())
+    }
+
+    pub fn file_name(&self, part: u16) -> Result<Vec<u8>> {
+        let path = self.path();
+        let name = match part.into() {
+            ADS_BASENAME => path.file_stem(),
+            ADS_BASENAMEANDEXT => path.file_name(),
+            ADS_FULLPATHNAME => return Ok(paths::to_client(&self.connection.folder().join(path))),
+            _ => return Err(Error::new(AE_INVALID_OPTION, format!("File name option {part}."))),
+        };
+        Ok(path_to_bytes(name.unwrap_or_default().as_ref()))
+    }
+
+    pub fn alias(&self) -> Result<Vec<u8>> {
+        if self.alias.is_empty() { self.file_name(ADS_BASENAME as u16) } else { Ok(self.alias.clone()) }
+    }
+
+    /// Whether opening `name` would reach this table's file.
+    pub fn is_named(&self, name: &[u8]) -> Result<bool> {
+        let is_ours = |mut path: std::path::PathBuf| {
+            if path.extension().is_none() {
+                path.set_extension(self.options.table_type.extension());
+            }
+            path.as_os_str().eq_ignore_ascii_case(self.path())
+        };
+        Ok(paths::candidates(name, &self.connection.settings()?)?.into_iter().any(is_ours))
+    }
+
+    /// The day of the last change, in the date format.
+    pub fn last_update(&mut self) -> Result<Vec<u8>> {
+        let date = self.rows()?.table().map(|table| table.file().last_update()).transpose()?;
+        Ok(self.date_format.format(date.flatten().unwrap_or(Date::BLANK)))
+    }
+
+    /// The position among the visible rows: 0 at BOF, and one more than their count at EOF.
+    pub fn logical_record_number(&mut self) -> Result<u32> {
+        let rows = self.rows()?;
+        if rows.is_at_eof() { Ok(rows.visible_record_count()? + 1) } else { rows.visible_record_number() }
+    }
+
+    /// A bookmark is a record number.
+    pub fn go_to_bookmark(&mut self, bookmark: u64) -> Result<()> {
+        let rows = self.rows()?;
+        rows.refresh_count()?;
+        let last = rows.table().map_or(Ok(rows.record_count()), |table| table.file().snapshot().map(|now| now.rows))?;
+        match u32::try_from(bookmark) {
+            Ok(number) if (1..=last).contains(&number) => rows.go_to_record(number),
+            _ => Err(Error::new(AE_INVALID_BOOKMARK, format!("There is no record {bookmark}."))),
+        }
+    }
+
+    /// The index of a field, from its number counted from 1.
+    #[inline]
+    pub fn field_numbered(&self, number: usize) -> Result<usize> {
+        let (index, count) = (number.wrapping_sub(1), self.layout().fields.len());
+        if index < count {
+            return Ok(index);
+        }
+        let code = if self.is_from_sql { AE_INVALID_COLUMN_NUMBER } else { AE_INVALID_FIELDNUMBER };
+        Err(Error::new(code, format!("{number} is not from 1 to {count}.")))
+    }
+
+    #[inline]
+    pub fn field_named(&self, name: &[u8]) -> Result<usize> {
+        self.layout().field_named(name).ok_or_else(|| {
+            let code = if self.is_from_sql { AE_INVALID_COLUMN_NAME } else { AE_INVALID_FIELDNAME };
+            Error::new(code, String::from_utf8_lossy(name))
+        })
+    }
+
+    pub fn field(&self, index: usize) -> &Field {
+        &self.layout().fields[index]
+    }
+
+    /// `trim`, widened for a connection that asked for trimmed text.
+    #[inline]
+    pub fn trim_for(&self, field: usize, trim: Trim) -> Trim {
+        let is_padded = || matches!(self.field(field).kind, FieldType::Char | FieldType::CiChar | FieldType::NChar);
+        match trim {
+            Trim::None if self.trims_text && is_padded() => Trim::Right,
+            Trim::Left if self.trims_text && is_padded() => Trim::Both,
+            _ => trim,
+        }
+    }
+
+    #[inline]
+    pub fn get_field(&mut self, field: usize, trim: Trim) -> Result<FieldText<'_>> {
+        self.rows()?;
+        self.rows.get_field(field, trim, &self.date_format)
+    }
+
+    pub fn get_field_wide(&mut self, field: usize, trim: Trim) -> Result<&[u16]> {
+        self.rows()?;
+        self.rows.get_field_wide(field, trim, &self.date_format)
+    }
+
+    pub fn get_date(&mut self, field: usize) -> Result<&[u8]> {
+        self.rows()?;
+        self.rows.get_date(field, &self.date_format)
+    }
+}

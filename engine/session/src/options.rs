@@ -1,0 +1,119 @@
+//! How tables are to be opened, and the checks on the numbers that programs pass for that.
+
+use apace_storage::Sharing;
+use apace_table::{OpenOptions, TableType, TextMode};
+use apace_value::ace::*;
+use apace_value::{Error, Result};
+
+#[derive(Clone, Copy, Debug)]
+pub struct TableOptions {
+    pub table_type: TableType,
+    pub text: TextMode,
+    pub read_only: bool,
+    pub exclusive: bool,
+    /// Local connections take the same locks either way.
+    pub proprietary_locking: bool,
+    pub checks_rights: bool,
+    /// Open a table whose memo file is missing. Reading a memo then fails.
+    pub allow_missing_memo: bool,
+}
+
+impl Default for TableOptions {
+    fn default() -> Self {
+        Self {
+            table_type: TableType::Adt,
+            text: TextMode::Ansi,
+            read_only: false,
+            exclusive: false,
+            proprietary_locking: true,
+            checks_rights: false,
+            allow_missing_memo: false,
+        }
+    }
+}
+
+impl TableOptions {
+    pub fn set_table_type(&mut self, number: u16) -> Result<()> {
+        self.table_type = TableType::from_number(number).ok_or_else(|| unknown(AE_INVALID_TABLETYPE, number))?;
+        Ok(())
+    }
+
+    pub fn set_char_type(&mut self, number: u16) -> Result<()> {
+        self.text = match number.into() {
+            ADS_ANSI => TextMode::Ansi,
+            ADS_OEM => TextMode::Oem,
+            1..=ADS_MAX_CHAR_SETS => return Err(Error::new(AE_NOT_IMPLEMENTED, format!("Collation {number}."))),
+            _ => return Err(unknown(AE_INVALID_CHARSETTYPE, number)),
+        };
+        Ok(())
+    }
+
+    /// An empty name changes nothing.
+    pub fn set_collation(&mut self, name: &[u8]) -> Result<()> {
+        match &name.to_ascii_lowercase()[..] {
+            b"" => {}
+            b"ansi" => self.text = TextMode::Ansi,
+            b"oem" => self.text = TextMode::Oem,
+            _ => return Err(Error::new(AE_NOT_IMPLEMENTED, format!("Collation {}.", name.escape_ascii()))),
+        }
+        Ok(())
+    }
+
+    pub fn set_lock_type(&mut self, number: u16) -> Result<()> {
+        self.proprietary_locking = match number.into() {
+            ADS_PROPRIETARY_LOCKING => true,
+            ADS_COMPATIBLE_LOCKING => false,
+            _ => return Err(unknown(AE_INVALID_LOCKTYPE, number)),
+        };
+        Ok(())
+    }
+
+    pub fn set_rights(&mut self, number: u16) -> Result<()> {
+        self.checks_rights = match number.into() {
+            ADS_CHECKRIGHTS => true,
+            ADS_IGNORERIGHTS => false,
+            _ => return Err(unknown(AE_INVALID_RIGHTSOPTION, number)),
+        };
+        Ok(())
+    }
+
+    /// Takes the option bits of `AdsOpenTable`. Those about indexes and new memos do not bear on reading.
+    pub fn set_mode(&mut self, bits: u32) -> Result<()> {
+        if bits & ADS_EXCLUSIVE != 0 && bits & ADS_SHARED != 0 {
+            return Err(Error::new(AE_INVALID_OPTION, "A table cannot be both shared and exclusive."));
+        }
+        if bits & ADS_TEMP_TABLE != 0 {
+            return Err(Error::new(AE_NOT_IMPLEMENTED, "Temporary tables."));
+        }
+        (self.read_only, self.exclusive) = (bits & ADS_READONLY != 0, bits & ADS_EXCLUSIVE != 0);
+        Ok(())
+    }
+
+    /// The option bits as `AdsGetTableOpenOptions` reports them.
+    pub fn mode(&self) -> u32 {
+        /// The vendor sets it for every table outside a dictionary.
+        const FREE_TABLE: u32 = 0x1_0000;
+        const CHANGES: u32 = ADS_TABLE_PERM_UPDATE | ADS_TABLE_PERM_INSERT | ADS_TABLE_PERM_DELETE;
+        let access = if self.read_only { ADS_READONLY } else { CHANGES };
+        FREE_TABLE | ADS_TABLE_PERM_READ | access | if self.exclusive { ADS_EXCLUSIVE } else { 0 }
+    }
+
+    pub(crate) fn for_open(&self) -> OpenOptions {
+        OpenOptions {
+            table_type: self.table_type,
+            text: self.text,
+            sharing: if self.exclusive { Sharing::Exclusive } else { Sharing::Shared },
+            read_only: self.read_only,
+            allow_missing_memo: self.allow_missing_memo,
+        }
+    }
+}
+
+pub fn check_server_types(types: u16) -> Result<()> {
+    let all = ADS_LOCAL_SERVER | ADS_REMOTE_SERVER | ADS_AIS_SERVER;
+    if (1..=all).contains(&types.into()) { Ok(()) } else { Err(unknown(AE_INVALID_OPTION, types)) }
+}
+
+fn unknown(code: u32, number: u16) -> Error {
+    Error::new(code, format!("The value was {number}."))
+}

@@ -1,0 +1,117 @@
+//! Connecting and disconnecting.
+
+use apace_session::{ConnectOptions, Connection, Settings, check_server_types, paths};
+use apace_value::ace::{ADS_LOCAL_SERVER, AE_NO_CONNECTION, AE_NOT_IMPLEMENTED};
+use apace_value::{Error, Result};
+
+use crate::boundary::{Buffer, Out};
+use crate::handles::{ConnectionHandle, Handle, Object};
+
+pub fn connect(path: &[u8], connection: Out<usize>) -> Result<()> {
+    connect26(path, 0, connection)
+}
+
+pub fn connect26(path: &[u8], server_types: u16, connection: Out<usize>) -> Result<()> {
+    connection.set_handle(|| open(ConnectOptions { path: path.to_vec(), server_types, ..Default::default() }))
+}
+
+/// The login and the options concern dictionaries and networks only.
+pub fn connect60(
+    path: &[u8],
+    server_types: u16,
+    _user: Option<&[u8]>,
+    _password: Option<&[u8]>,
+    _options: u32,
+    connection: Out<usize>,
+) -> Result<()> {
+    connect26(path, server_types, connection)
+}
+
+pub fn connect101(text: &[u8], options_table: Option<Out<usize>>, connection: Out<usize>) -> Result<()> {
+    connection.set_handle(|| match options_table {
+        Some(_) => Err(Error::new(AE_NOT_IMPLEMENTED, "The table of connection options; pass null for it.")),
+        None => open(ConnectOptions::parse(text)?),
+    })
+}
+
+fn open(options: ConnectOptions) -> Result<Handle> {
+    Handle::ROOT.adopt(Object::Connection(Connection::open(options)?))
+}
+
+/// What 0 means as a connection: the newest one, or a new one to the working folder.
+pub(super) fn given_or_implied(given: Option<ConnectionHandle>) -> Result<ConnectionHandle> {
+    if let Some(connection) = given.or_else(|| ConnectionHandle::all().pop()) {
+        return Ok(connection);
+    }
+    let session = Connection::open(ConnectOptions::default())?;
+    Ok(ConnectionHandle { handle: Handle::ROOT.adopt(Object::Connection(session.clone()))?, session })
+}
+
+pub fn disconnect(connection: Option<ConnectionHandle>) -> Result<()> {
+    match connection {
+        Some(connection) => connection.handle.close(),
+        None => Handle::ROOT.close_children(),
+    }
+    Ok(())
+}
+
+pub fn reset_connection(connection: ConnectionHandle) -> Result<()> {
+    connection.handle.close_children();
+    Ok(())
+}
+
+pub fn application_exit() -> Result<()> {
+    disconnect(None)
+}
+
+/// A thread's only state is its last error, which this clears as any call does.
+pub fn thread_exit() -> Result<()> {
+    Ok(())
+}
+
+pub fn set_server_type(server_types: u16) -> Result<()> {
+    check_server_types(server_types)?;
+    Settings::change(|settings| settings.server_types = server_types);
+    Ok(())
+}
+
+/// Every connection is to this machine, so any of them serves any path.
+pub fn find_connection(_server: &[u8], connection: Out<usize>) -> Result<()> {
+    connection.set_handle(|| newest(|_| true))
+}
+
+pub fn find_connection25(path: &[u8], connection: Out<usize>) -> Result<()> {
+    let path = paths::absolute(&paths::from_client(path))?;
+    connection.set_handle(|| newest(|connection| connection.folder() == path))
+}
+
+fn newest(is_wanted: impl Fn(&Connection) -> bool) -> Result<Handle> {
+    let found = ConnectionHandle::all().into_iter().rfind(|connection| is_wanted(&connection.session));
+    found.map(|connection| connection.handle).ok_or_else(|| Error::new(AE_NO_CONNECTION, ""))
+}
+
+pub fn get_connection_handle(handle: Handle, connection: Out<usize>) -> Result<()> {
+    connection.set(handle.connection()?)
+}
+
+pub fn get_connection_path(connection: ConnectionHandle, path: Buffer<u8, u16>) -> Result<()> {
+    path.set_text(&paths::to_client(connection.session.folder()))
+}
+
+pub fn get_connection_type(_: ConnectionHandle, server_type: Out<u16>) -> Result<()> {
+    server_type.set(ADS_LOCAL_SERVER as u16)
+}
+
+pub fn get_server_name(_: ConnectionHandle, name: Buffer<u8, u16>) -> Result<()> {
+    name.set_text(paths::host_name().as_bytes())
+}
+
+/// A local connection cannot be lost.
+pub fn is_connection_alive(_: ConnectionHandle, is_alive: Out<u16>) -> Result<()> {
+    is_alive.set(true)
+}
+
+/// The answer is the type of server that a connection would get, or 0.
+pub fn is_server_loaded(_server: &[u8], server_type: Out<u16>) -> Result<()> {
+    server_type.set(Settings::current().server_types & ADS_LOCAL_SERVER as u16)
+}

@@ -1,0 +1,128 @@
+//! Copies the values of the current record to the caller. The engine does the converting.
+
+use apace_session::{Cursor, FieldText, Trim};
+use apace_value::ace::{ADS_GET_FORMAT_WEB, ADS_GET_UTF8, ADS_TRIM, AE_NOT_IMPLEMENTED};
+use apace_value::{Error, Result};
+
+use super::index;
+use super::metadata::in_units;
+use crate::boundary::{Buffer, Field, Out};
+use crate::handles::Table;
+
+/// The field's index, and how to trim its text.
+#[inline(always)]
+fn text_request(cursor: &Cursor, field: Field, option: u16) -> Result<(usize, Trim)> {
+    let field = index(cursor, field)?;
+    if u32::from(option) & (ADS_GET_UTF8 | ADS_GET_FORMAT_WEB) != 0 {
+        return Err(Error::new(AE_NOT_IMPLEMENTED, "The options ADS_GET_UTF8 and ADS_GET_FORMAT_*."));
+    }
+    Ok((field, cursor.trim_for(field, Trim::from_option(option & ADS_TRIM as u16).unwrap_or_default())))
+}
+
+#[inline]
+pub fn get_field(mut table: Table, field: Field, value: Buffer<u8, u32>, option: u16) -> Result<()> {
+    let (field, trim) = text_request(&table, field, option)?;
+    match table.get_field(field, trim)? {
+        FieldText::Text(text) => value.set_text(text),
+        FieldText::Binary(bytes) => value.set(bytes),
+    }
+}
+
+pub fn get_field_w(mut table: Table, field: Field, value: Buffer<u16, u32>, option: u16) -> Result<()> {
+    let (field, trim) = text_request(&table, field, option)?;
+    value.set_text(table.get_field_wide(field, trim)?)
+}
+
+#[inline]
+pub fn get_string(mut table: Table, field: Field, value: Buffer<u8, u32>, option: u16) -> Result<()> {
+    let (field, trim) = text_request(&table, field, option)?;
+    value.set_text(table.rows()?.get_string(field, trim)?)
+}
+
+pub fn get_string_w(mut table: Table, field: Field, value: Buffer<u16, u32>, option: u16) -> Result<()> {
+    let (field, trim) = text_request(&table, field, option)?;
+    value.set_text(table.rows()?.get_string_wide(field, trim)?)
+}
+
+pub fn get_field_raw(table: Table, field: Field, value: Buffer<u8, u32>) -> Result<()> {
+    value.set(table.get_raw(index(&table, field)?))
+}
+
+pub fn get_date(mut table: Table, field: Field, value: Buffer<u8, u16>) -> Result<()> {
+    let field = index(&table, field)?;
+    value.set_text(table.get_date(field)?)
+}
+
+pub fn get_time(mut table: Table, field: Field, value: Buffer<u8, u16>) -> Result<()> {
+    let field = index(&table, field)?;
+    value.set_text(table.rows()?.get_time(field)?)
+}
+
+#[inline]
+pub fn get_double(table: Table, field: Field, value: Out<f64>) -> Result<()> {
+    value.set(table.get_double(index(&table, field)?)?)
+}
+
+#[inline]
+pub fn get_long(table: Table, field: Field, value: Out<i32>) -> Result<()> {
+    value.set(table.get_long(index(&table, field)?)?)
+}
+
+pub fn get_long_long(table: Table, field: Field, value: Out<i64>) -> Result<()> {
+    value.set(table.get_long_long(index(&table, field)?)?)
+}
+
+pub fn get_short(table: Table, field: Field, value: Out<i16>) -> Result<()> {
+    value.set(table.get_short(index(&table, field)?)?)
+}
+
+pub fn get_money(table: Table, field: Field, value: Out<i64>) -> Result<()> {
+    value.set(table.get_money(index(&table, field)?)?)
+}
+
+pub fn get_logical(table: Table, field: Field, value: Out<u16>) -> Result<()> {
+    value.set(table.get_logical(index(&table, field)?)?)
+}
+
+pub fn get_julian(table: Table, field: Field, value: Out<i32>) -> Result<()> {
+    value.set(table.get_julian(index(&table, field)?)?.0)
+}
+
+pub fn get_milliseconds(table: Table, field: Field, value: Out<i32>) -> Result<()> {
+    value.set(table.get_milliseconds(index(&table, field)?)?)
+}
+
+pub fn is_empty(table: Table, field: Field, answer: Out<u16>) -> Result<()> {
+    answer.set(table.is_empty(index(&table, field)?)?)
+}
+
+pub fn is_null(table: Table, field: Field, answer: Out<u16>) -> Result<()> {
+    answer.set(table.is_null(index(&table, field)?)?)
+}
+
+/// Gives as much as fits. Only a buffer of no size is too small.
+pub fn get_binary(mut table: Table, field: Field, offset: u32, value: Buffer<u8, u32>) -> Result<()> {
+    let field = index(&table, field)?;
+    let rest = table.rows()?.get_binary(field, offset)?;
+    value.set(if value.capacity() == 0 { rest } else { &rest[..rest.len().min(value.capacity())] })
+}
+
+pub fn get_binary_length(mut table: Table, field: Field, length: Out<u32>) -> Result<()> {
+    let field = index(&table, field)?;
+    length.set(table.rows()?.binary_length(field)?)
+}
+
+pub fn get_memo_length(mut table: Table, field: Field, length: Out<u32>) -> Result<()> {
+    let field = index(&table, field)?;
+    length.set(table.rows()?.memo_length(field)?)
+}
+
+pub fn get_memo_data_type(mut table: Table, field: Field, kind: Out<u16>) -> Result<()> {
+    let field = index(&table, field)?;
+    kind.set(table.rows()?.memo_data_type(field)? as u16)
+}
+
+pub fn get_data_length(mut table: Table, field: Field, option: u32, length: Out<u32>) -> Result<()> {
+    let field = index(&table, field)?;
+    length.set(in_units(table.rows()?.data_length(field)?, table.field(field).kind, option)?)
+}

@@ -1,0 +1,19 @@
+//! Fields: their descriptions, and their values in the current record.
+
+mod getters;
+mod metadata;
+
+use apace_session::Cursor;
+use apace_value::Result;
+pub use getters::*;
+pub use metadata::*;
+
+use crate::boundary::Field;
+
+#[inline(always)]
+fn index(cursor: &Cursor, field: Field) -> Result<usize> {
+    match field {
+        Field::Number(number) => cursor.field_numbered(number),
+        Field::Name(name) => cursor.field_named(name),
+    }
+}

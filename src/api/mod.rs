@@ -1,0 +1,11 @@
+//! One safe function for each implemented export, in a module for each file of `spec/functions`.
+
+pub mod connection;
+pub mod error;
+pub mod field;
+pub mod misc;
+pub mod navigation;
+pub mod record;
+pub mod settings;
+pub mod sql;
+pub mod table;

@@ -1,0 +1,92 @@
+//! Statements, their options, and running them.
+
+use apace_session::TableOptions;
+use apace_value::ace::*;
+use apace_value::{Error, Result};
+
+use crate::boundary::{Buffer, Out};
+use crate::handles::{ConnectionHandle, FromHandle, Handle, Object, OpenStatement, Statement, Table};
+
+pub fn create_sql_statement(connection: ConnectionHandle, handle: Out<usize>) -> Result<()> {
+    let open = OpenStatement { statement: connection.session.statement(), last_cursor: Handle::default() };
+    handle.set_handle(|| connection.handle.adopt(Object::Statement(Box::new(open))))
+}
+
+pub fn close_sql_statement(handle: Handle) -> Result<()> {
+    Statement::from_handle(handle)?;
+    handle.close();
+    Ok(())
+}
+
+pub fn prepare_sql(mut statement: Statement, text: &[u8]) -> Result<()> {
+    idle(&mut statement)?.prepare(text)
+}
+
+/// A statement cannot be changed or run while its cursor is open.
+fn idle(open: &mut OpenStatement) -> Result<&mut apace_session::Statement> {
+    match open.open_cursor() {
+        Some(_) => Err(Error::new(AE_CURSOR_NOT_CLOSED, "Close it with AdsCloseTable.")),
+        None => Ok(&mut open.statement),
+    }
+}
+
+pub fn get_sql_statement(open: Statement, text: Buffer<u8, u16>) -> Result<()> {
+    text.set_text(open.statement.text())
+}
+
+pub fn get_sql_statement_handle(cursor: Handle, statement: Out<usize>) -> Result<()> {
+    let is_from_sql = Table::from_handle(cursor).is_ok_and(|table| table.is_from_sql());
+    let owner = cursor.owner().filter(|_| is_from_sql);
+    statement.set(owner.ok_or_else(|| Error::new(AE_INVALID_SQLCURSOR_HANDLE, ""))?)
+}
+
+pub fn stmt_get_cursor_handle(open: Statement, cursor: Out<usize>) -> Result<()> {
+    cursor.set(open.open_cursor().unwrap_or_default())
+}
+
+fn tables(open: &mut OpenStatement) -> Result<&mut TableOptions> {
+    Ok(&mut idle(open)?.tables)
+}
+
+pub fn stmt_set_table_type(mut statement: Statement, table_type: u16) -> Result<()> {
+    tables(&mut statement)?.set_table_type(table_type)
+}
+
+pub fn stmt_set_table_char_type(mut statement: Statement, char_type: u16) -> Result<()> {
+    tables(&mut statement)?.set_char_type(char_type)
+}
+
+pub fn stmt_set_table_collation(mut statement: Statement, collation: Option<&[u8]>) -> Result<()> {
+    tables(&mut statement)?.set_collation(collation.unwrap_or_default())
+}
+
+pub fn stmt_set_table_lock_type(mut statement: Statement, lock_type: u16) -> Result<()> {
+    tables(&mut statement)?.set_lock_type(lock_type)
+}
+
+pub fn stmt_set_table_rights(mut statement: Statement, rights: u16) -> Result<()> {
+    tables(&mut statement)?.set_rights(rights)
+}
+
+pub fn stmt_set_table_read_only(mut statement: Statement, option: u16) -> Result<()> {
+    tables(&mut statement)?.read_only = match option.into() {
+        ADS_CURSOR_READONLY => true,
+        ADS_CURSOR_READWRITE => false,
+        _ => return Err(Error::new(AE_INVALID_READONLY_OPTION, option.to_string())),
+    };
+    Ok(())
+}
+
+/// A hint about network traffic, which a local connection has none of.
+pub fn stmt_read_all_columns(mut statement: Statement, option: u16) -> Result<()> {
+    idle(&mut statement)?;
+    match option.into() {
+        ADS_READ_ALL_COLUMNS | ADS_READ_SELECT_COLUMNS => Ok(()),
+        _ => Err(Error::new(AE_INVALID_OPTION, option.to_string())),
+    }
+}
+
+/// A limit on the tables of closed cursors that may be kept open. None are, which meets any limit.
+pub fn cache_open_cursors(_limit: u16) -> Result<()> {
+    Ok(())
+}

@@ -1,0 +1,163 @@
+//! Opening and closing tables, and what they say about themselves.
+
+use apace_session::{Cursor, OpenRequest, TableOptions, TableType, TextMode};
+use apace_value::ace::*;
+use apace_value::{Error, Result};
+
+use super::connection::given_or_implied;
+use crate::boundary::{Buffer, Out, invalid_pointer};
+use crate::handles::{ConnectionHandle, FromHandle, Handle, Object, Table};
+
+#[expect(clippy::too_many_arguments)]
+pub fn open_table(
+    connection: Option<ConnectionHandle>,
+    name: &[u8],
+    alias: Option<&[u8]>,
+    table_type: u16,
+    char_type: u16,
+    lock_type: u16,
+    rights: u16,
+    mode: u32,
+    table: Out<usize>,
+) -> Result<()> {
+    open_table90(connection, name, alias, table_type, char_type, lock_type, rights, mode, None, table)
+}
+
+#[expect(clippy::too_many_arguments)]
+pub fn open_table90(
+    connection: Option<ConnectionHandle>,
+    name: &[u8],
+    alias: Option<&[u8]>,
+    table_type: u16,
+    char_type: u16,
+    lock_type: u16,
+    rights: u16,
+    mode: u32,
+    collation: Option<&[u8]>,
+    table: Out<usize>,
+) -> Result<()> {
+    table.set_handle(|| {
+        let name = not_empty(name)?;
+        let mut options = TableOptions::default();
+        options.set_table_type(table_type)?;
+        options.set_char_type(char_type)?;
+        options.set_collation(collation.unwrap_or_default())?;
+        options.set_lock_type(lock_type)?;
+        options.set_rights(rights)?;
+        options.set_mode(mode)?;
+        let connection = given_or_implied(connection)?;
+        let request = OpenRequest { name, alias: alias.unwrap_or_default(), options };
+        adopt(connection.handle, connection.session.open_table(&request)?)
+    })
+}
+
+pub fn open_table101(connection: ConnectionHandle, name: &[u8], table: Out<usize>) -> Result<()> {
+    table.set_handle(|| adopt(connection.handle, connection.session.open_own_table(not_empty(name)?)?))
+}
+
+fn not_empty(name: &[u8]) -> Result<&[u8]> {
+    if name.is_empty() { Err(invalid_pointer(2)) } else { Ok(name) }
+}
+
+fn adopt(connection: Handle, cursor: Cursor) -> Result<Handle> {
+    connection.adopt(Object::Cursor(Box::new(cursor)))
+}
+
+pub fn clone_table(table: Handle, clone: Out<usize>) -> Result<()> {
+    clone.set_handle(|| {
+        let copy = Table::from_handle(table)?.duplicate()?;
+        adopt(table.connection()?, copy)
+    })
+}
+
+pub fn close_table(table: Handle) -> Result<()> {
+    Table::from_handle(table)?;
+    table.close();
+    Ok(())
+}
+
+pub fn close_all_tables() -> Result<()> {
+    Handle::ROOT.cursors().into_iter().for_each(Handle::close);
+    Ok(())
+}
+
+/// No table stays open after its last handle closes.
+pub fn close_cached_tables(_: ConnectionHandle) -> Result<()> {
+    Ok(())
+}
+
+pub fn get_all_tables(tables: Buffer<usize, u16>) -> Result<()> {
+    tables.set(&Handle::ROOT.cursors().into_iter().map(usize::from).collect::<Vec<_>>())
+}
+
+pub fn get_num_open_tables(count: Out<u16>) -> Result<()> {
+    count.set(u16::try_from(Handle::ROOT.cursors().len()).unwrap_or(u16::MAX))
+}
+
+pub fn get_table_handle(name: &[u8], table: Out<usize>) -> Result<()> {
+    get_table_handle25(None, name, table)
+}
+
+pub fn get_table_handle25(connection: Option<ConnectionHandle>, name: &[u8], table: Out<usize>) -> Result<()> {
+    table.set_handle(|| {
+        for handle in connection.map_or(Handle::ROOT, |connection| connection.handle).cursors() {
+            if let Ok(open) = Table::from_handle(handle)
+                && open.is_named(name)?
+            {
+                return Ok(handle);
+            }
+        }
+        Err(Error::new(AE_NOT_FOUND, format!("No table {} is open.", String::from_utf8_lossy(name))))
+    })
+}
+
+pub fn get_table_connection(table: Handle, connection: Out<usize>) -> Result<()> {
+    Table::from_handle(table)?;
+    connection.set(table.connection()?)
+}
+
+pub fn get_table_alias(table: Table, alias: Buffer<u8, u16>) -> Result<()> {
+    alias.set_text(&table.alias()?)
+}
+
+pub fn get_table_filename(table: Table, part: u16, name: Buffer<u8, u16>) -> Result<()> {
+    name.set_text(&table.file_name(part)?)
+}
+
+pub fn get_table_type(table: Table, table_type: Out<u16>) -> Result<()> {
+    table_type.set(table.options().table_type as u16)
+}
+
+pub fn get_table_char_type(table: Table, char_type: Out<u16>) -> Result<()> {
+    char_type.set(if table.options().text == TextMode::Oem { ADS_OEM } else { ADS_ANSI } as u16)
+}
+
+/// Empty, as no table is open under a named collation.
+pub fn get_table_collation(table: Table, collation: Buffer<u8, u16>) -> Result<()> {
+    match table.options().table_type {
+        TableType::Adt | TableType::Vfp => collation.set_text(b""),
+        TableType::Cdx | TableType::Ntx => Err(Error::new(AE_INVALID_TABLETYPE, "Only ADT and VFP tables have one.")),
+    }
+}
+
+pub fn get_table_lock_type(table: Table, lock_type: Out<u16>) -> Result<()> {
+    let is_proprietary = table.options().proprietary_locking;
+    lock_type.set(if is_proprietary { ADS_PROPRIETARY_LOCKING } else { ADS_COMPATIBLE_LOCKING } as u16)
+}
+
+pub fn get_table_rights(table: Table, rights: Out<u16>) -> Result<()> {
+    rights.set(if table.options().checks_rights { ADS_CHECKRIGHTS } else { ADS_IGNORERIGHTS } as u16)
+}
+
+pub fn get_table_open_options(table: Table, mode: Out<u32>) -> Result<()> {
+    mode.set(table.options().mode())
+}
+
+pub fn get_last_table_update(mut table: Table, date: Buffer<u8, u16>) -> Result<()> {
+    date.set_text(&table.last_update()?)
+}
+
+pub fn get_memo_block_size(table: Table, size: Out<u16>) -> Result<()> {
+    let source = table.table().ok_or_else(|| Error::new(AE_NO_MEMO_FILE, "A static cursor has none."))?;
+    size.set(u16::try_from(source.file().memo_block_size()?).unwrap_or(u16::MAX))
+}

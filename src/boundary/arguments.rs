@@ -1,0 +1,79 @@
+//! Turns the caller's inputs into Rust types.
+
+use std::ffi::CStr;
+use std::slice;
+
+use super::{Failure, invalid_pointer, raw};
+use crate::handles::{FromHandle, Handle};
+
+/// A parameter type of the safe functions, made from the raw form `R`.
+pub trait Argument<R>: Sized {
+    /// # Safety
+    /// Each pointer in `raw` is null, or is valid as the ABI describes it for as long as the result lives.
+    unsafe fn from_raw(raw: R, position: u32) -> Result<Self, Failure>;
+}
+
+impl<T: FromHandle> Argument<raw::Handle> for T {
+    #[inline(always)]
+    unsafe fn from_raw(raw::Handle(value): raw::Handle, _: u32) -> Result<Self, Failure> {
+        match T::from_handle(Handle(value)) {
+            Ok(object) => Ok(object),
+            Err(error) if value == 0 => Err(Failure::Unrecorded(error.code())),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+impl Argument<raw::Terminated<u8>> for Option<&[u8]> {
+    unsafe fn from_raw(raw::Terminated(text): raw::Terminated<u8>, _: u32) -> Result<Self, Failure> {
+        Ok((!text.is_null()).then(|| unsafe { CStr::from_ptr(text.cast()) }.to_bytes()))
+    }
+}
+
+impl Argument<raw::Terminated<u8>> for &[u8] {
+    unsafe fn from_raw(raw: raw::Terminated<u8>, position: u32) -> Result<Self, Failure> {
+        Ok(unsafe { Option::from_raw(raw, position) }?.ok_or_else(|| invalid_pointer(position))?)
+    }
+}
+
+impl<L: Into<u32>> Argument<raw::Input<u8, L>> for &[u8] {
+    unsafe fn from_raw(raw::Input(data, length): raw::Input<u8, L>, position: u32) -> Result<Self, Failure> {
+        let length = length.into() as usize;
+        if data.is_null() || length > isize::MAX as usize {
+            return Err(invalid_pointer(position).into());
+        }
+        Ok(unsafe { slice::from_raw_parts(data, length) })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Field<'a> {
+    /// From 1.
+    Number(usize),
+    Name(&'a [u8]),
+}
+
+/// The vendor takes any pointer below this for a field's number.
+const LOWEST_ADDRESS: usize = 10_000;
+
+impl Argument<raw::Field> for Field<'_> {
+    #[inline(always)]
+    unsafe fn from_raw(raw::Field(field): raw::Field, _: u32) -> Result<Self, Failure> {
+        Ok(match field.addr() {
+            number @ ..LOWEST_ADDRESS => Self::Number(number),
+            _ => Self::Name(unsafe { CStr::from_ptr(field.cast()) }.to_bytes()),
+        })
+    }
+}
+
+/// An input of `N` bytes, where the ABI passes no length.
+pub struct Unsized<const N: usize>(pub [u8; N]);
+
+impl<const N: usize> Argument<raw::Pointer<u8>> for Unsized<N> {
+    unsafe fn from_raw(raw::Pointer(data): raw::Pointer<u8>, position: u32) -> Result<Self, Failure> {
+        if data.is_null() {
+            return Err(invalid_pointer(position).into());
+        }
+        Ok(Self(unsafe { data.cast::<[u8; N]>().read() }))
+    }
+}

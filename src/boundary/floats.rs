@@ -1,0 +1,106 @@
+//! Shields the engine from the caller's floating-point state. Delphi programs unmask the exceptions for overflow,
+//! division by zero and invalid operations, so that ordinary Rust arithmetic would kill the process.
+
+/// Runs `body` with exceptions masked and rounding to nearest, then gives the caller its own state back.
+#[inline(always)]
+pub fn guarded<T>(body: impl FnOnce() -> T) -> T {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    let _guard = x86::Guard::enter();
+    out_of_line(body)
+}
+
+/// Keeps the compiler from moving arithmetic outside the guard.
+#[inline(never)]
+fn out_of_line<T>(body: impl FnOnce() -> T) -> T {
+    body()
+}
+
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+mod x86 {
+    use std::arch::asm;
+
+    /// The six exceptions: as flags in MXCSR and the x87 status word, and as masks in the x87 control word.
+    const EXCEPTIONS: u16 = 0x3F;
+    const SAFE_MXCSR: u32 = 0x1F80;
+    const X87_ROUNDING: u16 = 0x0C00;
+
+    /// The caller's control words, where they had to be replaced.
+    pub struct Guard {
+        mxcsr: Option<u32>,
+        x87: Option<u16>,
+    }
+
+    impl Guard {
+        #[inline(always)]
+        pub fn enter() -> Self {
+            let (mxcsr, x87) = control_words();
+            let safe_x87 = (x87 | EXCEPTIONS) & !X87_ROUNDING;
+            let guard = Self {
+                mxcsr: (mxcsr & !u32::from(EXCEPTIONS) != SAFE_MXCSR).then_some(mxcsr),
+                x87: (x87 != safe_x87).then_some(x87),
+            };
+            if guard.mxcsr.is_some() {
+                load_mxcsr(SAFE_MXCSR);
+            }
+            if guard.x87.is_some() {
+                load_x87(safe_x87);
+            }
+            guard
+        }
+    }
+
+    impl Drop for Guard {
+        #[inline(always)]
+        fn drop(&mut self) {
+            if let Some(mxcsr) = self.mxcsr {
+                load_mxcsr(mxcsr);
+            }
+            if let Some(x87) = self.x87 {
+                load_x87(x87);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn control_words() -> (u32, u16) {
+        let (mut mxcsr, mut x87) = (0, 0);
+        // SAFETY: stores into the two locals.
+        unsafe { asm!("stmxcsr [{}]", "fnstcw [{}]", in(reg) &raw mut mxcsr, in(reg) &raw mut x87, options(nostack)) };
+        (mxcsr, x87)
+    }
+
+    fn load_mxcsr(word: u32) {
+        // SAFETY: the word is the default or the caller's own.
+        unsafe { asm!("ldmxcsr [{}]", in(reg) &word, options(nostack)) };
+    }
+
+    fn load_x87(word: u16) {
+        let status: u16;
+        // SAFETY: the word is the caller's own, or that with exceptions masked.
+        unsafe {
+            asm!("fnstsw ax", out("ax") status, options(nostack));
+            // A raised flag that the word unmasks would trap at the next x87 instruction.
+            if status & !word & EXCEPTIONS != 0 {
+                asm!("fnclex", options(nostack));
+            }
+            asm!("fldcw [{}]", in(reg) &word, options(nostack));
+        }
+    }
+
+    #[test]
+    fn a_delphi_caller_survives_and_gets_its_words_back() {
+        use std::hint::black_box;
+
+        const DELPHI: (u32, u16) = (0x1900, 0x1332);
+        let before = control_words();
+        load_mxcsr(DELPHI.0);
+        load_x87(DELPHI.1);
+        let answers = super::guarded(|| ((black_box(1.0f64) / black_box(0.0)).to_bits(), black_box(1e300) as i64));
+        let after = control_words();
+        load_mxcsr(before.0);
+        load_x87(before.1);
+        assert_eq!(answers, (f64::INFINITY.to_bits(), i64::MAX));
+        // Bit 6 of the x87 word is reserved, and reads as set.
+        assert_eq!((after.0, after.1 & !0x40), DELPHI);
+    }
+}
