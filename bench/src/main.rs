@@ -1,3 +1,130 @@
-//! Internal to Apace: the benchmark, through the C ABI.
+//! The `bench` command.
 
-fn main() {}
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use bench::{CHILD_FLAG, Dialect, DuckDb, Library, Report, Table, Times, WORKLOADS, Workload, serve};
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+
+const DEFAULT_ROWS: u32 = 100_000;
+const SEED: u32 = 1;
+const BUDGET_MB: u32 = 128;
+/// Code, stacks and the allocator's slack are resident beside what the budget covers.
+const RESIDENT_LIMIT_MB: u32 = BUDGET_MB * 3 / 2;
+
+/// Times Apace and other engines on a generated table, and verifies every answer.
+#[derive(Parser)]
+struct Options {
+    /// Rows in the table [default: 100000, or 1 GB of them with --memory-check]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..=Table::MAX_ROWS.into()))]
+    rows: Option<u32>,
+    /// Timed runs of each workload, and new processes for each first query
+    #[arg(long, default_value = "5")]
+    repeats: NonZeroUsize,
+    /// The same for other ACE libraries, which may be slow [default: --repeats]
+    #[arg(long, value_name = "REPEATS")]
+    other_repeats: Option<NonZeroUsize>,
+    /// Print CSV
+    #[arg(long)]
+    csv: bool,
+    /// Time another ACE library too; ACE_VENDOR_DIR adds the vendor's
+    #[arg(long, value_name = "PATH")]
+    library: Vec<PathBuf>,
+    /// Time DuckDB too (pip install -r bench/requirements.txt)
+    #[arg(long)]
+    duckdb: bool,
+    /// Run only these workloads
+    #[arg(long, value_name = "NAMES", value_delimiter = ',',
+          value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name)))]
+    only: Vec<String>,
+    /// The build of Apace to time [default: the one that cargo built for this program]
+    #[arg(long, value_name = "PATH")]
+    apace: Option<PathBuf>,
+    /// In place of timing, run the queries under a budget of 128 MB and print peak resident memory
+    #[arg(long, conflicts_with_all = ["library", "duckdb", "repeats", "other_repeats", "csv"])]
+    memory_check: bool,
+}
+
+fn main() -> ExitCode {
+    let is_child = std::env::args_os().nth(1).is_some_and(|argument| argument == CHILD_FLAG);
+    match if is_child { serve() } else { run(&Options::parse()) } {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("bench: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(options: &Options) -> Result<()> {
+    let libraries = libraries(options)?;
+    let is_chosen = |workload: &&Workload| options.only.is_empty() || options.only.iter().any(|n| n == workload.name);
+    let workloads: Vec<_> = WORKLOADS.iter().filter(is_chosen).collect();
+    let queries: Vec<_> = workloads.iter().copied().filter(|workload| workload.is_query()).collect();
+    let default_rows = if options.memory_check { Table::ROWS_IN_A_GIGABYTE } else { DEFAULT_ROWS };
+    let table = Table { rows: options.rows.unwrap_or(default_rows), seed: SEED };
+    let folder = tempfile::Builder::new().prefix("apace-bench-").tempdir()?;
+    let folder = folder.path();
+    let duckdb = options.duckdb.then(|| DuckDb::prepare(table, folder)).transpose()?;
+    if cfg!(debug_assertions) {
+        eprintln!("This is a debug build: use --release for times that mean something.");
+    }
+    eprintln!("Writing {} rows, then letting the file age two seconds so that its stamp is trusted.", table.rows);
+    table.install(folder)?;
+    if options.memory_check {
+        return check_memory(&libraries[0], &queries, table, folder);
+    }
+
+    let mut report = Report::default();
+    let mut time =
+        |engine: &str, workloads: &[&'static Workload], measure: &dyn Fn(&Workload) -> Result<Option<Times>>| {
+            eprintln!("Timing {engine}.");
+            let measured = workloads.iter().map(|&workload| Ok((workload, measure(workload)?)));
+            measured.collect::<Result<_>>().map(|measured| report.add(engine, measured))
+        };
+    for library in &libraries {
+        time(&library.name, &workloads, &|workload| library.measure(workload, table, folder))?;
+    }
+    if let Some(duckdb) = duckdb {
+        time("duckdb", &queries, &|workload| duckdb.measure(workload, options.repeats.get()))?;
+    }
+    print!("{}", if options.csv { report.csv() } else { report.text() });
+    eprintln!("Every answer was verified. Times are medians; a ratio is the engine's time over Apace's.");
+    eprintln!("The means cover the queries, and the mean of first queries leaves out the bare count.");
+    Ok(())
+}
+
+/// Apace first.
+fn libraries(options: &Options) -> Result<Vec<Library>> {
+    let program = std::env::current_exe()?;
+    let library = |name: String, path: PathBuf, dialect, repeats: NonZeroUsize| {
+        ensure!(path.is_file(), "no library at {}", path.display());
+        Ok(Library { name, path, dialect, repeats: repeats.get(), program: program.clone() })
+    };
+    let apace = options.apace.clone().map_or_else(ace_loader::built_library, Ok)?;
+    let vendor = ace_loader::vendor_library()?.map(|path| ("vendor".into(), path));
+    let others =
+        vendor.into_iter().chain(options.library.iter().map(|path| (path.display().to_string(), path.clone())));
+    let other_repeats = options.other_repeats.unwrap_or(options.repeats);
+    let others = others.map(|(name, path)| library(name, path, Dialect::Vendor, other_repeats));
+    [library("apace".into(), apace, Dialect::Apace, options.repeats)].into_iter().chain(others).collect()
+}
+
+fn check_memory(apace: &Library, queries: &[&Workload], table: Table, folder: &Path) -> Result<()> {
+    ensure!(!queries.is_empty(), "--memory-check needs a query");
+    let mut highest: f64 = 0.0;
+    for query in queries {
+        let peak = apace.peak_megabytes(query, table, folder, BUDGET_MB)?;
+        println!("{:<12} verified, peak resident memory {peak:.0} MB", query.name);
+        highest = highest.max(peak);
+    }
+    let limit = RESIDENT_LIMIT_MB;
+    ensure!(
+        highest <= limit.into(),
+        "{highest:.0} MB were resident: over the {limit} MB that a budget of {BUDGET_MB} MB allows"
+    );
+    Ok(())
+}

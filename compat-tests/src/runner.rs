@@ -55,7 +55,7 @@ impl Runner {
     }
 
     pub fn run_all(&self, cases: &[Case], library: &Path) -> Result<Vec<Vec<Answer>>> {
-        cases.par_iter().with_max_len(1).map(|case| self.run(case, library)).collect()
+        in_parallel(cases, |case| self.run(case, library))
     }
 
     /// Where `library` first answers otherwise than `reference`. The case's recorded answers play no part.
@@ -72,7 +72,7 @@ impl Runner {
             };
             Ok(Outcome { case, difference })
         };
-        cases.par_iter().with_max_len(1).map(check).collect()
+        in_parallel(cases, check)
     }
 
     fn run_process<'a>(
@@ -90,6 +90,12 @@ impl Runner {
         };
         job.run(&self.worker, self.timeout)
     }
+}
+
+fn in_parallel<'a, T: Send>(cases: &'a [Case], run: impl Fn(&'a Case) -> Result<T> + Sync) -> Result<Vec<T>> {
+    // More children than cores, because the vendor's engine sleeps for most of a short case.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2 * std::thread::available_parallelism()?.get()).build()?;
+    pool.install(|| cases.par_iter().with_max_len(1).map(&run).collect())
 }
 
 /// Copies a folder without the vendor's error log. The copies are writable, whatever the originals are.

@@ -1,0 +1,70 @@
+//! The child process in which a library runs. It reads a job and writes a reply, both as JSON.
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::answer::Sample;
+use crate::client::{Connection, NotImplemented};
+use crate::table::Table;
+use crate::workloads::{Dialect, Variant, WORKLOADS};
+
+/// The only argument of a child process.
+pub const CHILD_FLAG: &str = "--child";
+
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub library: PathBuf,
+    pub dialect: Dialect,
+    pub folder: PathBuf,
+    pub table: Table,
+    pub workload: String,
+    pub variants: Range<Variant>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Reply {
+    pub samples: Vec<Sample>,
+    pub peak_resident_kb: Option<u64>,
+}
+
+/// The whole life of a child process. It replies `null` for a workload that the library does not implement.
+pub fn serve() -> Result<()> {
+    let reply = match run(&serde_json::from_reader(io::stdin())?) {
+        Err(error) if error.is::<NotImplemented>() => None,
+        samples => Some(Reply { samples: samples?, peak_resident_kb: peak_resident_kb() }),
+    };
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string(&reply)?)?)
+}
+
+fn run(job: &Job) -> Result<Vec<Sample>> {
+    let workload = WORKLOADS.iter().find(|workload| workload.name == job.workload).context("no such workload")?;
+    let connection = Connection::open(ace_loader::load(&job.library)?, &job.folder)?;
+    let run = |variant| workload.run(&connection, job.dialect, job.table, variant);
+    let samples = job.variants.clone().map(run).collect::<Result<_>>()?;
+    connection.close()?;
+    Ok(samples)
+}
+
+/// Known on Linux only.
+fn peak_resident_kb() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
+}
+
+/// Runs a command that reads a job and writes a reply.
+pub fn ask<R: DeserializeOwned>(command: &mut Command, job: &impl Serialize) -> Result<R> {
+    let program = command.get_program().display().to_string();
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = command.spawn().with_context(|| format!("cannot start {program}"))?;
+    let sent = child.stdin.take().context("the child has no pipe")?.write_all(&serde_json::to_vec(job)?);
+    let output = child.wait_with_output()?;
+    ensure!(output.status.success(), "{program} failed ({})", output.status);
+    sent?;
+    Ok(serde_json::from_slice(&output.stdout)?)
+}

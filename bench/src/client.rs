@@ -1,0 +1,142 @@
+//! The calls that workloads make, as a program would make them: through the C ABI.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::ptr::{null_mut, without_provenance_mut};
+
+use ace_loader::Ace;
+use ace_loader::bindings::*;
+use anyhow::{Result, anyhow};
+
+/// The library answered `AE_NOT_IMPLEMENTED`.
+#[derive(Debug)]
+pub struct NotImplemented;
+
+impl fmt::Display for NotImplemented {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "not implemented")
+    }
+}
+
+impl std::error::Error for NotImplemented {}
+
+/// Calls an export, and turns a failure into an error.
+macro_rules! call {
+    ($ace:expr, $name:ident($($argument:expr),*)) => {
+        // SAFETY: each caller below passes terminated strings, and buffers with their true sizes.
+        match unsafe { $ace.$name($($argument),*) } {
+            0 => Ok(()),
+            code => Err(failure($ace, stringify!($name), code)),
+        }
+    };
+}
+
+#[cold]
+fn failure(ace: &Ace, name: &str, code: u32) -> anyhow::Error {
+    if code == AE_NOT_IMPLEMENTED {
+        return NotImplemented.into();
+    }
+    let mut text = [0; 1024];
+    let (mut last_code, mut length) = (0, text.len() as u16);
+    // SAFETY: `length` is the buffer's size.
+    unsafe { ace.AdsGetLastError(&mut last_code, text.as_mut_ptr(), &mut length) };
+    anyhow!("{name} returned {code}: {}", CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy())
+}
+
+/// The header declares input strings as writable, but no library writes to them.
+fn input(text: &CStr) -> *mut u8 {
+    text.as_ptr().cast_mut().cast()
+}
+
+/// `ADSFIELD`: a field by its number, from 1.
+fn field(number: usize) -> *mut u8 {
+    without_provenance_mut(number)
+}
+
+pub struct Connection {
+    ace: &'static Ace,
+    handle: ADSHANDLE,
+    statement: ADSHANDLE,
+    pub folder: PathBuf,
+}
+
+impl Connection {
+    pub fn open(ace: &'static Ace, folder: &Path) -> Result<Self> {
+        let path = CString::new(folder.as_os_str().as_encoded_bytes())?;
+        let (mut handle, mut statement) = (0, 0);
+        call!(ace, AdsConnect60(input(&path), ADS_LOCAL_SERVER as u16, null_mut(), null_mut(), 0, &mut handle))?;
+        call!(ace, AdsCreateSQLStatement(handle, &mut statement))?;
+        call!(ace, AdsStmtSetTableType(statement, ADS_CDX as u16))?;
+        Ok(Self { ace, handle, statement, folder: folder.into() })
+    }
+
+    pub fn close(self) -> Result<()> {
+        call!(self.ace, AdsCloseSQLStatement(self.statement))?;
+        call!(self.ace, AdsDisconnect(self.handle))
+    }
+
+    pub fn query(&self, sql: &CStr) -> Result<Cursor> {
+        let mut handle = 0;
+        call!(self.ace, AdsExecuteSQLDirect(self.statement, input(sql), &mut handle))?;
+        Ok(Cursor { ace: self.ace, handle })
+    }
+
+    pub fn create_table(&self, name: &CStr, fields: &CStr) -> Result<Cursor> {
+        let [kind, text, locking, rights] =
+            [ADS_CDX, ADS_ANSI, ADS_COMPATIBLE_LOCKING, ADS_IGNORERIGHTS].map(|n| n as u16);
+        let (name, fields, mut handle) = (input(name), input(fields), 0);
+        call!(
+            self.ace,
+            AdsCreateTable(self.handle, name, null_mut(), kind, text, locking, rights, 0, fields, &mut handle)
+        )?;
+        Ok(Cursor { ace: self.ace, handle })
+    }
+}
+
+/// A table, or the result of a query.
+pub struct Cursor {
+    ace: &'static Ace,
+    handle: ADSHANDLE,
+}
+
+impl Cursor {
+    pub fn at_end(&self) -> Result<bool> {
+        let mut at_end = 0;
+        call!(self.ace, AdsAtEOF(self.handle, &mut at_end))?;
+        Ok(at_end != 0)
+    }
+
+    pub fn skip(&self, rows: i32) -> Result<()> {
+        call!(self.ace, AdsSkip(self.handle, rows))
+    }
+
+    pub fn number(&self, number: usize) -> Result<f64> {
+        let mut value = 0.0;
+        call!(self.ace, AdsGetDouble(self.handle, field(number), &mut value))?;
+        Ok(value)
+    }
+
+    pub fn text<'a>(&self, number: usize, buffer: &'a mut [u8]) -> Result<&'a [u8]> {
+        let mut length = buffer.len() as u32;
+        call!(self.ace, AdsGetString(self.handle, field(number), buffer.as_mut_ptr(), &mut length, ADS_NONE as u16))?;
+        Ok(&buffer[..length as usize])
+    }
+
+    pub fn append(&self) -> Result<()> {
+        call!(self.ace, AdsAppendRecord(self.handle))
+    }
+
+    pub fn set_number(&self, number: usize, value: f64) -> Result<()> {
+        call!(self.ace, AdsSetDouble(self.handle, field(number), value))
+    }
+
+    pub fn set_text(&self, number: usize, text: &[u8]) -> Result<()> {
+        call!(self.ace, AdsSetString(self.handle, field(number), text.as_ptr().cast_mut(), text.len() as u32))
+    }
+
+    pub fn close(self) -> Result<()> {
+        call!(self.ace, AdsCloseTable(self.handle))
+    }
+}

@@ -1,0 +1,17 @@
+//! The benchmark. It times ACE libraries through the C ABI, and verifies every answer that it times.
+
+mod answer;
+mod child;
+mod client;
+mod duckdb;
+mod library;
+mod report;
+mod table;
+mod workloads;
+
+pub use child::{CHILD_FLAG, serve};
+pub use duckdb::DuckDb;
+pub use library::{Library, Times};
+pub use report::Report;
+pub use table::Table;
+pub use workloads::{Dialect, WORKLOADS, Workload};

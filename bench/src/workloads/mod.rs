@@ -1,0 +1,157 @@
+//! What is timed. A new workload is one constant in a file of this folder, and its name in [`WORKLOADS`].
+
+mod queries;
+mod writes;
+
+use std::ffi::CString;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::answer::{Answer, Sample, number_cell, text_cell};
+use crate::client::Connection;
+use crate::table::Table;
+
+pub const WORKLOADS: &[Workload] = &[
+    writes::CREATE,
+    queries::COUNT,
+    queries::WHERE_TAG,
+    queries::AGGREGATES,
+    queries::GROUP_BY,
+    queries::ORDER_LIMIT,
+    queries::DISTINCT,
+    queries::BETWEEN,
+    queries::UNION_ALL,
+    queries::HAVING,
+];
+
+/// The number of a run. Queries take their literals from it, so that no engine can reuse a result.
+pub type Variant = usize;
+
+pub struct Workload {
+    pub name: &'static str,
+    pub(crate) work: Work,
+    /// The right answer, computed from the generator of the table.
+    pub(crate) expected: fn(Table, Variant) -> Answer,
+    /// Whether an engine's answer, the last argument, is as good as the expected one.
+    pub(crate) agrees: fn(Table, &Answer, &Answer) -> bool,
+    /// Whether a first run reads the records. One that reads only the header stays out of the mean of first queries.
+    pub(crate) scans: bool,
+}
+
+pub(crate) enum Work {
+    Query {
+        sql: fn(Dialect, Variant) -> String,
+        columns: &'static [Column],
+    },
+    /// Any other calls. The function does its own timing, so that it can leave out its preparation.
+    Calls(fn(&Connection, Table, Variant) -> Result<Sample>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Column {
+    Number,
+    Text,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Dialect {
+    Apace,
+    /// What every ACE library takes: TOP for LIMIT, and no bare file name.
+    Vendor,
+    DuckDb,
+}
+
+impl Dialect {
+    fn table(self) -> &'static str {
+        if self == Self::Apace { "bench.dbf" } else { "bench" }
+    }
+}
+
+fn same_rows(_: Table, expected: &Answer, got: &Answer) -> bool {
+    expected.has_same_rows(got)
+}
+
+impl Workload {
+    pub fn is_query(&self) -> bool {
+        matches!(self.work, Work::Query { .. })
+    }
+
+    pub(crate) fn run(
+        &self,
+        connection: &Connection,
+        dialect: Dialect,
+        table: Table,
+        variant: Variant,
+    ) -> Result<Sample> {
+        match self.work {
+            Work::Query { sql, columns } => time_query(connection, sql(dialect, variant), columns),
+            Work::Calls(calls) => calls(connection, table, variant),
+        }
+    }
+
+    pub(crate) fn verify(&self, table: Table, variant: Variant, got: &Answer) -> Result<()> {
+        let expected = (self.expected)(table, variant);
+        ensure!((self.agrees)(table, &expected, got), "wrong answer\n  expected {expected:?}\n  got      {got:?}");
+        Ok(())
+    }
+}
+
+/// Times executing, fetching every column of every row, and closing.
+fn time_query(connection: &Connection, sql: String, columns: &[Column]) -> Result<Sample> {
+    let sql = CString::new(sql)?;
+    let (mut answer, mut row, mut buffer) = (Answer::default(), vec![0; columns.len()], [0; 64]);
+    let start = Instant::now();
+    let cursor = connection.query(&sql)?;
+    while !cursor.at_end()? {
+        for (index, (cell, column)) in row.iter_mut().zip(columns).enumerate() {
+            *cell = match column {
+                Column::Number => number_cell(cursor.number(index + 1)?),
+                Column::Text => text_cell(cursor.text(index + 1, &mut buffer)?),
+            };
+        }
+        answer.push(&row);
+        cursor.skip(1)?;
+    }
+    cursor.close()?;
+    Ok(Sample { seconds: start.elapsed().as_secs_f64(), answer })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TABLE: Table = Table { rows: 5000, seed: 1 };
+
+    #[test]
+    fn every_workload_refuses_a_changed_cell_and_a_wrong_row_count() {
+        for workload in WORKLOADS {
+            // Few enough rows that each result is kept whole, or enough that each group passes HAVING.
+            let table = if workload.name == "having" { TABLE } else { Table { rows: 30, ..TABLE } };
+            let rows = (workload.expected)(table, 0).first_rows;
+            let accepts = |rows: &[Vec<i64>]| workload.verify(table, 0, &rows.iter().collect()).is_ok();
+            assert!(accepts(&rows), "{}", workload.name);
+            assert!(!accepts(&rows[1..]), "{} without a row", workload.name);
+            assert!(!accepts(&[&rows[..], &rows[..1]].concat()), "{} with a row twice", workload.name);
+            for column in 0..rows[0].len() {
+                let mut changed = rows.clone();
+                changed[0][column] += 100;
+                assert!(!accepts(&changed), "{} with column {column} changed", workload.name);
+            }
+        }
+    }
+
+    #[test]
+    fn sorted_rows_must_be_in_order() {
+        let rows = (queries::ORDER_LIMIT.expected)(TABLE, 0).first_rows;
+        assert!(queries::ORDER_LIMIT.verify(TABLE, 0, &rows.iter().rev().collect()).is_err());
+    }
+
+    #[test]
+    fn the_answer_of_one_repeat_does_not_serve_the_next() {
+        for workload in [queries::WHERE_TAG, queries::ORDER_LIMIT, queries::BETWEEN, queries::UNION_ALL] {
+            assert!(workload.verify(TABLE, 1, &(workload.expected)(TABLE, 0)).is_err(), "{}", workload.name);
+        }
+    }
+}

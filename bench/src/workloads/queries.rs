@@ -1,0 +1,162 @@
+//! Queries on the one table, each beside the plain computation of its answer.
+
+use std::collections::{BTreeSet, BinaryHeap};
+
+use super::Column::{Number, Text};
+use super::{Column, Dialect, Variant, Work, Workload, same_rows};
+use crate::answer::{Answer, Cell, KEPT_ROWS, text_cell, whole_cell};
+use crate::table::{Row, TAGS, Table, tag_text};
+
+const fn query(
+    name: &'static str,
+    columns: &'static [Column],
+    sql: fn(Dialect, Variant) -> String,
+    expected: fn(Table, Variant) -> Answer,
+) -> Workload {
+    Workload { name, work: Work::Query { sql, columns }, expected, agrees: same_rows, scans: true }
+}
+
+pub const COUNT: Workload = Workload {
+    scans: false,
+    ..query(
+        "count",
+        &[Number],
+        |dialect, _| format!("SELECT COUNT(*) FROM {}", dialect.table()),
+        |table, _| Answer::from_iter([[whole_cell(table.rows)]]),
+    )
+};
+
+pub const WHERE_TAG: Workload =
+    query("where-tag", &[Number, Number], select_tag, |table, variant| rows_with_tag(table, variant).collect());
+
+pub const AGGREGATES: Workload = Workload {
+    agrees: agrees_but_for_rounding,
+    ..query(
+        "aggregates",
+        &[Number, Number, Number, Number],
+        |dialect, _| format!("SELECT SUM(AMT), AVG(AMT), MIN(AMT), MAX(AMT) FROM {}", dialect.table()),
+        |table, _| {
+            let add = |(sum, min, max), row: Row| (sum + row.cents, row.cents.min(min), row.cents.max(max));
+            let (sum, min, max) = table.iter().fold((0, i64::MAX, i64::MIN), add);
+            Answer::from_iter([[sum, sum / i64::from(table.rows), min, max]])
+        },
+    )
+};
+
+pub const GROUP_BY: Workload = query(
+    "group-by",
+    &[Text, Number, Number],
+    |dialect, _| format!("SELECT TAG, COUNT(*), SUM(AMT) FROM {} GROUP BY TAG", dialect.table()),
+    |table, _| groups(table).map(|(tag, count, sum)| [tag, whole_cell(count), sum]).collect(),
+);
+
+pub const ORDER_LIMIT: Workload = Workload {
+    agrees: agrees_but_for_ties,
+    ..query(
+        "order-limit",
+        &[Number, Number],
+        |dialect, variant| match dialect {
+            Dialect::Vendor => format!("SELECT TOP {} ID, AMT FROM {} ORDER BY AMT", limit(variant), dialect.table()),
+            _ => format!("SELECT ID, AMT FROM {} ORDER BY AMT LIMIT {}", dialect.table(), limit(variant)),
+        },
+        |table, variant| {
+            let mut lowest = BinaryHeap::new();
+            for row in table.iter() {
+                lowest.push((row.cents, row.id));
+                if lowest.len() > limit(variant) {
+                    lowest.pop();
+                }
+            }
+            lowest.into_sorted_vec().into_iter().map(|(cents, id)| [whole_cell(id), cents]).collect()
+        },
+    )
+};
+
+pub const DISTINCT: Workload = query(
+    "distinct",
+    &[Text],
+    |dialect, _| format!("SELECT DISTINCT TAG FROM {}", dialect.table()),
+    |table, _| groups(table).map(|(tag, ..)| [tag]).collect(),
+);
+
+pub const BETWEEN: Workload = query(
+    "between",
+    &[Number],
+    |dialect, variant| {
+        let (low, high) = bounds(variant);
+        format!("SELECT COUNT(*) FROM {} WHERE AMT BETWEEN {low} AND {high}", dialect.table())
+    },
+    |table, variant| {
+        let (low, high) = bounds(variant);
+        let count = table.iter().filter(|row| (whole_cell(low)..=whole_cell(high)).contains(&row.cents)).count();
+        Answer::from_iter([[whole_cell(count as i64)]])
+    },
+);
+
+pub const UNION_ALL: Workload = query(
+    "union-all",
+    &[Number, Number],
+    |dialect, variant| format!("{} UNION ALL {}", select_tag(dialect, variant), select_tag(dialect, variant + 1)),
+    |table, variant| rows_with_tag(table, variant).chain(rows_with_tag(table, variant + 1)).collect(),
+);
+
+pub const HAVING: Workload = query(
+    "having",
+    &[Text, Number],
+    |dialect, variant| {
+        format!("SELECT TAG, COUNT(*) FROM {} GROUP BY TAG HAVING COUNT(*) > {}", dialect.table(), threshold(variant))
+    },
+    |table, variant| {
+        let large = groups(table).filter(|&(_, count, _)| count > threshold(variant));
+        large.map(|(tag, count, _)| [tag, whole_cell(count)]).collect()
+    },
+);
+
+fn limit(variant: Variant) -> usize {
+    10 + variant % (KEPT_ROWS - 10)
+}
+
+fn bounds(variant: Variant) -> (i64, i64) {
+    let shift = variant as i64 % 400;
+    (100 + shift, 500 + shift)
+}
+
+fn threshold(variant: Variant) -> i64 {
+    100 + variant as i64
+}
+
+fn select_tag(dialect: Dialect, tag: usize) -> String {
+    format!("SELECT ID, AMT FROM {} WHERE TAG = '{}'", dialect.table(), tag_text(tag).escape_ascii())
+}
+
+fn rows_with_tag(table: Table, tag: usize) -> impl Iterator<Item = [Cell; 2]> {
+    table.iter().filter(move |row| row.tag == tag % TAGS).map(|row| [whole_cell(row.id), row.cents])
+}
+
+/// Each tag that occurs, with its number of rows and its sum.
+fn groups(table: Table) -> impl Iterator<Item = (Cell, i64, Cell)> {
+    let mut groups: [_; TAGS] = std::array::from_fn(|tag| (text_cell(&tag_text(tag)), 0, 0));
+    for row in table.iter() {
+        groups[row.tag].1 += 1;
+        groups[row.tag].2 += row.cents;
+    }
+    groups.into_iter().filter(|&(_, count, _)| count > 0)
+}
+
+/// An engine may cut the average to hundredths or round it.
+fn agrees_but_for_rounding(_: Table, expected: &Answer, got: &Answer) -> bool {
+    let mut rounded_up = expected.first_rows[0].clone();
+    rounded_up[1] += 1;
+    got.has_same_rows(expected) || got.has_same_rows(&Answer::from_iter([rounded_up]))
+}
+
+/// Of rows with equal amounts an engine may give any, in any order, but each only once.
+fn agrees_but_for_ties(table: Table, expected: &Answer, got: &Answer) -> bool {
+    let amounts = |answer: &Answer| answer.first_rows.iter().map(|row| row[1]).collect::<Vec<_>>();
+    let id_in_table = |row: &Vec<Cell>| {
+        let id = u32::try_from(row[0] / 100).ok().filter(|id| (1..=table.rows).contains(id))?;
+        (row[..] == [whole_cell(id), table.row(id).cents]).then_some(id)
+    };
+    let ids: BTreeSet<_> = got.first_rows.iter().filter_map(id_in_table).collect();
+    amounts(got) == amounts(expected) && ids.len() as u64 == got.rows
+}

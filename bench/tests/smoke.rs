@@ -1,0 +1,58 @@
+//! Runs the benchmark on small tables for its verification. No test looks at a time.
+
+use std::io::Write;
+use std::process::Command;
+
+use bench::{Dialect, DuckDb, Library, Table, WORKLOADS};
+
+const BENCH: &str = env!("CARGO_BIN_EXE_bench");
+
+fn bench(arguments: &[&str]) -> String {
+    let output = Command::new(BENCH).args(["--rows", "3000"]).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn assert_timed_every_query(csv: &str, engine: &str) {
+    for query in WORKLOADS.iter().filter(|workload| workload.is_query()) {
+        let row = csv.lines().find(|row| row.starts_with(&format!("{engine},{},", query.name)));
+        let warm = row.and_then(|row| row.split(',').nth(3)?.parse::<f64>().ok());
+        assert!(warm.is_some(), "{engine} has no time for {}:\n{csv}", query.name);
+    }
+}
+
+#[test]
+fn every_query_is_answered_rightly() {
+    assert_timed_every_query(&bench(&["--repeats", "2", "--csv"]), "apace");
+}
+
+#[test]
+fn duckdb_gives_the_same_answers() {
+    if DuckDb::is_installed() {
+        assert_timed_every_query(&bench(&["--repeats", "1", "--csv", "--duckdb"]), "duckdb");
+    } else {
+        // Past the test harness, which hides what a passing test prints.
+        writeln!(std::io::stderr(), "skipped DuckDB: the packages of bench/requirements.txt are missing").unwrap();
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_memory_check_reports_each_query() {
+    let queries = WORKLOADS.iter().filter(|workload| workload.is_query()).count();
+    assert_eq!(bench(&["--memory-check"]).matches("verified, peak resident memory").count(), queries);
+}
+
+#[test]
+fn a_wrong_answer_is_caught() {
+    let folder = tempfile::tempdir().unwrap();
+    let installed = Table { rows: 3000, seed: 1 };
+    installed.install(folder.path()).unwrap();
+    let path = ace_loader::built_library().unwrap();
+    let apace = Library { name: "apace".into(), path, dialect: Dialect::Apace, repeats: 1, program: BENCH.into() };
+    let sums = WORKLOADS.iter().find(|workload| workload.name == "group-by").unwrap();
+
+    assert!(apace.measure(sums, installed, folder.path()).unwrap().is_some());
+    let error = apace.measure(sums, Table { seed: 2, ..installed }, folder.path()).unwrap_err();
+    assert!(format!("{error:#}").starts_with("group-by on apace: wrong answer"), "{error:#}");
+}

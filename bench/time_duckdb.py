@@ -1,0 +1,58 @@
+"""Times queries on DuckDB for `bench --duckdb`, which sends the job and verifies the results, both as JSON."""
+
+import gc
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import duckdb
+
+Rows = Iterable[Iterable[Any]]
+
+# For each way to fetch: the part that is timed, and how its result becomes rows afterwards.
+METHODS: dict[str, tuple[Callable[[duckdb.DuckDBPyConnection], Any], Callable[[Any], Rows]]] = {
+    "tuples": (lambda result: result.fetchall(), lambda rows: rows),
+    "numpy": (lambda result: result.fetchnumpy(), lambda arrays: zip(*arrays.values(), strict=True)),
+    "arrow": (
+        lambda result: result.to_arrow_table(),
+        lambda table: zip(*(column.to_pylist() for column in table.columns), strict=True),
+    ),
+}
+
+
+def load(csv: str, threads: int) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config={"threads": threads, "autoinstall_known_extensions": False})
+    columns = "{'ID': 'INTEGER', 'TAG': 'VARCHAR', 'AMT': 'DECIMAL(8,2)'}"
+    connection.execute(f"CREATE TABLE raw AS FROM read_csv(?, header = false, columns = {columns})", [csv])
+    connection.execute("CREATE TYPE tag AS ENUM (SELECT DISTINCT TAG FROM raw ORDER BY TAG)")
+    connection.execute("CREATE TABLE bench AS SELECT ID, TAG::tag AS TAG, AMT FROM raw")
+    connection.execute("DROP TABLE raw")
+    return connection
+
+
+def measure(connection: duckdb.DuckDBPyConnection, method: str, queries: list[str]) -> dict[str, object]:
+    fetch, to_rows = METHODS[method]
+    seconds, fetched = [], []
+    for query in queries:
+        start = time.perf_counter()
+        fetched.append(fetch(connection.execute(query)))
+        seconds.append(time.perf_counter() - start)
+    results = [
+        [[cell if isinstance(cell, str) else float(cell) for cell in row] for row in to_rows(result)]
+        for result in fetched
+    ]
+    return {"name": method, "seconds": seconds, "results": results}
+
+
+def main() -> None:
+    # Python's collector would add its pauses to DuckDB's times.
+    gc.disable()
+    job = json.load(sys.stdin)
+    connection = load(job["csv"], job["threads"])
+    print(json.dumps([measure(connection, method, job["queries"]) for method in METHODS]))
+
+
+if __name__ == "__main__":
+    main()
