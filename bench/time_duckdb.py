@@ -12,7 +12,7 @@ import duckdb
 Rows = Iterable[Iterable[Any]]
 
 # For each way to fetch: the part that is timed, and how its result becomes rows afterwards.
-METHODS: dict[str, tuple[Callable[[duckdb.DuckDBPyConnection], Any], Callable[[Any], Rows]]] = {
+METHODS: dict[str, tuple[Callable[[duckdb.DuckDBPyRelation], Any], Callable[[Any], Rows]]] = {
     "tuples": (lambda result: result.fetchall(), lambda rows: rows),
     "numpy": (lambda result: result.fetchnumpy(), lambda arrays: zip(*arrays.values(), strict=True)),
     "arrow": (
@@ -37,7 +37,7 @@ def measure(connection: duckdb.DuckDBPyConnection, method: str, queries: list[st
     seconds, fetched = [], []
     for query in queries:
         start = time.perf_counter()
-        fetched.append(fetch(connection.execute(query)))
+        fetched.append(fetch(connection.sql(query)))
         seconds.append(time.perf_counter() - start)
     results = [
         [[cell if isinstance(cell, str) else float(cell) for cell in row] for row in to_rows(result)]

@@ -43,7 +43,8 @@ pub struct DuckDb {
 
 impl DuckDb {
     pub fn is_installed() -> bool {
-        let status = Command::new(PYTHON).args(["-c", "import duckdb, numpy, pyarrow"]).stderr(Stdio::null()).status();
+        let status =
+            Command::new(PYTHON).args(["-c", "import duckdb, numpy, pandas, pyarrow"]).stderr(Stdio::null()).status();
         status.is_ok_and(|status| status.success())
     }
 
