@@ -25,10 +25,13 @@ impl std::error::Error for NotImplemented {}
 /// Calls an export, and turns a failure into an error.
 macro_rules! call {
     ($ace:expr, $name:ident($($argument:expr),*)) => {
-        // SAFETY: each caller below passes terminated strings, and buffers with their true sizes.
-        match unsafe { $ace.$name($($argument),*) } {
-            0 => Ok(()),
-            code => Err(failure($ace, stringify!($name), code)),
+        match &$ace.$name {
+            // SAFETY: each caller below passes terminated strings, and buffers with their true sizes.
+            Ok(function) => match unsafe { function($($argument),*) } {
+                0 => Ok(()),
+                code => Err(failure($ace, stringify!($name), code)),
+            },
+            Err(_) => Err(anyhow!(concat!("the library does not export ", stringify!($name)))),
         }
     };
 }

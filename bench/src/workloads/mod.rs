@@ -121,14 +121,16 @@ fn time_query(connection: &Connection, sql: String, columns: &[Column]) -> Resul
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::answer::KEPT_ROWS;
 
     const TABLE: Table = Table { rows: 5000, seed: 1 };
 
     #[test]
     fn every_workload_refuses_a_changed_cell_and_a_wrong_row_count() {
         for workload in WORKLOADS {
-            // Few enough rows that each result is kept whole, or enough that each group passes HAVING.
-            let table = if workload.name == "having" { TABLE } else { Table { rows: 30, ..TABLE } };
+            let tables = [30, 300, 3000].map(|rows| Table { rows, ..TABLE });
+            let is_kept_whole = |&table: &Table| (1..=KEPT_ROWS as u64).contains(&(workload.expected)(table, 0).rows);
+            let table = tables.into_iter().find(is_kept_whole).expect(workload.name);
             let rows = (workload.expected)(table, 0).first_rows;
             let accepts = |rows: &[Vec<i64>]| workload.verify(table, 0, &rows.iter().collect()).is_ok();
             assert!(accepts(&rows), "{}", workload.name);
