@@ -18,11 +18,10 @@ fn spec() -> Spec {
 #[cfg(target_os = "linux")]
 #[test]
 fn exports_are_the_specs_at_the_vendors_version() {
-    use object::read::elf::NativeElfFile;
-    use object::{Object, ObjectSymbol};
+    use object::{NativeFile, Object, ObjectSymbol};
 
     let bytes = fs::read(library()).unwrap();
-    let file = NativeElfFile::parse(&*bytes).unwrap();
+    let file = NativeFile::parse(&*bytes).unwrap();
     let versions = file.elf_section_table().versions(file.endian(), &*bytes).unwrap().unwrap();
     let mut exports = BTreeSet::new();
     for symbol in file.dynamic_symbols().filter(|symbol| symbol.is_definition()) {

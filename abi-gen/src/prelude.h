@@ -31,6 +31,9 @@ typedef short SIGNED16;
 typedef unsigned long long UNSIGNED64;
 typedef long long SIGNED64;
 typedef double DOUBLE;
+#ifndef VOID
+#define VOID void
+#endif
 
 #if defined(_WIN64) || defined(__LP64__)
 typedef UNSIGNED64 ADSHANDLE;

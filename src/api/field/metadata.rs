@@ -38,7 +38,7 @@ pub fn get_field_length100(table: Table, field: Field, option: u32, length: Out<
     let field = describe(&table, field)?;
     length.set(match option {
         ADS_BYTE_LENGTH_IN_BUFFER => field.width as u32,
-        _ if field.kind.is_in_memo_file() => field.length,
+        ADS_BYTE_LENGTH if field.kind.is_in_memo_file() => field.length,
         _ => in_units(field.length, field.kind, option)?,
     })
 }
