@@ -20,6 +20,8 @@ pub struct Expectations {
     passing: BTreeSet<String>,
     /// Cases that differ on purpose.
     differences: BTreeSet<String>,
+    /// Cases whose recorded answers hold on Linux alone.
+    linux_only: BTreeSet<String>,
 }
 
 fn entries(list: &str) -> impl Iterator<Item = &str> {
@@ -30,16 +32,20 @@ fn area_of(entry: &str) -> &str {
     entry.split_once('/').map_or(entry, |(area, _)| area)
 }
 
+/// The cases of a list in which a reason follows each.
+fn explained_entries(list: &str) -> Result<BTreeSet<String>> {
+    entries(list)
+        .map(|line| Ok(line.split_once(' ').with_context(|| format!("{line} has no reason"))?.0.into()))
+        .collect()
+}
+
 impl Expectations {
-    pub fn parse(pending: &str, passing: &str, differences: &str) -> Result<Self> {
-        let case_of = |line: &str| {
-            let (id, _reason) = line.split_once(' ').with_context(|| format!("the difference {line} has no reason"))?;
-            Ok(id.to_owned())
-        };
+    pub(crate) fn parse(pending: &str, passing: &str, differences: &str, linux_only: &str) -> Result<Self> {
         Ok(Self {
             pending: entries(pending).map(Into::into).collect(),
             passing: entries(passing).map(Into::into).collect(),
-            differences: entries(differences).map(case_of).collect::<Result<_>>()?,
+            differences: explained_entries(differences)?,
+            linux_only: explained_entries(linux_only)?,
         })
     }
 
@@ -47,7 +53,9 @@ impl Expectations {
     pub fn validate(&self, cases: &[Case], absent_areas: &[&str]) -> Result<()> {
         let ids: BTreeSet<_> = cases.iter().map(Case::id).collect();
         let groups: BTreeSet<_> = cases.iter().flat_map(|case| [case.area(), case.file_id()]).collect();
-        for (entries, known) in [(&self.pending, &groups), (&self.passing, &ids), (&self.differences, &ids)] {
+        for (entries, known) in
+            [(&self.pending, &groups), (&self.passing, &ids), (&self.differences, &ids), (&self.linux_only, &ids)]
+        {
             for entry in entries.difference(known) {
                 ensure!(
                     absent_areas.contains(&area_of(entry)),
@@ -76,6 +84,9 @@ impl Expectations {
 
     pub fn must_pass(&self, case: &Case) -> bool {
         let id = case.id();
+        if cfg!(windows) && self.linux_only.contains(&id) {
+            return false;
+        }
         self.passing.contains(&id) || !self.is_pending(case) && !self.differences.contains(&id)
     }
 
@@ -124,7 +135,8 @@ mod tests {
 
     #[test]
     fn only_pending_cases_and_differences_may_fail() {
-        let lists = Expectations::parse("later\nnow/later.cases", "later/f.cases:kept", "now/f.cases:odd why").unwrap();
+        let lists =
+            Expectations::parse("later\nnow/later.cases", "later/f.cases:kept", "now/f.cases:odd why", "").unwrap();
         for (file, name, may_fail, may_pass) in [
             ("later/f.cases", "any", true, true),
             ("later/f.cases", "kept", false, true),
@@ -140,9 +152,9 @@ mod tests {
 
     #[test]
     fn differences_need_a_reason_and_stay_within_one_percent() {
-        assert!(Expectations::parse("", "", "a/f.cases:0").is_err());
+        assert!(Expectations::parse("", "", "a/f.cases:0", "").is_err());
         let cases: Vec<_> = (0..100).map(|number| case("a/f.cases", &number.to_string())).collect();
-        let lists = Expectations::parse("", "", "a/f.cases:0 why").unwrap();
+        let lists = Expectations::parse("", "", "a/f.cases:0 why", "").unwrap();
         assert!(lists.validate(&cases, &[]).is_ok());
         assert!(lists.validate(&cases[..99], &[]).unwrap_err().to_string().contains("over 1%"));
     }
@@ -151,15 +163,21 @@ mod tests {
     fn entries_must_exist_unless_their_area_is_absent() {
         let cases = [case("a/f.cases", "one")];
         for lists in [["b", "", ""], ["", "b/f.cases:one", ""], ["", "", "b/f.cases:one why"]] {
-            let lists = Expectations::parse(lists[0], lists[1], lists[2]).unwrap();
+            let lists = Expectations::parse(lists[0], lists[1], lists[2], "").unwrap();
             assert!(lists.validate(&cases, &[]).is_err());
             assert!(lists.validate(&cases, &["b"]).is_ok());
         }
     }
 
     #[test]
+    fn a_linux_only_case_is_excused_on_windows_alone() {
+        let lists = Expectations::parse("", "", "", "a/f.cases:one why").unwrap();
+        assert_eq!(lists.must_pass(&case("a/f.cases", "one")), !cfg!(windows));
+    }
+
+    #[test]
     fn the_ratchet_only_adds() {
-        let mut lists = Expectations::parse("a", "a/f.cases:old", "").unwrap();
+        let mut lists = Expectations::parse("a", "a/f.cases:old", "", "").unwrap();
         let [old, new, failing] = ["old", "new", "failing"].map(|name| case("a/f.cases", name));
         assert_eq!(lists.add_passing(&[outcome(&old, false), outcome(&new, true), outcome(&failing, false)]), 1);
         assert_eq!(lists.passing().collect::<Vec<_>>(), ["a/f.cases:new", "a/f.cases:old"]);

@@ -50,6 +50,7 @@ impl Suite {
             &read_list("pending.txt")?,
             &read_list("passing.txt")?,
             &read_list("differences.txt")?,
+            &read_list("linux-only.txt")?,
         )?;
         expectations.validate(&cases, &absent_areas)?;
         Ok(Self { cases, expectations, absent_areas })
