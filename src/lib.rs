@@ -6,6 +6,9 @@ mod api;
 mod boundary;
 mod handles;
 mod last_error;
+#[cfg(test)]
+#[allow(unsafe_code)]
+mod thread_tests;
 
 #[allow(unsafe_code, non_snake_case, clippy::missing_safety_doc, clippy::too_many_arguments)]
 pub mod exports {
