@@ -172,8 +172,8 @@ mod tests {
     #[test]
     fn writes_the_vendors_bytes() {
         use FieldType as T;
-        let samples: [(T, u32, Cell, &[u8], &[u8]); 9] = [
-            (T::Char, 3, Cell::Bytes(b"ab "), b"ab ", b"\0\0\0"),
+        let samples = [
+            (T::Char, 3, Cell::Bytes(b"ab "), &b"ab "[..], &[0u8; 3][..]),
             (T::Numeric, 7, Cell::Number(Decimal::new(-1250, 2)), b" -12.50", &[0; 7]),
             (T::Date, 4, Cell::Date(Date(2_453_039)), b"/n%\0", &[0; 4]),
             (T::Logical, 1, Cell::Logical(true), b"T", b" "),

@@ -52,7 +52,7 @@ fn is_unicode(kind: T) -> bool {
 }
 
 impl Cursor {
-    /// `AdsGetField`, which takes every type.
+    /// `AdsGetField`, which takes every type. It trims only the types that it leaves to [`Self::get_string`].
     #[inline]
     pub fn get_field(&mut self, field: usize, trim: Trim, dates: &DateFormat) -> Result<FieldText<'_>> {
         let text = match self.layout.fields[field].kind {
@@ -79,9 +79,9 @@ impl Cursor {
                     }
                 })
             }
-            _ => self.get_string(field, Trim::None)?,
+            _ => self.get_string(field, trim)?,
         };
-        Ok(FieldText::Text(trim.apply(text)))
+        Ok(FieldText::Text(text))
     }
 
     /// `AdsGetString`: text; numerics, logicals and dates as a DBF stores them; binary values in Base64.
@@ -116,13 +116,13 @@ impl Cursor {
             return Err(wrong_type(&self.layout.fields[field], "Unicode text"));
         }
         self.widen(field, trim, |cursor| {
-            cursor.get_field(field, Trim::None, dates).map(|(FieldText::Text(text) | FieldText::Binary(text))| text)
+            cursor.get_field(field, trim, dates).map(|(FieldText::Text(text) | FieldText::Binary(text))| text)
         })
     }
 
     /// `AdsGetStringW`.
     pub fn get_string_wide(&mut self, field: usize, trim: Trim) -> Result<&[u16]> {
-        self.widen(field, trim, |cursor| cursor.get_string(field, Trim::None))
+        self.widen(field, trim, |cursor| cursor.get_string(field, trim))
     }
 
     /// `AdsGetDate`.
@@ -240,7 +240,7 @@ impl Cursor {
         units.clear();
         units.extend(page.decode(narrow(self)?).encode_utf16());
         self.wide_text = units;
-        Ok(trim.apply(&self.wide_text))
+        Ok(&self.wide_text)
     }
 
     /// The code page of the text that the narrow getters give.
