@@ -1,1 +1,25 @@
-//! Internal to Apace: the column cache and parallel scans over it.
+//! Internal to Apace: the column cache, and parallel scans over it.
+//!
+//! A [`Source`] gives [`Batch`]es of columns, part by part, and parts run in parallel. A [`TableScan`] is one;
+//! [`filter`] and [`project`] make one from another; [`group`] and [`sort`] consume one and fill a [`Spool`].
+
+mod budget;
+mod cache;
+mod evaluate;
+mod group;
+mod keys;
+mod limits;
+mod parallel;
+mod sort;
+mod source;
+mod spool;
+mod vector;
+
+pub use cache::{Input, TableScan, field_type, read_memo};
+pub use group::{Aggregate, Grouping, Measure, group};
+pub use keys::{Blanks, KeyRule};
+pub use limits::{Limits, configure};
+pub use sort::{Order, sort};
+pub use source::{Source, filter, for_each_in_order, project};
+pub use spool::Spool;
+pub use vector::{Batch, Bitmap, Column};

@@ -1,0 +1,74 @@
+//! A table's fields and cells as typed values.
+
+use std::sync::Arc;
+
+use apace_expr::{Class, Expr, Function, Op, Slot, Type, Value};
+use apace_storage::{Cell, Field, MemoRef, TableFile, parse_number};
+use apace_value::{Error, FieldType, Result, ace};
+
+/// The type of a field's values.
+pub fn field_type(field: &Field) -> Type {
+    use FieldType as T;
+    match field.kind {
+        T::Numeric => Type::numeric(field.length.saturating_sub((field.decimals > 0).into()), field.decimals as u8),
+        T::Integer | T::AutoInc => Type::INTEGER,
+        T::Short => Type::SHORT,
+        T::Money => Type::MONEY,
+        T::LongLong | T::RowVersion => Type::sized(field.kind, Type::LONG.width),
+        T::CompactDate => Type::DATE,
+        T::Char | T::CiChar | T::Varchar | T::Raw | T::Varbinary => Type::sized(field.kind, field.length),
+        T::NChar | T::NVarchar => Type::sized(field.kind, field.length * 2),
+        kind => Type::plain(kind),
+    }
+}
+
+/// The type of what a scan gives for the field: for a memo, its address.
+pub(super) fn lane_type(field: &Field) -> Type {
+    if field.kind.is_in_memo_file() { Type::LONG } else { field_type(field) }
+}
+
+/// The cell as a value of the field's [`lane_type`]. `None` for one that is blank or meaningless.
+pub(super) fn cell_value<'r>(field: &Field, ty: Type, cell: Cell<'r>) -> Result<Option<Value<'r>>> {
+    let too_large = || {
+        let detail = format!("Field {} holds a number of more than 38 digits", field.name.escape_ascii());
+        Error::new(ace::AE_VALUE_OVERFLOW, detail)
+    };
+    Ok(Some(match cell {
+        Cell::Blank | Cell::Invalid => return Ok(None),
+        Cell::Null => Value::Null,
+        Cell::Logical(value) => Value::Logical(value),
+        Cell::Number(number) => ty.value_of(number.round_to(ty.scale).ok_or_else(too_large)?),
+        Cell::Integer(value) => Value::integer(value),
+        Cell::Double(value) if ty.class() == Class::Double => Value::Double(value),
+        Cell::Double(value) => match parse_number(format!("{value:.*}", ty.scale.into()).as_bytes()) {
+            number @ Cell::Number(_) => return cell_value(field, ty, number),
+            _ => return Err(too_large()),
+        },
+        Cell::Date(date) => Value::Date(date),
+        Cell::Time(time) => Value::Time(time),
+        Cell::Timestamp(timestamp) => Value::Timestamp(timestamp),
+        Cell::Bytes(bytes) => bytes.into(),
+        Cell::Memo(memo) => Value::integer((u64::from(memo.length) << 32 | u64::from(memo.number)) as i64),
+    }))
+}
+
+/// The value of a memo field whose addresses a scan puts in the slot. Memos are read when needed, and never cached.
+pub fn read_memo(file: &Arc<TableFile>, field: &Field, slot: Slot) -> Expr {
+    Expr::call(Op::Function(Arc::new(ReadMemo(file.clone()))), vec![Expr::column(slot, Type::LONG)], field_type(field))
+}
+
+#[derive(Debug)]
+struct ReadMemo(Arc<TableFile>);
+
+impl Function for ReadMemo {
+    fn name(&self) -> &str {
+        "memo"
+    }
+
+    fn apply<'a>(&self, operands: &[Value<'a>], _: Type) -> Result<Value<'a>> {
+        Ok(match operands[0].units() as u64 {
+            0 => Vec::new().into(),
+            address => self.0.read_memo(MemoRef::new(address as u32, (address >> 32) as u32))?.into(),
+        })
+    }
+}

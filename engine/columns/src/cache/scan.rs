@@ -1,0 +1,157 @@
+//! A table as a source of batches: one part for each chunk.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use apace_expr::{Slot, Type};
+use apace_storage::TableFile;
+use apace_value::Result;
+
+use super::read::{Decoded, read_chunk};
+use super::store::{CachedTable, Ground, Version};
+use crate::vector::{Batch, Bounds, Column, Data, batch_rows_for};
+use crate::{Source, limits};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    Field(usize),
+    /// From 1, as a [`Type::LONG`].
+    RecordNumber,
+}
+
+/// Sees the rows that the table had when the scan was made.
+pub struct TableScan {
+    file: Arc<TableFile>,
+    cached: Arc<CachedTable>,
+    tick: u64,
+    rows: u32,
+    chunk_rows: usize,
+    ground: Option<Ground>,
+    inputs: Vec<(Slot, Input)>,
+    /// Those of `inputs`, and last the deletion flag if it matters.
+    fields: Vec<usize>,
+    hides_deleted: bool,
+}
+
+impl TableScan {
+    pub fn new(file: &Arc<TableFile>, inputs: Vec<(Slot, Input)>, hides_deleted: bool) -> Result<Self> {
+        let snapshot = file.snapshot()?;
+        let stamp = snapshot.stamp.filter(|stamp| limits::trusts_stamps() && stamp.is_settled());
+        let ground = file.exclusive_epoch().map(Ground::Exclusive).or(stamp.map(Ground::Stamp));
+        let field = |(_, input): &(Slot, Input)| if let Input::Field(field) = *input { Some(field) } else { None };
+        let mut fields: Vec<usize> = inputs.iter().filter_map(field).collect();
+        fields.extend(hides_deleted.then_some(file.layout().fields.len()));
+        let (cached, tick) = CachedTable::for_scan(file, &fields);
+        let chunk_rows = batch_rows_for(file.layout().record_length);
+        Ok(Self {
+            file: file.clone(),
+            cached,
+            tick,
+            rows: snapshot.rows,
+            chunk_rows,
+            ground,
+            inputs,
+            fields,
+            hides_deleted,
+        })
+    }
+
+    /// Deleted ones included.
+    pub fn rows(&self) -> u32 {
+        self.rows
+    }
+
+    /// The rows of each part but the last: a multiple of 64.
+    pub fn rows_a_part(&self) -> usize {
+        self.chunk_rows
+    }
+
+    fn columns(&self, chunk: usize, rows: Range<u32>) -> Result<Vec<Arc<Column>>> {
+        let found = self.cached.find(chunk, &self.fields).filter(|(version, _)| version.rows == rows.len());
+        if let Some((version, mut columns)) = found {
+            let missing: Vec<usize> = (0..columns.len()).filter(|&nth| columns[nth].is_none()).collect();
+            if missing.is_empty() && self.ground.is_some() && version.ground == self.ground {
+                return Ok(columns.into_iter().flatten().collect());
+            }
+            // Bytes that hash as before are not torn, and the columns that we have are theirs.
+            let fields: Vec<usize> = missing.iter().map(|&nth| self.fields[nth]).collect();
+            if let Ok(decoded) = read_chunk(&self.file, rows.clone(), &fields, false)
+                && decoded.hash == version.hash
+            {
+                let added = self.keep(chunk, rows.len(), self.ground_still()?, &fields, decoded);
+                missing.into_iter().zip(added).for_each(|(nth, column)| columns[nth] = Some(column));
+                return Ok(columns.into_iter().flatten().collect());
+            }
+        }
+        if self.ground.is_some() {
+            let decoded = read_chunk(&self.file, rows.clone(), &self.fields, false);
+            if let ground @ Some(_) = self.ground_still()? {
+                return Ok(self.keep(chunk, rows.len(), ground, &self.fields, decoded?));
+            }
+        }
+        let decoded = read_chunk(&self.file, rows.clone(), &self.fields, true)?;
+        Ok(self.keep(chunk, rows.len(), None, &self.fields, decoded))
+    }
+
+    /// The scan's ground, if nothing has been written since it began.
+    fn ground_still(&self) -> Result<Option<Ground>> {
+        Ok(match self.ground {
+            Some(Ground::Stamp(stamp)) if self.file.stamp()? != Some(stamp) => None,
+            ground => ground,
+        })
+    }
+
+    fn keep(
+        &self,
+        chunk: usize,
+        rows: usize,
+        ground: Option<Ground>,
+        fields: &[usize],
+        decoded: Decoded,
+    ) -> Vec<Arc<Column>> {
+        let columns: Vec<_> = decoded.columns.into_iter().map(Arc::new).collect();
+        let version = Version { rows, hash: decoded.hash, ground };
+        self.cached.keep(chunk, version, self.tick, fields.iter().copied().zip(columns.iter().cloned()));
+        columns
+    }
+}
+
+impl Source for TableScan {
+    fn parts(&self) -> usize {
+        (self.rows as usize).div_ceil(self.chunk_rows)
+    }
+
+    fn run(&self, part: usize, emit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
+        let first = (part * self.chunk_rows) as u32;
+        let rows = first..self.rows.min(first.saturating_add(self.chunk_rows as u32));
+        let mut batch = Batch::new(rows.len());
+        let mut columns = if self.fields.is_empty() { Vec::new() } else { self.columns(part, rows.clone())? };
+        if self.hides_deleted
+            && let Some(Data::Bits(deleted)) = columns.pop().as_ref().map(|flags| &flags.data)
+            && !deleted.is_clear()
+        {
+            match deleted.clone().inverted().unless_clear() {
+                Some(live) => batch.selection = Some(live),
+                None => return Ok(()),
+            }
+        }
+        let mut columns = columns.into_iter();
+        for &(slot, input) in &self.inputs {
+            let column = match input {
+                Input::Field(_) => columns.next(),
+                Input::RecordNumber => Some(Arc::new(record_numbers(rows.clone()))),
+            };
+            column.into_iter().for_each(|column| batch.set(slot, column));
+        }
+        emit(batch)
+    }
+}
+
+fn record_numbers(rows: Range<u32>) -> Column {
+    let bounds = Bounds { min: i64::from(rows.start) + 1, max: rows.end.into() };
+    let data = match i32::try_from(bounds.max + 1) {
+        Ok(end) => Data::I32((bounds.min as i32..end).collect(), bounds),
+        Err(_) => Data::I64((bounds.min..bounds.max + 1).collect(), bounds),
+    };
+    Column::new(Type::LONG, data)
+}

@@ -1,0 +1,42 @@
+//! Three-valued AND and OR over bitmaps.
+
+use std::sync::Arc;
+
+use apace_expr::{Expr, Type};
+use apace_value::Result;
+
+use crate::vector::{Batch, Bitmap, Column, Data};
+
+pub(super) struct Truth {
+    pub yes: Bitmap,
+    unknown: Option<Bitmap>,
+}
+
+impl Truth {
+    pub fn of(column: Arc<Column>) -> Self {
+        let column = Arc::unwrap_or_clone(column);
+        let yes = match column.data {
+            Data::Bits(bits) => bits,
+            _ => Bitmap::from_fn(column.rows(), |row| column.value(row).is_true()),
+        };
+        Self { yes, unknown: column.nulls }
+    }
+}
+
+/// Each term sees only the rows that no earlier one has decided.
+pub(super) fn until(decisive: bool, terms: &[Expr], batch: &Batch, active: Option<&Bitmap>) -> Result<Column> {
+    let mut open: Option<Bitmap> = None;
+    let mut any_unknown = None;
+    for term in terms {
+        let active = open.as_ref().or(active);
+        let Truth { yes, unknown } = Truth::of(batch.evaluate_active(term, active)?);
+        let undecided = if decisive { yes.inverted() } else { yes.or(&unknown) }.and(active);
+        any_unknown = Bitmap::union([any_unknown.as_ref(), unknown.as_ref()]);
+        if open.insert(undecided).is_clear() {
+            break;
+        }
+    }
+    let open = open.unwrap_or_else(|| Bitmap::filled(batch.rows, true));
+    let nulls = any_unknown.map(|unknown| unknown.and(&open));
+    Ok(Column::new(Type::LOGICAL, Data::Bits(if decisive { open.inverted() } else { open })).with_nulls(nulls))
+}

@@ -1,0 +1,84 @@
+//! Groups a source's rows and aggregates each group.
+
+mod dense;
+mod groups;
+mod key_table;
+mod tally;
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use apace_expr::{Class, Expr, Slot, Type};
+use apace_value::{Result, ace};
+
+use self::groups::{Groups, Plan, Share};
+use crate::budget::over_budget;
+use crate::{KeyRule, Order, Source, Spool, for_each_in_order, parallel, sort};
+
+/// Groups that do not fit the budget are made a share at a time, each in a pass of its own, up to this many.
+const MOST_PASSES: u64 = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aggregate {
+    Count,
+    CountDistinct,
+    Sum,
+    Average,
+    Min,
+    Max,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Measure {
+    pub aggregate: Aggregate,
+    /// `None` counts rows.
+    pub argument: Option<Expr>,
+    pub ty: Type,
+}
+
+/// Each key and measure has the slot in which it comes out.
+#[derive(Clone, Debug, Default)]
+pub struct Grouping {
+    pub keys: Vec<(Slot, Expr, KeyRule)>,
+    pub measures: Vec<(Slot, Measure)>,
+}
+
+/// One row for each group, in the order of the keys. Without keys there is one group, even of no rows.
+pub fn group(source: &Arc<dyn Source>, grouping: &Grouping) -> Result<Spool> {
+    let plan = Arc::new(Plan::new(grouping));
+    let mut out = Spool::default();
+    let (mut shares, mut passes) = (vec![Share::ALL], 0);
+    while let Some(share) = shares.pop() {
+        passes += 1;
+        match gather_groups(source, &plan, share) {
+            Ok(groups) => groups.finish(&mut out)?,
+            Err(error) if error.code() != ace::AE_SQL_OUT_OF_MEMORY => return Err(error),
+            Err(_) if passes >= MOST_PASSES || grouping.keys.is_empty() => return Err(over_budget("Grouping")),
+            Err(_) => shares.extend(share.split().ok_or_else(|| over_budget("Grouping"))?),
+        }
+    }
+    if passes == 1 {
+        return Ok(out);
+    }
+    let keys = grouping.keys.iter().map(|(slot, key, rule)| (*slot, key.ty, *rule)).collect();
+    sort(&(Arc::new(out) as Arc<dyn Source>), &Order { keys, reverses_ties: false }, u64::MAX)
+}
+
+fn gather_groups(source: &Arc<dyn Source>, plan: &Arc<Plan>, share: Share) -> Result<Groups> {
+    // A sum of doubles depends on the order of its terms.
+    let sums_doubles =
+        plan.arguments.iter().any(|argument| argument.wants_sum && argument.expr.ty.class() == Class::Double);
+    if sums_doubles {
+        let mut groups = Groups::new(plan, share);
+        for_each_in_order(source, |batch| groups.add(&batch).map(ControlFlow::Continue))?;
+        return Ok(groups);
+    }
+    let (input, shared_plan) = (source.clone(), plan.clone());
+    let states = parallel::fold(0..source.parts(), move |groups: &mut Option<Groups>, part| {
+        let groups = groups.get_or_insert_with(|| Groups::new(&shared_plan, share));
+        input.run(part, &mut |batch| groups.add(&batch))
+    })?;
+    let mut states = states.into_iter().flatten();
+    let first = states.next().unwrap_or_else(|| Groups::new(plan, share));
+    states.try_fold(first, |mut all, other| all.absorb(other).map(|()| all))
+}
