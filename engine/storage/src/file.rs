@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -51,7 +52,21 @@ pub enum Sharing {
 }
 
 pub trait FileSystem {
+    /// For writing too, where that is permitted.
     fn open(&self, path: &Path, sharing: Sharing) -> io::Result<Box<dyn RawFile>>;
+
+    /// Makes an empty file and its folders, unless there is a file already.
+    fn make(&self, path: &Path) -> io::Result<()> {
+        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        match File::create_new(path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            made => made.map(drop),
+        }
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        std::fs::remove_file(path)
+    }
 }
 
 pub trait RawFile: Send + Sync {
@@ -59,6 +74,21 @@ pub trait RawFile: Send + Sync {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
 
     fn status(&self) -> io::Result<FileStatus>;
+
+    fn is_writable(&self) -> bool;
+
+    /// May write less than was given.
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<usize>;
+
+    fn set_size(&self, size: u64) -> io::Result<()>;
+
+    /// Returns once the disk has what was written.
+    fn sync(&self) -> io::Result<()>;
+
+    /// Does not wait. False if another process holds any of the bytes.
+    fn try_lock(&self, bytes: &Range<u64>) -> io::Result<bool>;
+
+    fn unlock(&self, bytes: &Range<u64>) -> io::Result<()>;
 }
 
 /// The operating system's files.
@@ -66,13 +96,14 @@ pub struct Disk;
 
 struct DiskFile {
     file: File,
+    is_writable: bool,
     has_reliable_stamps: bool,
 }
 
 impl FileSystem for Disk {
     fn open(&self, path: &Path, sharing: Sharing) -> io::Result<Box<dyn RawFile>> {
-        let file = os::open(path, sharing)?;
-        Ok(Box::new(DiskFile { has_reliable_stamps: os::has_reliable_stamps(&file), file }))
+        let (file, is_writable) = os::open(path, sharing)?;
+        Ok(Box::new(DiskFile { has_reliable_stamps: os::has_reliable_stamps(&file), file, is_writable }))
     }
 }
 
@@ -84,5 +115,29 @@ impl RawFile for DiskFile {
     fn status(&self) -> io::Result<FileStatus> {
         let status = os::status(&self.file)?;
         Ok(FileStatus { stamp: status.stamp.filter(|_| self.has_reliable_stamps), ..status })
+    }
+
+    fn is_writable(&self) -> bool {
+        self.is_writable
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<usize> {
+        os::write_at(&self.file, offset, bytes)
+    }
+
+    fn set_size(&self, size: u64) -> io::Result<()> {
+        self.file.set_len(size)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        if self.is_writable { self.file.sync_data() } else { Ok(()) }
+    }
+
+    fn try_lock(&self, bytes: &Range<u64>) -> io::Result<bool> {
+        os::try_lock(&self.file, bytes, self.is_writable)
+    }
+
+    fn unlock(&self, bytes: &Range<u64>) -> io::Result<()> {
+        os::unlock(&self.file, bytes)
     }
 }

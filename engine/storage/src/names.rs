@@ -27,6 +27,14 @@ pub fn find_path(path: &Path) -> Option<PathBuf> {
     Some(found)
 }
 
+/// The path of a file to be made, with as much of it as exists spelt as it is on disk.
+pub(crate) fn spelling_on_disk(path: &Path) -> PathBuf {
+    find_path(path).unwrap_or_else(|| match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => spelling_on_disk(folder).join(name),
+        _ => path.to_owned(),
+    })
+}
+
 fn find_in_folder(folder: &Path, name: &OsStr) -> Option<PathBuf> {
     let lower_case = |name: &OsStr| name.to_str().map(str::to_lowercase);
     let wanted = lower_case(name).filter(|name| !name.is_ascii());

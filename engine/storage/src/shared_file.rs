@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use apace_value::{Error, Result};
+use apace_value::{Error, Result, ace};
 
+use crate::range_lock::HeldRanges;
 use crate::{FileId, FileStatus, FileSystem, RawFile, Sharing};
 
 // The vendor's header has no names for the server's codes.
@@ -25,8 +26,10 @@ fn open_files() -> MutexGuard<'static, OpenFiles> {
 }
 
 /// Closes when its last user drops it.
-pub(crate) struct SharedFile {
-    raw: Box<dyn RawFile>,
+pub struct SharedFile {
+    pub(crate) raw: Box<dyn RawFile>,
+    pub(crate) held: HeldRanges,
+    writes: AtomicU64,
     pub id: FileId,
     /// The path that first opened the file.
     path: PathBuf,
@@ -60,9 +63,81 @@ impl SharedFile {
             };
         }
         let exclusive_epoch = (sharing == Sharing::Exclusive).then(|| EXCLUSIVE_HOLDS.fetch_add(1, Ordering::Relaxed));
-        let file = Arc::new(Self { raw, id, path: path.to_owned(), exclusive_epoch });
+        let file = Arc::new(Self {
+            raw,
+            held: HeldRanges::default(),
+            writes: AtomicU64::new(0),
+            id,
+            path: path.to_owned(),
+            exclusive_epoch,
+        });
         files.insert((id.device, id.inode), Arc::downgrade(&file));
         Ok((file, size))
+    }
+
+    /// An empty file, held exclusively. It replaces one of that name in any letter case, unless that is in use.
+    pub fn create(system: &dyn FileSystem, path: &Path) -> Result<Arc<Self>> {
+        let file = Self::claim(system, path)?;
+        file.set_size(0)?;
+        Ok(file)
+    }
+
+    /// As [`Self::create`], but a file that exists keeps its bytes.
+    pub(crate) fn claim(system: &dyn FileSystem, path: &Path) -> Result<Arc<Self>> {
+        let path = crate::names::spelling_on_disk(path);
+        let refuse = |cause| Error::new(ace::AE_CANNOT_CREATE_FILE, cause);
+        system.make(&path).map_err(|error| refuse(format!("Cannot create {}: {error}", path.display())))?;
+        let (file, _) = Self::open(system, &path, Sharing::Exclusive).map_err(|error| refuse(error.detail().into()))?;
+        file.check_writable().map_err(|error| refuse(error.detail().into()))?;
+        Ok(file)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        if self.raw.is_writable() {
+            return Ok(());
+        }
+        Err(Error::new(ace::AE_TABLE_READONLY, format!("There is no permission to write {}", self.path.display())))
+    }
+
+    /// Changes with each write by this process, so bytes read since it last changed are as fresh as our own writes.
+    #[inline]
+    pub fn write_count(&self) -> u64 {
+        self.writes.load(Ordering::Acquire)
+    }
+
+    /// After a failure, some of the bytes may have been written.
+    pub fn write_all(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.change(|raw| {
+            let mut done = 0;
+            while done < bytes.len() {
+                match raw.write_at(offset + done as u64, &bytes[done..]) {
+                    Ok(0) => return Err(ErrorKind::WriteZero.into()),
+                    Ok(count) => done += count,
+                    Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub fn set_size(&self, size: u64) -> Result<()> {
+        self.change(|raw| raw.set_size(size))
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.change(|raw| raw.sync())
+    }
+
+    fn change(&self, change: impl FnOnce(&dyn RawFile) -> io::Result<()>) -> Result<()> {
+        let outcome = change(&*self.raw);
+        self.writes.fetch_add(1, Ordering::Release);
+        outcome
+            .map_err(|error| Error::new(ace::AE_WRITE_FAILED, format!("Cannot write {}: {error}", self.path.display())))
     }
 
     pub fn status(&self) -> Result<FileStatus> {

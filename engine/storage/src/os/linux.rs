@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
@@ -14,39 +15,52 @@ use crate::{FileId, FileStatus, Sharing, Stamp};
 const LOCAL_FILE_SYSTEMS: [u32; 8] =
     [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0x794c_7630, 0xf2f5_2010, 0x2fc1_2fc1, 0xca45_1a4e];
 
-pub(crate) fn open(path: &Path, sharing: Sharing) -> io::Result<File> {
+/// The file, and whether it may be written.
+pub(crate) fn open(path: &Path, sharing: Sharing) -> io::Result<(File, bool)> {
     // Opening a named pipe would wait for its other end.
     let open = |write| OpenOptions::new().read(true).write(write).custom_flags(libc::O_NONBLOCK).open(path);
-    if sharing == Sharing::Shared {
-        return open(false);
-    }
-    // A write lock needs write access. A read lock keeps writers out as well.
-    let (file, lock_type) = match open(true) {
-        Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) => {
-            (open(false)?, libc::F_RDLCK)
-        }
-        writable => (writable?, libc::F_WRLCK),
+    let (file, is_writable) = match open(true) {
+        Ok(file) => (file, true),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Err(error),
+        Err(_) => (open(false)?, false),
     };
-    lock_whole_file(&file, lock_type)?;
-    Ok(file)
+    if sharing == Sharing::Exclusive && !lock_whole_file(&file, is_writable)? {
+        return Err(io::Error::other("it is in use"));
+    }
+    Ok((file, is_writable))
 }
 
 /// The vendor's engine sees only `fcntl` locks, and Harbour only `flock`.
-fn lock_whole_file(file: &File, lock_type: libc::c_int) -> io::Result<()> {
-    // SAFETY: `flock` is plain data, for which zeros mean the whole file. The descriptor is open during the calls.
-    let is_locked = unsafe {
-        let lock = libc::flock { l_type: lock_type as libc::c_short, ..std::mem::zeroed() };
-        libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock) == 0
-            // NFS and SMB turn `flock` into a byte-range lock, which would collide with the one just taken.
-            && (is_on_network(file) || libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) == 0)
-    };
-    if is_locked {
-        return Ok(());
-    }
-    let error = io::Error::last_os_error();
-    match error.kind() {
-        ErrorKind::WouldBlock | ErrorKind::PermissionDenied => Err(io::Error::other("it is in use")),
-        _ => Err(error),
+fn lock_whole_file(file: &File, is_writable: bool) -> io::Result<bool> {
+    // SAFETY: the descriptor is open during the call.
+    let flock = || is_granted(unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) });
+    // An empty range means the whole file. NFS and SMB turn `flock` into a byte-range lock, which would collide with it.
+    Ok(try_lock(file, &(0..0), is_writable)? && (is_on_network(file) || flock()?))
+}
+
+/// A write lock needs write access. A read lock keeps writers out as well.
+pub(crate) fn try_lock(file: &File, bytes: &Range<u64>, is_writable: bool) -> io::Result<bool> {
+    set_lock(file, bytes, if is_writable { libc::F_WRLCK } else { libc::F_RDLCK })
+}
+
+pub(crate) fn unlock(file: &File, bytes: &Range<u64>) -> io::Result<()> {
+    set_lock(file, bytes, libc::F_UNLCK).map(drop)
+}
+
+fn set_lock(file: &File, bytes: &Range<u64>, kind: libc::c_int) -> io::Result<bool> {
+    let (l_type, l_start, l_len) = (kind as libc::c_short, bytes.start as _, (bytes.end - bytes.start) as _);
+    // SAFETY: `flock` is plain data. The descriptor is open during the call.
+    is_granted(unsafe {
+        let lock = libc::flock { l_type, l_start, l_len, ..std::mem::zeroed() };
+        libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock)
+    })
+}
+
+fn is_granted(result: libc::c_int) -> io::Result<bool> {
+    match (result != 0).then(io::Error::last_os_error) {
+        None => Ok(true),
+        Some(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::PermissionDenied) => Ok(false),
+        Some(error) => Err(error),
     }
 }
 
@@ -69,6 +83,10 @@ pub(crate) fn has_reliable_stamps(file: &File) -> bool {
 
 pub(crate) fn read_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
     file.read_at(buffer, offset)
+}
+
+pub(crate) fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<usize> {
+    file.write_at(bytes, offset)
 }
 
 pub(crate) fn status(file: &File) -> io::Result<FileStatus> {

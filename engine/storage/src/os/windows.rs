@@ -2,7 +2,9 @@
 
 use std::fs::{File, OpenOptions};
 use std::io;
+use std::ops::Range;
 use std::os::windows::fs::{FileExt, OpenOptionsExt};
+use std::os::windows::io::{AsRawHandle, RawHandle};
 use std::path::{Path, PathBuf};
 
 use apace_value::CodePage;
@@ -10,15 +12,50 @@ use apace_value::CodePage;
 use crate::{FileId, FileStatus, Sharing};
 
 const SHARE_READ_AND_WRITE: u32 = 3;
+const LOCK_VIOLATION: i32 = 33;
 
 #[link(name = "kernel32")]
 unsafe extern "system" {
     safe fn GetACP() -> u32;
+    fn LockFile(file: RawHandle, start_low: u32, start_high: u32, length_low: u32, length_high: u32) -> i32;
+    fn UnlockFile(file: RawHandle, start_low: u32, start_high: u32, length_low: u32, length_high: u32) -> i32;
 }
 
-pub(crate) fn open(path: &Path, sharing: Sharing) -> io::Result<File> {
+/// The file, and whether it may be written.
+pub(crate) fn open(path: &Path, sharing: Sharing) -> io::Result<(File, bool)> {
     let share_mode = if sharing == Sharing::Shared { SHARE_READ_AND_WRITE } else { 0 };
-    OpenOptions::new().read(true).share_mode(share_mode).open(path)
+    let open = |write| OpenOptions::new().read(true).write(write).share_mode(share_mode).open(path);
+    open(true).map(|file| (file, true)).or_else(|_| Ok((open(false)?, false)))
+}
+
+pub(crate) fn try_lock(file: &File, bytes: &Range<u64>, _is_writable: bool) -> io::Result<bool> {
+    match call_on_range(LockFile, file, bytes) {
+        Err(error) if error.raw_os_error() == Some(LOCK_VIOLATION) => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}
+
+pub(crate) fn unlock(file: &File, bytes: &Range<u64>) -> io::Result<()> {
+    call_on_range(UnlockFile, file, bytes)
+}
+
+fn call_on_range(
+    call: unsafe extern "system" fn(RawHandle, u32, u32, u32, u32) -> i32,
+    file: &File,
+    bytes: &Range<u64>,
+) -> io::Result<()> {
+    let (start, length) = (bytes.start, bytes.end - bytes.start);
+    // SAFETY: the handle is open during the call.
+    match unsafe {
+        call(file.as_raw_handle(), start as u32, (start >> 32) as u32, length as u32, (length >> 32) as u32)
+    } {
+        0 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<usize> {
+    file.seek_write(bytes, offset)
 }
 
 /// Windows may put off updating a file's times while another handle writes to it.

@@ -77,6 +77,30 @@ impl RawFile for Failing<Box<dyn RawFile>> {
     fn status(&self) -> io::Result<FileStatus> {
         self.0.status()
     }
+
+    fn is_writable(&self) -> bool {
+        false
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write_at(offset, bytes)
+    }
+
+    fn set_size(&self, size: u64) -> io::Result<()> {
+        self.0.set_size(size)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.0.sync()
+    }
+
+    fn try_lock(&self, bytes: &std::ops::Range<u64>) -> io::Result<bool> {
+        self.0.try_lock(bytes)
+    }
+
+    fn unlock(&self, bytes: &std::ops::Range<u64>) -> io::Result<()> {
+        self.0.unlock(bytes)
+    }
 }
 
 #[test]
