@@ -9,7 +9,7 @@ use apace_value::ace::*;
 use apace_value::{Error, Result};
 
 use crate::catalog::open_file;
-use crate::{Cursor, Overrides, Settings, Statement, TableOptions, check_server_types, paths, settings};
+use crate::{Cursor, Overrides, Settings, Statement, TableOptions, check_server_types, configuration, paths, settings};
 
 const MAX_ALIAS_LENGTH: usize = 10;
 
@@ -50,6 +50,7 @@ impl Connection {
     pub fn open(options: ConnectOptions) -> Result<Self> {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let ConnectOptions { path, server_types, tables, overrides, trims_text } = options;
+        configuration::apply()?;
         let settings = Settings::current().overridden_by(&overrides)?;
         let server_types = if server_types == 0 { settings.server_types } else { server_types };
         check_server_types(server_types)?;

@@ -3,6 +3,7 @@
 //! Requests are plain data, and a [`Cursor`] keeps its current row, so the same calls can later cross a network.
 
 mod catalog;
+mod configuration;
 mod connection;
 mod connection_string;
 mod cursor;
