@@ -11,11 +11,11 @@ static USED: AtomicUsize = AtomicUsize::new(0);
 
 /// A share of the budget, given back on drop.
 #[derive(Debug, Default)]
-pub(crate) struct Reservation(usize);
+pub struct Reservation(usize);
 
 impl Reservation {
     /// Evicts cached columns that were last used before the tick, as far as that is needed.
-    pub fn take(bytes: usize, evict_before: u64) -> Option<Self> {
+    pub(crate) fn take(bytes: usize, evict_before: u64) -> Option<Self> {
         // An eighth stays free for the parts in flight, and for what the allocator wastes.
         let limit = limits::budget() / 8 * 7;
         loop {

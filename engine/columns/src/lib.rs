@@ -15,11 +15,12 @@ mod source;
 mod spool;
 mod vector;
 
+pub use budget::Reservation;
 pub use cache::{Input, TableScan, field_type, read_memo};
 pub use group::{Aggregate, Grouping, Measure, group};
 pub use keys::{Blanks, KeyRule};
 pub use limits::{Limits, configure};
 pub use sort::{Order, sort};
-pub use source::{Source, filter, for_each_in_order, project};
+pub use source::{Source, chain, filter, for_each_in_order, project};
 pub use spool::Spool;
 pub use vector::{Batch, Bitmap, Column};

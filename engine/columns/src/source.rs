@@ -98,6 +98,33 @@ impl Source for Project {
     }
 }
 
+struct Chain(Vec<(usize, Arc<dyn Source>)>);
+
+/// The rows of each source in turn.
+pub fn chain(sources: Vec<Arc<dyn Source>>) -> Arc<dyn Source> {
+    let mut end = 0;
+    let with_end = |source: Arc<dyn Source>| {
+        end += source.parts();
+        (end, source)
+    };
+    Arc::new(Chain(sources.into_iter().map(with_end).collect()))
+}
+
+impl Source for Chain {
+    fn parts(&self) -> usize {
+        self.0.last().map_or(0, |(end, _)| *end)
+    }
+
+    fn run(&self, part: usize, emit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
+        let (end, source) = &self.0[self.0.partition_point(|(end, _)| *end <= part)];
+        source.run(part + source.parts() - end, emit)
+    }
+
+    fn is_bulky(&self) -> bool {
+        self.0.iter().any(|(_, source)| source.is_bulky())
+    }
+}
+
 /// Makes the batches in parallel and hands them over in order, on the caller's thread.
 ///
 /// Parts run in waves that start small, so a consumer that stops early has caused little work,

@@ -33,6 +33,13 @@ impl Expr {
             },
             Node::And(terms) => until(false, terms, row),
             Node::Or(terms) => until(true, terms, row),
+            Node::Case(parts) => {
+                let mut parts = &parts[..];
+                while let [condition, result, rest @ ..] = parts {
+                    parts = if condition.evaluate(row)?.is_true() { std::slice::from_ref(result) } else { rest };
+                }
+                parts[0].evaluate(row)
+            }
         }
     }
 }

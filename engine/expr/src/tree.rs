@@ -24,6 +24,9 @@ pub enum Node {
     /// Three-valued, from the left, and no further than decides the answer. So is `Or`.
     And(Vec<Expr>),
     Or(Vec<Expr>),
+    /// Conditions and results in turn, and last the result if no condition is true. Only one result is evaluated.
+    /// The results are of the expression's own type.
+    Case(Vec<Expr>),
 }
 
 /// An operation whose operands are all evaluated first. A NULL among them gives NULL, unless it [`Op::takes_null`].
@@ -53,6 +56,34 @@ pub trait Function: Debug + Send + Sync {
 
     fn takes_null(&self) -> bool {
         false
+    }
+}
+
+/// A function that needs nothing but its operands and its result's type.
+#[derive(Clone, Copy, Debug)]
+pub struct Builtin {
+    pub name: &'static str,
+    pub apply: for<'a> fn(&[Value<'a>], Type) -> Result<Value<'a>>,
+    pub takes_null: bool,
+}
+
+impl Builtin {
+    pub fn call(self, operands: Vec<Expr>, ty: Type) -> Expr {
+        Expr::call(Op::Function(Arc::new(self)), operands, ty)
+    }
+}
+
+impl Function for Builtin {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn apply<'a>(&self, operands: &[Value<'a>], ty: Type) -> Result<Value<'a>> {
+        (self.apply)(operands, ty)
+    }
+
+    fn takes_null(&self) -> bool {
+        self.takes_null
     }
 }
 
@@ -101,14 +132,14 @@ impl Expr {
     pub fn operands(&self) -> &[Self] {
         match &self.node {
             Node::Constant(_) | Node::Column(_) => &[],
-            Node::Call(_, operands) | Node::And(operands) | Node::Or(operands) => operands,
+            Node::Call(_, operands) | Node::And(operands) | Node::Or(operands) | Node::Case(operands) => operands,
         }
     }
 
     pub fn operands_mut(&mut self) -> &mut [Self] {
         match &mut self.node {
             Node::Constant(_) | Node::Column(_) => &mut [],
-            Node::Call(_, operands) | Node::And(operands) | Node::Or(operands) => operands,
+            Node::Call(_, operands) | Node::And(operands) | Node::Or(operands) | Node::Case(operands) => operands,
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use apace_expr::{Slot, Type};
-use apace_storage::TableFile;
+use apace_storage::{Layout, TableFile};
 use apace_value::Result;
 
 use super::read::{Decoded, read_chunk};
@@ -31,10 +31,17 @@ pub struct TableScan {
     /// Those of `inputs`, and last the deletion flag if it matters.
     fields: Vec<usize>,
     hides_deleted: bool,
+    blank_is_null: bool,
 }
 
 impl TableScan {
-    pub fn new(file: &Arc<TableFile>, inputs: Vec<(Slot, Input)>, hides_deleted: bool) -> Result<Self> {
+    /// `layout` is the file's, as its user sees it.
+    pub fn new(
+        file: &Arc<TableFile>,
+        layout: &Layout,
+        inputs: Vec<(Slot, Input)>,
+        hides_deleted: bool,
+    ) -> Result<Self> {
         let snapshot = file.snapshot()?;
         let stamp = snapshot.stamp.filter(|stamp| limits::trusts_stamps() && stamp.is_settled());
         let ground = file.exclusive_epoch().map(Ground::Exclusive).or(stamp.map(Ground::Stamp));
@@ -53,6 +60,7 @@ impl TableScan {
             inputs,
             fields,
             hides_deleted,
+            blank_is_null: layout.blank_is_null,
         })
     }
 
@@ -138,7 +146,10 @@ impl Source for TableScan {
         let mut columns = columns.into_iter();
         for &(slot, input) in &self.inputs {
             let column = match input {
-                Input::Field(_) => columns.next(),
+                Input::Field(_) => columns.next().map(|column| match column.blanks {
+                    Some(_) if !self.blank_is_null => Arc::new(Column { blanks: None, ..Column::clone(&column) }),
+                    _ => column,
+                }),
                 Input::RecordNumber => Some(Arc::new(record_numbers(rows.clone()))),
             };
             column.into_iter().for_each(|column| batch.set(slot, column));

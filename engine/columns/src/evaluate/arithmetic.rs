@@ -116,13 +116,16 @@ impl<'a> Exact<'a> {
 }
 
 fn doubles<'a>(operand: &'a Operand) -> Option<Lanes<'a, f64>> {
-    let column = match operand {
-        Operand::Constant(value) => return Some(Lanes::Same(value.double())),
-        Operand::Column(column) => column,
-    };
+    match operand {
+        Operand::Constant(value) => Some(Lanes::Same(value.double())),
+        Operand::Column(column) => as_doubles(column).map(Lanes::Each),
+    }
+}
+
+pub(super) fn as_doubles(column: &Column) -> Option<Cow<'_, [f64]>> {
     // With both operands exact, one division rounds as `Decimal::to_f64` does.
     let power = POWERS_OF_TEN[..=18].get(usize::from(column.ty.scale)).map(|&power| power as i64 as f64);
-    Some(Lanes::Each(match (&column.data, power) {
+    Some(match (&column.data, power) {
         (Data::F64(lanes), _) => Cow::Borrowed(lanes),
         (Data::I32(lanes, _), Some(power)) => Isa::best().vectorize(
             #[inline(always)]
@@ -132,7 +135,7 @@ fn doubles<'a>(operand: &'a Operand) -> Option<Lanes<'a, f64>> {
             lanes.iter().map(|&units| units as f64 / power).collect()
         }
         _ => return None,
-    }))
+    })
 }
 
 pub(super) fn compute(call: &Call, nulls: Option<&Bitmap>) -> Option<Data> {
@@ -175,6 +178,10 @@ pub(super) fn compute(call: &Call, nulls: Option<&Bitmap>) -> Option<Data> {
 
 /// The first operand less the second, whose sign compares them.
 pub(super) fn difference(call: &Call) -> Option<Column> {
+    if call.exprs.iter().any(|expr| expr.ty.class() == Class::Double) {
+        let lanes = zip(&doubles(&call.operands[0])?, &doubles(&call.operands[1])?, call.rows, |a, b| a - b);
+        return Some(Column::new(Type::DOUBLE, Data::F64(lanes)));
+    }
     let (left, right) = (Exact::of(&call.operands[0])?, Exact::of(&call.operands[1])?);
     let ty = Type::numeric(Type::MOST_DIGITS, left.scale.max(right.scale));
     let data = left.apply(Arithmetic::Subtract, right, ty.scale, call.rows)?.into_data(ty, call.rows)?;

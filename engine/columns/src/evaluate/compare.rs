@@ -22,15 +22,14 @@ pub(super) fn test(call: &Call) -> Option<Bitmap> {
         (&Op::Compare(how), [Constant(value), Lanes(column)]) => {
             with_constant(column, how.mirrored(), value, call.active)
         }
-        (&Op::Compare(how), [Lanes(left), Lanes(right)]) => match (&left.data, &right.data) {
-            (Data::F64(left), Data::F64(right)) => Some(Bitmap::from_fn(call.rows, |row| {
-                how.holds(left[row].partial_cmp(&right[row]).unwrap_or(Ordering::Equal))
-            })),
-            _ if left.ty.class() == Class::Text => Some(Bitmap::of_active(call.rows, call.active, |row| {
+        (&Op::Compare(how), [Lanes(left), Lanes(right)]) if left.ty.class() == Class::Text => {
+            Some(Bitmap::of_active(call.rows, call.active, |row| {
                 how.holds(compare_padded(left.text(row), right.text(row)))
-            })),
-            _ => with_constant(&arithmetic::difference(call)?, how, &Value::integer(0), None),
-        },
+            }))
+        }
+        (&Op::Compare(how), [Lanes(_), Lanes(_)]) => {
+            with_constant(&arithmetic::difference(call)?, how, &Value::integer(0), None)
+        }
         (Op::Between, [Lanes(column), Constant(low), Constant(high)]) => {
             in_range(column, Some((low, true)), Some((high, true))).or_else(|| {
                 let above = with_constant(column, Comparison::AtLeast, low, call.active)?.and(call.active);
@@ -101,7 +100,8 @@ type End<'a> = Option<(&'a Value<'a>, bool)>;
 
 fn in_range(column: &Column, low: End, high: End) -> Option<Bitmap> {
     let (isa, rows) = (Isa::best(), column.rows());
-    if let Data::F64(lanes) = &column.data {
+    if column.ty.class() == Class::Double || [low, high].iter().any(|end| matches!(end, Some((Value::Double(_), _)))) {
+        let lanes = arithmetic::as_doubles(column)?;
         let low = low.map_or(
             f64::NEG_INFINITY,
             |(value, included)| if included { value.double() } else { value.double().next_up() },
@@ -110,7 +110,7 @@ fn in_range(column: &Column, low: End, high: End) -> Option<Bitmap> {
             f64::INFINITY,
             |(value, included)| if included { value.double() } else { value.double().next_down() },
         );
-        return Some(Bitmap::from_kernel(rows, |out| isa.in_range_f64(lanes, low, high, out)));
+        return Some(Bitmap::from_kernel(rows, |out| isa.in_range_f64(&lanes, low, high, out)));
     }
     let bounds = column.bounds()?;
     let (min, max) = (i128::from(bounds.min), i128::from(bounds.max));
@@ -129,9 +129,6 @@ fn in_range(column: &Column, low: End, high: End) -> Option<Bitmap> {
 
 /// The first units at that scale which lie inside a range, going `inward` (1 or -1) from its end.
 fn nearest_inside(end: &Value, scale: u8, included: bool, inward: i128) -> Option<i128> {
-    if let Value::Double(_) = end {
-        return None;
-    }
     let units = end.decimal().cut_to(scale)?;
     let is_inside = match Value::Number(Decimal::new(units, scale)).compare(end) {
         Ordering::Equal => included,

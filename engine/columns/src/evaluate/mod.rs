@@ -74,6 +74,7 @@ impl Batch {
             Node::Constant(value) => Column::repeated(expr.ty, value, self.rows),
             Node::And(terms) => logic::until(false, terms, self, active)?,
             Node::Or(terms) => logic::until(true, terms, self, active)?,
+            Node::Case(parts) => logic::case(parts, self, active)?,
             // Row by row, only one memo is in memory at a time.
             Node::Call(_, exprs) if exprs.iter().any(|operand| operand.ty.kind.is_in_memo_file()) => {
                 row_by_row(expr.ty, self.rows, active, |row, column| {

@@ -115,6 +115,8 @@ fn condition() -> impl Strategy<Value = Expr> {
         prop_oneof![
             vec(inner.clone(), 2..4).prop_map(|terms| Expr { node: Node::And(terms), ty: Type::LOGICAL }),
             vec(inner.clone(), 2..4).prop_map(|terms| Expr { node: Node::Or(terms), ty: Type::LOGICAL }),
+            prop_oneof![vec(inner.clone(), 3), vec(inner.clone(), 5)]
+                .prop_map(|parts| Expr { node: Node::Case(parts), ty: Type::LOGICAL }),
             inner.prop_map(move |operand| test(Op::Not, vec![operand])),
         ]
     })

@@ -1,0 +1,268 @@
+//! Gives expressions their types and meanings.
+
+use std::sync::Arc;
+
+use apace_columns::{Aggregate, Measure};
+use apace_expr::{Arithmetic, Class, Comparison, Expr, Node, Op, Pattern, Type, Value, ValueSet};
+use apace_value::{Error, FieldType, Result, ace};
+
+use super::scope::Scope;
+use super::{Binder, literal, typing};
+use crate::functions;
+use crate::syntax::{self, Kind, Operator, Temporal};
+
+/// Where an expression stands, which decides whether it may hold an aggregate.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Output,
+    Row,
+    InAggregate,
+}
+
+/// Computes it now if its operands are constants. One that fails is left to fail on the first row that needs it.
+pub fn call(op: Op, operands: Vec<Expr>, ty: Type) -> Expr {
+    folded(Expr::call(op, operands, ty))
+}
+
+fn folded(expr: Expr) -> Expr {
+    let is_constant = expr.operands().iter().all(|operand| operand.as_constant().is_some());
+    let value = is_constant.then(|| expr.evaluate::<[Value]>(&[]).map(Value::into_owned).ok()).flatten();
+    match value {
+        Some(value) => Expr::constant(value, expr.ty),
+        None => expr,
+    }
+}
+
+pub fn convert(expr: Expr, ty: Type) -> Expr {
+    if expr.ty == ty { expr } else { call(Op::Convert, vec![expr], ty) }
+}
+
+pub fn is_null_literal(expr: &Expr) -> bool {
+    expr.as_constant().is_some_and(Value::is_null)
+}
+
+fn bad_operands(operator: &str, operands: &[&Expr]) -> Error {
+    let types: Vec<_> = operands.iter().map(|operand| format!("{:?}", operand.ty.kind).to_lowercase()).collect();
+    Error::new(ace::AE_SQL_BAD_OPERAND, format!("Invalid operand for {operator}: {}", types.join(" and ")))
+}
+
+/// The literals 0 and 1 serve as logicals.
+fn as_logical(expr: Expr, operator: &str) -> Result<Expr> {
+    match expr.as_constant().map(Value::units) {
+        _ if expr.ty == Type::LOGICAL => Ok(expr),
+        Some(bit @ (0 | 1)) if expr.ty.is_integer() && !is_null_literal(&expr) => {
+            Ok(Expr::constant(Value::Logical(bit == 1), Type::LOGICAL))
+        }
+        _ => Err(bad_operands(operator, &[&expr])),
+    }
+}
+
+fn logic(node: fn(Vec<Expr>) -> Node, terms: Vec<Expr>) -> Expr {
+    folded(Expr { node: node(terms), ty: Type::LOGICAL })
+}
+
+impl Binder<'_> {
+    pub(super) fn condition(&mut self, scope: &mut Scope, expr: &syntax::Expr, place: Place) -> Result<Expr> {
+        as_logical(self.expr(scope, expr, place)?, "a condition").map_err(|error| error.at(expr.at))
+    }
+
+    pub(super) fn expr(&mut self, scope: &mut Scope, expr: &syntax::Expr, place: Place) -> Result<Expr> {
+        let Kind::Apply(operator, operands) = expr.kind else {
+            return self.leaf(scope, expr).map_err(|error| error.at(expr.at));
+        };
+        let inner = if let Operator::Aggregate(_) = operator { Place::InAggregate } else { place };
+        let mut bound = Vec::with_capacity(operands.len());
+        for operand in operands {
+            bound.push(self.expr(scope, operand, inner)?);
+        }
+        self.apply(scope, operator, operands, bound, place).map_err(|error| error.at(expr.at))
+    }
+
+    fn leaf(&mut self, scope: &mut Scope, expr: &syntax::Expr) -> Result<Expr> {
+        match expr.kind {
+            Kind::Logical(value) => Ok(Expr::constant(Value::Logical(value), Type::LOGICAL)),
+            Kind::Number(text) => literal::number(text),
+            Kind::Text(text) => Ok(literal::text(self.stored_text(text))),
+            Kind::Temporal(kind, text) => literal::temporal(kind, text, &self.options.date_format).ok_or_else(|| {
+                Error::new(ace::AE_SQL_BAD_ESCAPE, format!("'{}' is no valid {kind:?}", text.escape_ascii()))
+            }),
+            Kind::Column { table, name } => self.column(scope, table, name),
+            Kind::Null | Kind::Apply(..) => Ok(Expr::constant(Value::Null, Type::sized(FieldType::Integer, 1))),
+        }
+    }
+
+    #[inline(never)]
+    fn apply(
+        &mut self,
+        scope: &mut Scope,
+        operator: Operator,
+        written: &[syntax::Expr],
+        mut operands: Vec<Expr>,
+        place: Place,
+    ) -> Result<Expr> {
+        let logicals = |operands: Vec<Expr>, name| {
+            operands.into_iter().map(|operand| as_logical(operand, name)).collect::<Result<Vec<_>>>()
+        };
+        Ok(match operator {
+            Operator::Arithmetic(operator) => arithmetic(operator, operands)?,
+            Operator::Negate if operands[0].ty.is_number() => {
+                let ty = operands[0].ty;
+                call(Op::Negate, operands, ty)
+            }
+            Operator::Negate => return Err(bad_operands("-", &[&operands[0]])),
+            Operator::Compare(_) if written.iter().any(|operand| matches!(operand.kind, Kind::Null)) => {
+                return Err(Error::new(
+                    ace::AE_SQL_EXPECTED_TOKEN,
+                    "Expected a value: to test for NULL, write IS NULL",
+                ));
+            }
+            Operator::Compare(how) => self.compare(how, operands.remove(0), operands.remove(0))?,
+            Operator::Between => self.between(operands)?,
+            Operator::In => self.in_list(operands)?,
+            Operator::Like { escape } => like(operands, escape)?,
+            Operator::IsNull => {
+                let means_empty = matches!(written[0].kind, Kind::Column { .. }) && scope.blank_is_null();
+                call(if means_empty { Op::IsEmpty } else { Op::IsNull }, operands, Type::LOGICAL)
+            }
+            Operator::Not => call(Op::Not, logicals(operands, "NOT")?, Type::LOGICAL),
+            Operator::And => logic(Node::And, logicals(operands, "AND")?),
+            Operator::Or => logic(Node::Or, logicals(operands, "OR")?),
+            Operator::Aggregate(aggregate) => self.aggregate(scope, aggregate, operands.pop(), place)?,
+            Operator::Function(name) => folded(functions::call(name, operands)?),
+        })
+    }
+
+    fn aggregate(
+        &mut self,
+        scope: &mut Scope,
+        aggregate: Aggregate,
+        argument: Option<Expr>,
+        place: Place,
+    ) -> Result<Expr> {
+        let is_measure = |expr: &Expr| scope.measures.iter().any(|(slot, _)| expr.as_column() == Some(*slot));
+        if place == Place::Row {
+            return Err(Error::new(ace::AE_SQL_MISPLACED_AGGREGATE, "An aggregate is not allowed here"));
+        }
+        if place == Place::InAggregate || argument.as_ref().is_some_and(|argument| argument.any(&is_measure)) {
+            return Err(Error::new(ace::AE_SQL_NESTED_AGGREGATE, "An aggregate holds another"));
+        }
+        let ty = match &argument {
+            Some(argument) => typing::aggregate(aggregate, argument.ty)
+                .ok_or_else(|| bad_operands(&format!("{aggregate:?}"), &[argument]))?,
+            None => Type::INTEGER,
+        };
+        let measure = Measure { aggregate, argument, ty };
+        let slot = scope.measures.iter().find(|known| known.1 == measure).map(|known| known.0).unwrap_or_else(|| {
+            scope.measures.push((self.new_slot(), measure));
+            self.slots - 1
+        });
+        Ok(Expr::column(slot, ty))
+    }
+
+    /// Makes an operand comparable with one of that type: a literal may be a date or a logical in disguise.
+    fn comparable(&self, expr: Expr, with: &Expr) -> Result<Expr> {
+        let temporal = match (expr.ty.class(), with.ty.class()) {
+            (own, other) if own == other || expr.ty.is_number() && with.ty.is_number() || is_null_literal(&expr) => {
+                return Ok(expr);
+            }
+            (Class::Exact, Class::Logical) => return as_logical(expr, "a comparison with a logical"),
+            (Class::Text, Class::Date) => Some(Temporal::Date),
+            (Class::Text, Class::Time) => Some(Temporal::Time),
+            (Class::Text, Class::Timestamp) => Some(Temporal::Timestamp),
+            _ => None,
+        };
+        let Some((kind, text)) = temporal.zip(expr.as_constant().map(Value::bytes)) else {
+            return Err(bad_operands("a comparison", &[with, &expr]));
+        };
+        literal::temporal(kind, text, &self.options.date_format).ok_or_else(|| {
+            let (text, pattern) = (text.escape_ascii(), self.options.date_format.pattern().escape_ascii());
+            Error::new(
+                ace::AE_SQL_BAD_OPERAND,
+                format!("'{text}' is no valid {kind:?}; dates are written CCYY-MM-DD or {pattern}"),
+            )
+        })
+    }
+
+    fn compare(&self, how: Comparison, left: Expr, right: Expr) -> Result<Expr> {
+        let is_disguised =
+            left.as_constant().is_some() && (left.ty.class() == Class::Text || right.ty == Type::LOGICAL);
+        let operands = if is_disguised {
+            vec![self.comparable(left, &right)?, right]
+        } else {
+            let right = self.comparable(right, &left)?;
+            vec![left, right]
+        };
+        Ok(call(Op::Compare(how), operands, Type::LOGICAL))
+    }
+
+    fn between(&self, mut operands: Vec<Expr>) -> Result<Expr> {
+        let value = operands.remove(0);
+        if value.as_constant().is_none()
+            && operands.iter().all(|bound| bound.as_constant().is_some_and(|bound| !bound.is_null()))
+        {
+            let (low, high) =
+                (self.comparable(operands.remove(0), &value)?, self.comparable(operands.remove(0), &value)?);
+            return Ok(call(Op::Between, vec![value, low, high], Type::LOGICAL));
+        }
+        let low = self.compare(Comparison::AtLeast, value.clone(), operands.remove(0))?;
+        Ok(logic(Node::And, vec![low, self.compare(Comparison::AtMost, value, operands.remove(0))?]))
+    }
+
+    fn in_list(&self, mut operands: Vec<Expr>) -> Result<Expr> {
+        let value = operands.remove(0);
+        let (mut constants, mut terms) = (Vec::new(), Vec::new());
+        for member in operands {
+            let member = self.comparable(member, &value)?;
+            match member.node {
+                Node::Constant(constant) if !constant.is_null() && value.ty.class() != Class::Binary => {
+                    constants.push(constant)
+                }
+                _ => terms.push(self.compare(Comparison::Equal, value.clone(), member)?),
+            }
+        }
+        if !constants.is_empty() {
+            terms.insert(0, call(Op::In(Arc::new(ValueSet::new(constants))), vec![value], Type::LOGICAL));
+        }
+        Ok(if terms.len() == 1 { terms.remove(0) } else { logic(Node::Or, terms) })
+    }
+}
+
+fn arithmetic(operator: Arithmetic, mut operands: Vec<Expr>) -> Result<Expr> {
+    use Arithmetic::{Add, Subtract};
+    if operator == Add && operands[1].ty.class() == Class::Date {
+        operands.swap(0, 1);
+    }
+    let (left, right) = (operands[0].ty, operands[1].ty);
+    let ty = match (operator, left.class(), right.class()) {
+        _ if left.is_number() && right.is_number() => typing::arithmetic(operator, left, right)?,
+        (Add, Class::Text, Class::Text) => {
+            return Ok(call(Op::Concatenate, operands, typing::concatenation(left, right)));
+        }
+        (Subtract, Class::Date, Class::Date) => Type::INTEGER,
+        (Add | Subtract, Class::Date, _) if right.is_number() => {
+            let days = convert(operands.remove(1), Type::INTEGER);
+            operands.push(days);
+            Type::DATE
+        }
+        _ => return Err(bad_operands(&format!("{operator:?}").to_lowercase(), &[&operands[0], &operands[1]])),
+    };
+    Ok(call(Op::Arithmetic(operator), operands, ty))
+}
+
+fn like(mut operands: Vec<Expr>, escape: Option<u8>) -> Result<Expr> {
+    if operands.iter().any(|operand| operand.ty.class() != Class::Text) {
+        return Err(bad_operands("LIKE", &[&operands[0], &operands[1]]));
+    }
+    let op = match operands[1].as_constant() {
+        Some(Value::Bytes(pattern)) => {
+            let op = Op::Like(Arc::new(Pattern::new(pattern, escape)));
+            operands.pop();
+            op
+        }
+        _ => {
+            operands.push(literal::text(escape.into_iter().collect()));
+            Op::Function(Arc::new(functions::Like))
+        }
+    };
+    Ok(call(op, operands, Type::LOGICAL))
+}

@@ -1,0 +1,242 @@
+//! One SELECT: binds its clauses, decides between a live and a static cursor, and orders its steps.
+
+use apace_columns::{Aggregate, Grouping, Input, KeyRule, Measure};
+use apace_expr::{Class, Expr, Op, Type};
+use apace_value::{Error, Result, ace};
+
+use super::expr::{Place, call};
+use super::grouping::over_groups;
+use super::order::{Method, SortKey, fits_table_index};
+use super::scope::Scope;
+use super::{Binder, filter};
+use crate::plan::{Answer, Output, Plan};
+use crate::syntax::{Item, Kind, Limit, OrderItem, Query, Select};
+
+pub const UNNAMED: &[u8] = b"EXPR";
+/// As many as a table of the vendor's can have, about.
+const MOST_COLUMNS: usize = 4096;
+
+/// A column of the select list.
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub name: Vec<u8>,
+    pub is_alias: bool,
+    pub expr: Expr,
+    /// The table's field, if the column is nothing but that.
+    pub field: Option<usize>,
+}
+
+/// A plan, and the slots in which it gives the result.
+pub struct Rows {
+    pub plan: Plan,
+    pub outputs: Vec<Output>,
+}
+
+pub struct Clauses<'a> {
+    select: &'a Select<'a>,
+    scope: Scope<'a>,
+    pub columns: Vec<Column>,
+    filter: Option<Expr>,
+    grouping: Option<Grouping>,
+    having: Option<Expr>,
+    order: Vec<SortKey>,
+}
+
+impl Binder<'_> {
+    pub(super) fn lone_select(&mut self, select: &Select, query: &Query) -> Result<Answer> {
+        let mut clauses = self.clauses(select, query.order)?;
+        if select.top.is_none()
+            && query.limit.is_none()
+            && let Some(live) = self.live_answer(&mut clauses)
+        {
+            return Ok(live);
+        }
+        let mut rows = self.static_rows(clauses, select.top.or(query.limit))?;
+        rows.plan = rows.plan.limit(select.top.and(query.limit));
+        Ok(self.static_answer(rows))
+    }
+
+    pub(super) fn clauses<'a>(&mut self, select: &'a Select<'a>, order: &[OrderItem]) -> Result<Clauses<'a>> {
+        let mut scope = self.scope(select.from)?;
+        let columns = self.columns(&mut scope, select)?;
+        let filter = select.filter.map(|filter| self.condition(&mut scope, filter, Place::Row)).transpose()?;
+        let mut grouping = self.group_keys(&mut scope, select.group, &columns)?;
+        let is_grouped = !select.group.is_empty() || !scope.measures.is_empty() || select.having.is_some();
+        let order = self.sort_keys(&mut scope, order, &columns)?;
+        if !is_grouped && !scope.measures.is_empty() {
+            return Err(
+                Error::new(ace::AE_SQL_NOT_SORTABLE, "Cannot sort by an aggregate without grouping").at(select.at)
+            );
+        }
+        let aliased =
+            select.items.iter().filter_map(|item| if let Item::Expr { alias, .. } = item { *alias } else { None });
+        scope.aliases = aliased
+            .zip(columns.iter().filter(|column| column.is_alias))
+            .map(|(alias, column)| (alias, column.expr.clone()))
+            .collect();
+        let having = select.having.map(|having| self.condition(&mut scope, having, Place::Output)).transpose()?;
+        grouping.measures = std::mem::take(&mut scope.measures);
+        Ok(Clauses { select, scope, columns, filter, grouping: is_grouped.then_some(grouping), having, order })
+    }
+
+    fn columns(&mut self, scope: &mut Scope, select: &Select) -> Result<Vec<Column>> {
+        let mut columns = Vec::new();
+        for item in select.items {
+            match *item {
+                Item::Star { table, at } => {
+                    for (field, name) in scope.star(table, at)?.into_iter().enumerate() {
+                        columns.push(Column {
+                            name,
+                            is_alias: false,
+                            expr: self.column_at(scope, field),
+                            field: Some(field),
+                        });
+                    }
+                }
+                Item::Expr { expr: written, alias } => {
+                    let mut expr = self.expr(scope, written, Place::Output)?;
+                    let own_name = if let Kind::Column { name, .. } = written.kind { Some(name) } else { None };
+                    let mut slots = Vec::new();
+                    expr.list_slots(&mut slots);
+                    let field = own_name.and_then(|_| scope.field_in(*slots.first()?));
+                    if expr.ty.class() == Class::Date && expr.as_column().is_none() {
+                        expr = call(Op::Convert, vec![expr], Type::DATE);
+                    }
+                    let name = alias.or(own_name).map_or(UNNAMED, |name| name.text).to_vec();
+                    columns.push(Column { name, is_alias: alias.is_some(), expr, field });
+                }
+            }
+            if columns.len() > MOST_COLUMNS {
+                return Err(Error::new(
+                    ace::AE_SQL_BAD_COLUMN_NUMBER,
+                    format!("A select has more than {MOST_COLUMNS} columns"),
+                )
+                .at(select.at));
+            }
+        }
+        Ok(columns)
+    }
+
+    /// A live cursor needs plain columns of one table, and a WHERE and an ORDER BY that xBase can say.
+    fn live_answer(&mut self, clauses: &mut Clauses) -> Option<Answer> {
+        let Clauses { select, scope, filter, order, .. } = clauses;
+        let table = scope.table()?.clone();
+        let columns =
+            clauses.columns.iter().map(|column| Some((column.name.clone(), column.field?))).collect::<Option<_>>()?;
+        let is_plain = !select.is_static && !select.is_distinct && clauses.grouping.is_none();
+        if !is_plain || !filter.as_ref().is_none_or(filter::is_expressible) || !fits_table_index(order, &table) {
+            return None;
+        }
+        if filter.is_none() && order.is_empty() && self.options.show_deleted {
+            return Some(Answer::Live { table, columns, rows: None });
+        }
+        let slot = self.input(scope, Input::RecordNumber);
+        let mut needed = vec![slot];
+        filter.iter().chain(order.iter().map(|key| &key.expr)).for_each(|expr| expr.list_slots(&mut needed));
+        let plan = scope.source(Some(&needed)).filter(filter.take().map(filter::in_doubles));
+        let plan = self.arrange(plan, order, Method::TableIndex, None, &[&Expr::column(slot, Type::LONG)]);
+        Some(Answer::Live { table, columns, rows: Some((plan, slot)) })
+    }
+
+    pub(super) fn static_rows(&mut self, clauses: Clauses, limit: Option<Limit>) -> Result<Rows> {
+        let Clauses { select, scope, mut columns, filter, grouping, mut having, mut order } = clauses;
+        let filter = filter.and_then(|filter| match &grouping {
+            // The vendor's engine answers a lone COUNT(*) from the filter alone.
+            Some(grouping)
+                if is_lone_count(grouping, &columns) && having.is_none() && filter::is_expressible(&filter) =>
+            {
+                Some(filter::in_doubles(filter))
+            }
+            _ => filter::for_static_cursor(filter),
+        });
+        let mut plan = scope.source(None).filter(filter);
+        let mut method = match scope.table() {
+            _ if order.iter().all(|key| columns.iter().any(|column| column.expr == key.expr)) => Method::ResultIndex,
+            Some(table) if grouping.is_none() && !select.is_distinct && fits_table_index(&order, table) => {
+                Method::TableIndex
+            }
+            _ => Method::Sort,
+        };
+        if let Some(mut grouping) = grouping {
+            if !select.is_distinct && take_order(&mut grouping, &order) {
+                order.clear();
+            }
+            let exprs = columns
+                .iter_mut()
+                .map(|column| &mut column.expr)
+                .chain(&mut having)
+                .chain(order.iter_mut().map(|key| &mut key.expr));
+            for expr in exprs {
+                over_groups(expr, &grouping).map_err(|slot| {
+                    Error::new(
+                        ace::AE_SQL_NOT_GROUPED,
+                        format!("Column {} is neither in GROUP BY nor in an aggregate", scope.name_in(slot)),
+                    )
+                    .at(select.at)
+                })?;
+            }
+            plan = Plan::Group(plan.into(), grouping).filter(having);
+        }
+        if select.is_distinct {
+            let mut distinct = self.distinct(columns.iter().map(|column| column.expr.clone()).collect(), select.at)?;
+            for key in &mut order {
+                // Of the rows that become one, the first in the order decides its place.
+                if method != Method::ResultIndex && distinct.keys.iter().all(|known| known.1 != key.expr) {
+                    let (slot, ty) = (self.new_slot(), key.expr.ty);
+                    let aggregate = if key.descending { Aggregate::Max } else { Aggregate::Min };
+                    distinct.measures.push((
+                        slot,
+                        Measure {
+                            aggregate,
+                            argument: Some(std::mem::replace(&mut key.expr, Expr::column(slot, ty))),
+                            ty,
+                        },
+                    ));
+                    method = Method::Sort;
+                }
+            }
+            for expr in
+                columns.iter_mut().map(|column| &mut column.expr).chain(order.iter_mut().map(|key| &mut key.expr))
+            {
+                over_groups(expr, &distinct).map_err(|_| {
+                    Error::new(ace::AE_SQL_ORDER_NOT_SELECTED, "Cannot sort by what DISTINCT leaves out")
+                })?;
+            }
+            plan = Plan::Group(plan.into(), distinct);
+        }
+        let plan =
+            self.arrange(plan, &order, method, limit, &columns.iter().map(|column| &column.expr).collect::<Vec<_>>());
+        Ok(self.output(plan, columns))
+    }
+
+    /// Computes the columns, unless the plan has just made them.
+    pub(super) fn output(&mut self, plan: Plan, columns: Vec<Column>) -> Rows {
+        let is_ready = matches!(plan, Plan::Group(..) | Plan::Sort(..) | Plan::Limit(..))
+            && columns.iter().all(|column| column.expr.as_column().is_some());
+        let (mut outputs, mut projection) = (Vec::new(), Vec::new());
+        for Column { name, expr, .. } in columns {
+            let slot = expr.as_column().unwrap_or_else(|| self.new_slot());
+            outputs.push(Output { name, slot, ty: expr.ty });
+            projection.push((slot, expr));
+        }
+        Rows { plan: if is_ready { plan } else { Plan::Project(plan.into(), projection) }, outputs }
+    }
+}
+
+fn is_lone_count(grouping: &Grouping, columns: &[Column]) -> bool {
+    matches!((&grouping.keys[..], &grouping.measures[..], columns), ([], [(slot, Measure { argument: None, .. })], [only]) if only.expr.as_column() == Some(*slot))
+}
+
+/// Groups come in the order of their keys, so an ORDER BY of keys alone needs no sort of its own.
+fn take_order(grouping: &mut Grouping, order: &[SortKey]) -> bool {
+    if !order.iter().all(|wanted| grouping.keys.iter().any(|key| key.1 == wanted.expr)) {
+        return false;
+    }
+    let place = |key: &Expr| order.iter().position(|wanted| wanted.expr == *key);
+    grouping.keys.sort_by_key(|key| place(&key.1).unwrap_or(order.len()));
+    for (_, key, rule) in &mut grouping.keys {
+        let descending = place(key).is_some_and(|place| order[place].descending);
+        *rule = KeyRule { descending, nulls_first: !descending, ..*rule };
+    }
+    true
+}

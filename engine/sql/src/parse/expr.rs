@@ -1,0 +1,232 @@
+//! The grammar of expressions, by precedence climbing.
+
+use apace_columns::Aggregate;
+use apace_expr::{Arithmetic, Comparison};
+use apace_value::{Error, Result, ace};
+use bumpalo::collections::Vec;
+
+use super::{Class, DEEPEST_NESTING, Parser, too_deep};
+use crate::syntax::{Expr, Kind, Name, Operator, Temporal};
+
+/// From the loosest binding to the tightest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Level {
+    Or,
+    And,
+    Not,
+    Test,
+    Sum,
+    Product,
+    Sign,
+}
+
+const COMPARISONS: [(&str, Comparison); 7] = [
+    ("=", Comparison::Equal),
+    ("<>", Comparison::NotEqual),
+    ("!=", Comparison::NotEqual),
+    ("<", Comparison::Less),
+    ("<=", Comparison::AtMost),
+    (">", Comparison::Greater),
+    (">=", Comparison::AtLeast),
+];
+/// Each with its level, and that of its right operand.
+const ARITHMETIC: [(&str, (Arithmetic, Level, Level)); 5] = [
+    ("+", (Arithmetic::Add, Level::Sum, Level::Product)),
+    ("-", (Arithmetic::Subtract, Level::Sum, Level::Product)),
+    ("*", (Arithmetic::Multiply, Level::Product, Level::Sign)),
+    ("/", (Arithmetic::Divide, Level::Product, Level::Sign)),
+    ("%", (Arithmetic::Remainder, Level::Product, Level::Sign)),
+];
+const AGGREGATES: [(&str, Aggregate); 5] = [
+    ("COUNT", Aggregate::Count),
+    ("SUM", Aggregate::Sum),
+    ("AVG", Aggregate::Average),
+    ("MIN", Aggregate::Min),
+    ("MAX", Aggregate::Max),
+];
+const TEMPORAL_WORDS: [(&str, Temporal); 3] =
+    [("DATE", Temporal::Date), ("TIME", Temporal::Time), ("TIMESTAMP", Temporal::Timestamp)];
+const TEMPORAL_ESCAPES: [(&str, Temporal); 3] =
+    [("d", Temporal::Date), ("t", Temporal::Time), ("ts", Temporal::Timestamp)];
+
+fn leaf(kind: Kind, at: usize) -> Expr {
+    Expr { kind, at, height: 1 }
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn expr(&mut self) -> Result<Expr<'a>> {
+        self.expr_from(Level::Or)
+    }
+
+    fn look_up<T: Copy>(&self, table: &[(&str, T)]) -> Option<T> {
+        table.iter().find(|(word, _)| self.token.is(word)).map(|&(_, meaning)| meaning)
+    }
+
+    fn apply(&self, operator: Operator<'a>, operands: &[Expr<'a>], at: usize) -> Result<Expr<'a>> {
+        let height = 1 + operands.iter().map(|operand| operand.height).max().unwrap_or(0);
+        if height > DEEPEST_NESTING {
+            return Err(too_deep(at));
+        }
+        Ok(Expr { kind: Kind::Apply(operator, self.arena.alloc_slice_copy(operands)), at, height })
+    }
+
+    /// An expression whose operators bind at least that tightly.
+    fn expr_from(&mut self, level: Level) -> Result<Expr<'a>> {
+        if self.depth == DEEPEST_NESTING {
+            return Err(too_deep(self.token.at));
+        }
+        self.depth += 1;
+        let mut expr = self.prefixed()?;
+        while let Some((operator, _, right)) = self.look_up(&ARITHMETIC).filter(|&(_, own, _)| own >= level) {
+            expr = self.binary(Operator::Arithmetic(operator), &expr, right)?;
+        }
+        if level <= Level::Test {
+            expr = self.test(&expr)?;
+        }
+        for (word, operator, own, terms) in
+            [("AND", Operator::And, Level::And, Level::Not), ("OR", Operator::Or, Level::Or, Level::And)]
+        {
+            if level <= own && self.token.is(word) {
+                expr = self.series(word, operator, &expr, terms)?;
+            }
+        }
+        self.depth -= 1;
+        Ok(expr)
+    }
+
+    fn binary(&mut self, operator: Operator<'a>, left: &Expr<'a>, right: Level) -> Result<Expr<'a>> {
+        self.advance()?;
+        let right = self.expr_from(right)?;
+        self.apply(operator, &[*left, right], left.at)
+    }
+
+    /// A long series stays flat, so it does not count as nesting.
+    fn series(&mut self, word: &str, operator: Operator<'a>, first: &Expr<'a>, level: Level) -> Result<Expr<'a>> {
+        let mut terms = vec![*first];
+        while self.accept(word)? {
+            terms.push(self.expr_from(level)?);
+        }
+        self.apply(operator, &terms, first.at)
+    }
+
+    fn test(&mut self, value: &Expr<'a>) -> Result<Expr<'a>> {
+        if let Some(comparison) = self.look_up(&COMPARISONS) {
+            return self.binary(Operator::Compare(comparison), value, Level::Sum);
+        }
+        if !["IS", "NOT", "BETWEEN", "IN", "LIKE"].iter().any(|word| self.token.is(word)) {
+            return Ok(*value);
+        }
+        let (is_null_test, is_negated) = (self.accept("IS")?, self.accept("NOT")?);
+        let mut operands = Vec::from_iter_in([*value], self.arena);
+        let operator = if is_null_test {
+            self.expect("NULL").map(|()| Operator::IsNull)?
+        } else if self.accept("BETWEEN")? {
+            operands.push(self.expr_from(Level::Sum)?);
+            self.expect("AND")?;
+            operands.push(self.expr_from(Level::Sum)?);
+            Operator::Between
+        } else if self.accept("IN")? {
+            self.expect("(")?;
+            operands.extend_from_slice_copy(self.list(Self::expr)?);
+            self.expect(")").map(|()| Operator::In)?
+        } else if self.accept("LIKE")? {
+            operands.push(self.expr_from(Level::Sum)?);
+            Operator::Like { escape: self.escape_character()? }
+        } else {
+            return Err(self.expected("BETWEEN, IN or LIKE"));
+        };
+        let test = self.apply(operator, &operands, value.at)?;
+        if is_negated { self.apply(Operator::Not, &[test], value.at) } else { Ok(test) }
+    }
+
+    fn escape_character(&mut self) -> Result<Option<u8>> {
+        match (self.accept("ESCAPE")?, self.token.class, self.token.text) {
+            (false, ..) => Ok(None),
+            (true, Class::Text, &[escape]) => self.advance().map(|_| Some(escape)),
+            _ => Err(self.expected("one character in quotes")),
+        }
+    }
+
+    fn prefixed(&mut self) -> Result<Expr<'a>> {
+        let at = self.token.at;
+        let prefixes = [
+            ("NOT", (Some(Operator::Not), Level::Not)),
+            ("-", (Some(Operator::Negate), Level::Sign)),
+            ("+", (None, Level::Sign)),
+        ];
+        if let Some((operator, level)) = self.look_up(&prefixes) {
+            let operand = self.advance().and_then(|_| self.expr_from(level))?;
+            return operator.map_or(Ok(operand), |operator| self.apply(operator, &[operand], at));
+        }
+        if self.accept("(")? {
+            let inner = self.expr()?;
+            return self.expect(")").map(|()| inner);
+        }
+        match self.token.class {
+            Class::Word if self.following.is("(") => self.call(),
+            _ if self.token.is("{") => self.escape(),
+            _ => self.atom().map(|kind| leaf(kind, at)),
+        }
+    }
+
+    fn atom(&mut self) -> Result<Kind<'a>> {
+        if let Some(kind) =
+            self.look_up(&[("NULL", Kind::Null), ("TRUE", Kind::Logical(true)), ("FALSE", Kind::Logical(false))])
+        {
+            return self.advance().map(|_| kind);
+        }
+        if let Some(temporal) = self.look_up(&TEMPORAL_WORDS).filter(|_| self.following.class == Class::Text) {
+            return self.advance().and_then(|_| self.advance()).map(|token| Kind::Temporal(temporal, token.text));
+        }
+        match self.token.class {
+            Class::Number => Ok(Kind::Number(self.advance()?.text)),
+            Class::Text => Ok(Kind::Text(self.advance()?.text)),
+            _ if self.token.is("?") || self.token.is(":") => {
+                Err(Error::new(ace::AE_SQL_PARAMETER_NOT_SET, "The parameter has no value").at(self.token.at))
+            }
+            _ => {
+                let name = self.name("a column or a value")?;
+                Ok(if self.accept(".")? {
+                    Kind::Column { table: Some(name), name: self.name("a column")? }
+                } else {
+                    Kind::Column { table: None, name }
+                })
+            }
+        }
+    }
+
+    fn call(&mut self) -> Result<Expr<'a>> {
+        let aggregate = self.look_up(&AGGREGATES);
+        let name = self.advance().map(|token| Name { text: token.text, at: token.at })?;
+        self.expect("(")?;
+        let (operator, operands) = match aggregate {
+            None => (Operator::Function(name), if self.token.is(")") { &[] } else { self.list(Self::expr)? }),
+            Some(Aggregate::Count) if self.accept("*")? => (Operator::Aggregate(Aggregate::Count), &[][..]),
+            Some(aggregate) => {
+                let is_distinct = !self.accept("ALL")? && aggregate == Aggregate::Count && self.accept("DISTINCT")?;
+                let aggregate = if is_distinct { Aggregate::CountDistinct } else { aggregate };
+                (Operator::Aggregate(aggregate), &self.arena.alloc([self.expr()?])[..])
+            }
+        };
+        self.expect(")")?;
+        self.apply(operator, operands, name.at)
+    }
+
+    /// ODBC's `{d '2024-01-31'}`, and its kin.
+    fn escape(&mut self) -> Result<Expr<'a>> {
+        let at = self.advance()?.at;
+        let expr = match self.look_up(&TEMPORAL_ESCAPES) {
+            Some(temporal) if self.following.class == Class::Text => self
+                .advance()
+                .and_then(|_| self.advance())
+                .map(|token| leaf(Kind::Temporal(temporal, token.text), at))?,
+            _ if self.accept("fn")? => self.expr_from(Level::Sign)?,
+            _ => {
+                return Err(
+                    Error::new(ace::AE_SQL_BAD_ESCAPE, "Expected {d '...'}, {t '...'}, {ts '...'} or {fn ...}").at(at)
+                );
+            }
+        };
+        self.expect("}").map(|()| expr)
+    }
+}

@@ -1,0 +1,115 @@
+//! A recursive-descent parser. This file has its moves over tokens; the grammar is in the others.
+
+mod expr;
+mod lexer;
+mod select;
+
+use apace_value::{Error, Result, ace};
+use bumpalo::Bump;
+
+use self::lexer::{Class, Lexer, Token};
+use crate::syntax::{Name, Query};
+
+/// Bounds the memory of the tree and the plan.
+const LONGEST_STATEMENT: usize = 1 << 20;
+/// Keeps every recursion over a statement within a stack of 1 MB, with room for the caller.
+const DEEPEST_NESTING: usize = 200;
+
+/// The vendor's reserved words that would be ambiguous as a name. We accept the others, such as KEY and USER.
+const RESERVED: [&str; 44] = [
+    "ALL", "AND", "ANY", "AS", "ASC", "AVG", "BETWEEN", "BY", "CASE", "CAST", "COUNT", "DESC", "DISTINCT", "ELSE",
+    "END", "ESCAPE", "EXISTS", "FALSE", "FROM", "FULL", "GROUP", "HAVING", "IN", "INNER", "INTO", "IS", "JOIN", "LEFT",
+    "LIKE", "MAX", "MIN", "NOT", "NULL", "ON", "OR", "ORDER", "RIGHT", "SELECT", "SUM", "THEN", "TRUE", "UNION",
+    "WHEN", "WHERE",
+];
+
+pub fn parse<'a>(text: &'a [u8], arena: &'a Bump) -> Result<Query<'a>> {
+    if text.len() > LONGEST_STATEMENT {
+        return Err(Error::new(
+            ace::AE_SQL_TOKEN_TOO_LONG,
+            format!("The statement has more than {LONGEST_STATEMENT} bytes"),
+        ));
+    }
+    let mut lexer = Lexer::new(text, arena);
+    let mut parser = Parser { token: lexer.next()?, following: lexer.next()?, lexer, arena, depth: 0 };
+    let query = parser.query()?;
+    let is_ended = parser.accept(";")?;
+    match parser.token.class {
+        Class::End => Ok(query),
+        _ if is_ended => Err(parser.expected("the end, after the semicolon")),
+        _ => Err(Error::new(ace::AE_SQL_UNEXPECTED_TOKEN, format!("Unexpected {}", parser.token.describe()))
+            .at(parser.token.at)),
+    }
+}
+
+struct Parser<'a> {
+    lexer: Lexer<'a>,
+    token: Token<'a>,
+    following: Token<'a>,
+    arena: &'a Bump,
+    depth: usize,
+}
+
+impl Token<'_> {
+    /// Whether it is that keyword or symbol.
+    fn is(&self, word: &str) -> bool {
+        matches!(self.class, Class::Word | Class::Symbol) && self.text.eq_ignore_ascii_case(word.as_bytes())
+    }
+
+    fn is_name(&self) -> bool {
+        self.class == Class::Quoted || self.class == Class::Word && !RESERVED.iter().any(|word| self.is(word))
+    }
+
+    fn describe(&self) -> String {
+        let text = String::from_utf8_lossy(&self.text[..self.text.len().min(40)]);
+        match self.class {
+            Class::End => "the end of the statement".into(),
+            Class::Text => format!("'{text}'"),
+            Class::Word if !self.is_name() => format!("the reserved word {text} (as a name it needs [brackets])"),
+            _ => text.into(),
+        }
+    }
+}
+
+fn too_deep(at: usize) -> Error {
+    Error::new(ace::AE_SQL_RECURSION_TOO_DEEP, format!("The statement is nested more than {DEEPEST_NESTING} deep"))
+        .at(at)
+}
+
+impl<'a> Parser<'a> {
+    fn advance(&mut self) -> Result<Token<'a>> {
+        let next = std::mem::replace(&mut self.following, self.lexer.next()?);
+        Ok(std::mem::replace(&mut self.token, next))
+    }
+
+    fn accept(&mut self, word: &str) -> Result<bool> {
+        if self.token.is(word) { self.advance().map(|_| true) } else { Ok(false) }
+    }
+
+    fn expect(&mut self, word: &str) -> Result<()> {
+        if self.accept(word)? { Ok(()) } else { Err(self.expected(word)) }
+    }
+
+    fn expected(&self, what: &str) -> Error {
+        Error::new(ace::AE_SQL_EXPECTED_TOKEN, format!("Expected {what}, but found {}", self.token.describe()))
+            .at(self.token.at)
+    }
+
+    fn name(&mut self, what: &str) -> Result<Name<'a>> {
+        if !self.token.is_name() {
+            return Err(self.expected(what));
+        }
+        self.advance().map(|token| Name { text: token.text, at: token.at })
+    }
+
+    /// One or more, between commas.
+    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<&'a [T]> {
+        let mut items = bumpalo::collections::Vec::new_in(self.arena);
+        loop {
+            items.push(item(self)?);
+            if !self.accept(",")? {
+                return Ok(items.into_bump_slice());
+            }
+        }
+    }
+}

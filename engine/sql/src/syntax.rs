@@ -1,0 +1,114 @@
+//! The syntax tree. It borrows from the statement's text and arena. Each `at` is an offset in that text.
+
+use apace_columns::Aggregate;
+use apace_expr::{Arithmetic, Comparison};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Name<'a> {
+    pub text: &'a [u8],
+    pub at: usize,
+}
+
+impl Name<'_> {
+    pub fn is(&self, other: &[u8]) -> bool {
+        self.text.eq_ignore_ascii_case(other)
+    }
+}
+
+impl std::fmt::Display for Name<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        String::from_utf8_lossy(self.text).fmt(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Query<'a> {
+    pub selects: &'a [Select<'a>],
+    /// How many of the first selects a UNION without ALL spans.
+    pub distinct_selects: usize,
+    pub order: &'a [OrderItem<'a>],
+    pub limit: Option<Limit>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Select<'a> {
+    pub at: usize,
+    pub is_static: bool,
+    pub top: Option<Limit>,
+    pub is_distinct: bool,
+    pub items: &'a [Item<'a>],
+    pub from: Option<TableName<'a>>,
+    pub filter: Option<&'a Expr<'a>>,
+    pub group: &'a [Expr<'a>],
+    pub having: Option<&'a Expr<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    Rows { skip: u64, take: u64 },
+    Percent(u64),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Item<'a> {
+    Star { table: Option<Name<'a>>, at: usize },
+    Expr { expr: &'a Expr<'a>, alias: Option<Name<'a>> },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TableName<'a> {
+    pub name: Name<'a>,
+    pub alias: Option<Name<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct OrderItem<'a> {
+    pub expr: Expr<'a>,
+    pub descending: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Expr<'a> {
+    pub kind: Kind<'a>,
+    pub at: usize,
+    /// Of the tree under it, which bounds the recursion of every later step.
+    pub height: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind<'a> {
+    Null,
+    Logical(bool),
+    Number(&'a [u8]),
+    Text(&'a [u8]),
+    Temporal(Temporal, &'a [u8]),
+    Column { table: Option<Name<'a>>, name: Name<'a> },
+    Apply(Operator<'a>, &'a [Expr<'a>]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Temporal {
+    Date,
+    Time,
+    Timestamp,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Operator<'a> {
+    Arithmetic(Arithmetic),
+    Negate,
+    Compare(Comparison),
+    Between,
+    /// The value, and then the list.
+    In,
+    Like {
+        escape: Option<u8>,
+    },
+    IsNull,
+    Not,
+    And,
+    Or,
+    /// Without an operand, `COUNT(*)`.
+    Aggregate(Aggregate),
+    Function(Name<'a>),
+}
