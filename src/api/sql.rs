@@ -6,6 +6,7 @@ use apace_value::{Error, Result};
 
 use crate::boundary::{Buffer, Out};
 use crate::handles::{ConnectionHandle, FromHandle, Handle, Object, OpenStatement, Statement, Table};
+use crate::last_error;
 
 pub fn create_sql_statement(connection: ConnectionHandle, handle: Out<usize>) -> Result<()> {
     let open = OpenStatement { statement: connection.session.statement(), last_cursor: Handle::default() };
@@ -20,6 +21,28 @@ pub fn close_sql_statement(handle: Handle) -> Result<()> {
 
 pub fn prepare_sql(mut statement: Statement, text: &[u8]) -> Result<()> {
     idle(&mut statement)?.prepare(text)
+}
+
+pub fn execute_sql(handle: Handle, cursor: Option<Out<usize>>) -> Result<()> {
+    execute(handle, &mut Statement::from_handle(handle)?, cursor)
+}
+
+pub fn execute_sql_direct(handle: Handle, text: &[u8], cursor: Option<Out<usize>>) -> Result<()> {
+    let mut statement = Statement::from_handle(handle)?;
+    idle(&mut statement)?.prepare(text)?;
+    execute(handle, &mut statement, cursor)
+}
+
+fn execute(handle: Handle, open: &mut Statement, cursor: Option<Out<usize>>) -> Result<()> {
+    let statement = idle(open)?;
+    let result = statement.execute().map_err(|error| last_error::from_statement(error, statement.text()));
+    let Some(cursor) = cursor else {
+        return result.and(Err(Error::new(AE_INVALID_CURSORHANDLE, "The statement gives rows, so it needs one.")));
+    };
+    cursor.set_handle(|| {
+        open.last_cursor = handle.adopt(Object::Cursor(Box::new(result?)))?;
+        Ok(open.last_cursor)
+    })
 }
 
 /// A statement cannot be changed or run while its cursor is open.

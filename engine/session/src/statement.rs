@@ -1,11 +1,10 @@
 //! An SQL statement: its text, and the options for the tables that it names.
 
-use apace_table::Catalog;
-use apace_value::ace::AE_INVALID_VALUE;
+use apace_value::ace::{AE_INVALID_VALUE, AE_NOT_PREPARED};
 use apace_value::{Error, Result};
 
 use crate::catalog::Folder;
-use crate::{Connection, TableOptions};
+use crate::{Connection, Cursor, TableOptions};
 
 pub struct Statement {
     pub tables: TableOptions,
@@ -32,9 +31,17 @@ impl Statement {
         &self.text
     }
 
-    /// The tables that its text can name.
-    pub fn catalog(&self) -> impl Catalog {
-        Folder { path: self.connection.folder(), options: self.tables }
+    /// Runs the prepared text. A fault of the statement itself has [`Error::sql`] set.
+    pub fn execute(&mut self) -> Result<Cursor> {
+        if self.text.is_empty() {
+            return Err(Error::new(AE_NOT_PREPARED, ""));
+        }
+        let settings = self.connection.settings()?;
+        let options = apace_sql::Options { show_deleted: settings.show_deleted, date_format: settings.date_format };
+        let catalog = Folder { path: self.connection.folder(), options: self.tables };
+        let rows = apace_sql::execute(&self.text, &catalog, &options).map_err(Error::in_sql)?;
+        self.has_given_rows = true;
+        Ok(Cursor::for_result(self.connection.clone(), rows, self.tables))
     }
 
     /// How many rows the last run changed. `None` after a query.
