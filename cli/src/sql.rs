@@ -1,0 +1,62 @@
+//! `apace sql`.
+
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use apace_session::{ConnectOptions, Connection, Overrides, TableOptions};
+use apace_storage::find_path;
+use apace_table::{TableType, TextMode};
+use apace_value::CodePage;
+
+use crate::failure::Failure;
+use crate::output::Format;
+use crate::values::Rows;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A folder of DBF tables, or one of the tables in it
+    #[arg(value_name = "FOLDER_OR_FILE")]
+    path: PathBuf,
+    /// For example "SELECT * FROM orders", for orders.dbf
+    // A query may start with a `--` comment.
+    #[arg(value_name = "SQL", allow_hyphen_values = true)]
+    pub query: String,
+    /// How to write the rows
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    /// The tables' encoding, such as cp850 or utf-8 [default: what each is marked with, or else cp1252]
+    #[arg(long, value_name = "NAME", value_parser = code_page)]
+    encoding: Option<CodePage>,
+    /// Include rows that are marked as deleted
+    #[arg(long)]
+    show_deleted: bool,
+    /// Open a table whose memo file is missing, and leave its memos blank
+    #[arg(long)]
+    ignore_missing_memo: bool,
+}
+
+fn code_page(name: &str) -> Result<CodePage, &'static str> {
+    CodePage::from_name(name).ok_or("expected an encoding such as utf-8, cp437, cp850, cp866, cp1252 or gbk")
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    enter_folder(&arguments.path).map_err(|error| Failure::Path(arguments.path.clone(), error))?;
+    let tables = TableOptions {
+        table_type: TableType::Cdx,
+        text: TextMode::Utf8(arguments.encoding),
+        read_only: true,
+        allow_missing_memo: arguments.ignore_missing_memo,
+        ..Default::default()
+    };
+    let mut overrides = Overrides::default();
+    overrides.show_deleted = Some(arguments.show_deleted);
+    let mut statement = Connection::open(ConnectOptions { tables, overrides, ..Default::default() })?.statement();
+    statement.prepare(arguments.query.as_bytes())?;
+    arguments.format.write(Rows::new(statement.execute()?.rows()?), io::stdout().lock())
+}
+
+/// A connection's path is bytes in the system's code page, which cannot spell every folder. The working folder can be any.
+fn enter_folder(path: &Path) -> io::Result<()> {
+    let path = std::path::absolute(find_path(path).as_deref().unwrap_or(path))?;
+    env::set_current_dir(if path.metadata()?.is_dir() { &path } else { path.parent().unwrap_or(&path) })
+}
