@@ -5,7 +5,7 @@ use std::io::{self, BufReader, BufWriter, Seek, SeekFrom, Write};
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
-use apace_expr::Type;
+use apace_expr::{Slot, Type};
 use apace_value::{Error, Result, ace};
 
 use crate::budget::Reservation;
@@ -21,6 +21,8 @@ pub struct Spool {
     entries: Vec<(u64, Entry)>,
     memory: Reservation,
     stays_on_disk: bool,
+    /// Slots that hold a number with more digits than its type has, and that count.
+    excess_digits: Vec<(Slot, u32)>,
     /// Has no name, so it goes when it is closed, also by a crash.
     file: Option<Mutex<File>>,
 }
@@ -57,6 +59,10 @@ impl Spool {
         if batch.rows == 0 {
             return Ok(());
         }
+        for (slot, column) in batch.columns.iter().enumerate() {
+            self.excess_digits
+                .extend(column.as_ref().and_then(|column| column.excess_digits()).map(|digits| (slot, digits)));
+        }
         let end = self.rows() + batch.rows as u64;
         let needed = self.memory.bytes() + batch.memory();
         let is_held =
@@ -81,6 +87,12 @@ impl Spool {
 
     pub fn rows(&self) -> u64 {
         self.entries.last().map_or(0, |(end, _)| *end)
+    }
+
+    /// The slot's type, widened if some value needs that.
+    pub fn fitting_type(&self, slot: Slot, ty: Type) -> Type {
+        let needed = self.excess_digits.iter().filter(|excess| excess.0 == slot).map(|excess| excess.1);
+        Type { width: needed.fold(ty.width, u32::max), ..ty }
     }
 
     /// The batch that holds a row, and the number of its first row.

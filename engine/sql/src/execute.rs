@@ -16,8 +16,12 @@ use crate::syntax::Limit;
 
 pub fn answer(answer: Answer) -> Result<Cursor> {
     match answer {
-        Answer::Static { plan, outputs, charset } => cursor_over(spool(plan)?, &outputs, charset),
-        Answer::Live { table, columns, rows } => {
+        Answer::Static { mut plan, outputs, charset } => {
+            plan.prune(outputs.iter().map(|output| output.slot).collect());
+            cursor_over(spool(plan)?, &outputs, charset)
+        }
+        Answer::Live { table, columns, mut rows } => {
+            rows.iter_mut().for_each(|(plan, slot)| plan.prune(vec![*slot]));
             let rows = match rows {
                 None => RowSet::All,
                 Some((plan @ Plan::Sort(..), slot)) => ordered_rows(spool(plan)?, slot)?,

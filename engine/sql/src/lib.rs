@@ -8,6 +8,7 @@ mod execute;
 mod functions;
 mod parse;
 mod plan;
+mod prune;
 mod result;
 mod syntax;
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use apace_columns::{Batch, Column, Spool};
-use apace_expr::{Slot, Value};
+use apace_expr::{Slot, Type, Value};
 use apace_storage::{Cell, Layout, MemoRef, ResultColumn};
 use apace_table::{Cursor, ResultRows};
 use apace_value::{Charset, Error, FieldType, Result, ace};
@@ -27,8 +27,10 @@ pub fn cursor_over(spool: Spool, outputs: &[Output], charset: Charset) -> Result
         return Err(Error::new(ace::AE_SQL_OUT_OF_RANGE, "The result has more rows than there are record numbers"));
     }
     let mut taken = HashSet::new();
-    let columns: Vec<_> =
-        outputs.iter().map(|output| result_column(output, unique_name(&output.name, &mut taken))).collect();
+    let columns: Vec<_> = outputs
+        .iter()
+        .map(|output| result_column(spool.fitting_type(output.slot, output.ty), unique_name(&output.name, &mut taken)))
+        .collect();
     let layout = Arc::new(Layout::for_results(&columns)?);
     let slots = outputs.iter().map(|output| output.slot).collect();
     Cursor::result(
@@ -51,8 +53,7 @@ fn unique_name(name: &[u8], taken: &mut HashSet<Vec<u8>>) -> Vec<u8> {
 }
 
 /// A static cursor's columns have the shapes of ADT fields.
-fn result_column(output: &Output, name: Vec<u8>) -> ResultColumn {
-    let ty = output.ty;
+fn result_column(ty: Type, name: Vec<u8>) -> ResultColumn {
     let (length, decimals) = match ty.kind {
         // One place for the sign, and one for the point.
         FieldType::Numeric => (ty.width + 1 + u32::from(ty.scale > 0), ty.scale.into()),

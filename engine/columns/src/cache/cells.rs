@@ -53,12 +53,16 @@ pub(super) fn cell_value<'r>(field: &Field, ty: Type, cell: Cell<'r>) -> Result<
 }
 
 /// The value of a memo field whose addresses a scan puts in the slot. Memos are read when needed, and never cached.
-pub fn read_memo(file: &Arc<TableFile>, field: &Field, slot: Slot) -> Expr {
-    Expr::call(Op::Function(Arc::new(ReadMemo(file.clone()))), vec![Expr::column(slot, Type::LONG)], field_type(field))
+pub fn read_memo(file: &Arc<TableFile>, field: &Field, slot: Slot, ends_at_nul: bool) -> Expr {
+    Expr::call(
+        Op::Function(Arc::new(ReadMemo(file.clone(), ends_at_nul))),
+        vec![Expr::column(slot, Type::LONG)],
+        field_type(field),
+    )
 }
 
 #[derive(Debug)]
-struct ReadMemo(Arc<TableFile>);
+struct ReadMemo(Arc<TableFile>, bool);
 
 impl Function for ReadMemo {
     fn name(&self) -> &str {
@@ -66,9 +70,11 @@ impl Function for ReadMemo {
     }
 
     fn apply<'a>(&self, operands: &[Value<'a>], _: Type) -> Result<Value<'a>> {
-        Ok(match operands[0].units() as u64 {
-            0 => Vec::new().into(),
-            address => self.0.read_memo(MemoRef::new(address as u32, (address >> 32) as u32))?.into(),
-        })
+        let mut memo = match operands[0].units() as u64 {
+            0 => Vec::new(),
+            address => self.0.read_memo(MemoRef::new(address as u32, (address >> 32) as u32))?,
+        };
+        memo.truncate(memchr::memchr(0, &memo).filter(|_| self.1).unwrap_or(memo.len()));
+        Ok(memo.into())
     }
 }

@@ -146,6 +146,7 @@ impl<'a> Decoder<'a> {
             self.odd_values.iter().for_each(|&(row, units)| lanes[row] = units);
             column.data = Data::from_i128(lanes);
         }
+        column.has_nul = super::sql_view::has_nul(&column);
         column.blanks = self.blanks.unless_clear().filter(|_| self.layout.blank_is_null);
         column
     }

@@ -7,6 +7,7 @@ mod cells;
 mod decode;
 mod read;
 mod scan;
+mod sql_view;
 mod store;
 
 pub use cells::{field_type, read_memo};

@@ -8,15 +8,25 @@ use apace_storage::{Layout, TableFile};
 use apace_value::Result;
 
 use super::read::{Decoded, read_chunk};
+use super::sql_view::as_sql_sees;
 use super::store::{CachedTable, Ground, Version};
 use crate::vector::{Batch, Bounds, Column, Data, batch_rows_for};
 use crate::{Source, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input {
+    /// As it is stored.
     Field(usize),
+    /// As SQL computes with it.
+    SqlField(usize),
     /// From 1, as a [`Type::LONG`].
     RecordNumber,
+}
+
+impl Input {
+    pub fn field(self) -> Option<usize> {
+        if let Self::Field(field) | Self::SqlField(field) = self { Some(field) } else { None }
+    }
 }
 
 /// Sees the rows that the table had when the scan was made.
@@ -28,7 +38,7 @@ pub struct TableScan {
     chunk_rows: usize,
     ground: Option<Ground>,
     inputs: Vec<(Slot, Input)>,
-    /// Those of `inputs`, and last the deletion flag if it matters.
+    /// Those of `inputs` in ascending order, and last the deletion flag if it matters.
     fields: Vec<usize>,
     hides_deleted: bool,
     blank_is_null: bool,
@@ -45,8 +55,10 @@ impl TableScan {
         let snapshot = file.snapshot()?;
         let stamp = snapshot.stamp.filter(|stamp| limits::trusts_stamps() && stamp.is_settled());
         let ground = file.exclusive_epoch().map(Ground::Exclusive).or(stamp.map(Ground::Stamp));
-        let field = |(_, input): &(Slot, Input)| if let Input::Field(field) = *input { Some(field) } else { None };
+        let field = |(_, input): &(Slot, Input)| input.field();
         let mut fields: Vec<usize> = inputs.iter().filter_map(field).collect();
+        fields.sort_unstable();
+        fields.dedup();
         fields.extend(hides_deleted.then_some(file.layout().fields.len()));
         let (cached, tick) = CachedTable::for_scan(file, &fields);
         let chunk_rows = batch_rows_for(file.layout().record_length);
@@ -143,16 +155,21 @@ impl Source for TableScan {
                 None => return Ok(()),
             }
         }
-        let mut columns = columns.into_iter();
+        let decoded = |field: usize| self.fields.binary_search(&field).ok().map(|nth| columns[nth].clone());
         for &(slot, input) in &self.inputs {
             let column = match input {
-                Input::Field(_) => columns.next().map(|column| match column.blanks {
+                Input::Field(field) | Input::SqlField(field) => decoded(field).map(|column| match column.blanks {
                     Some(_) if !self.blank_is_null => Arc::new(Column { blanks: None, ..Column::clone(&column) }),
                     _ => column,
                 }),
                 Input::RecordNumber => Some(Arc::new(record_numbers(rows.clone()))),
             };
-            column.into_iter().for_each(|column| batch.set(slot, column));
+            if let Some(column) = column {
+                batch.set(
+                    slot,
+                    if let Input::SqlField(_) = input { as_sql_sees(column, self.blank_is_null) } else { column },
+                );
+            }
         }
         emit(batch)
     }

@@ -98,17 +98,7 @@ impl Batch {
 impl Call<'_> {
     #[inline(never)]
     fn run(&self) -> Result<Column> {
-        let mut column = match self.by_dictionary().or_else(|| self.by_vector()) {
-            Some(column) => column,
-            None => self.by_row()?,
-        };
-        // A number that only changes its scale is still a copy of its cell.
-        if let (Op::Convert, Some(source)) = (self.op, self.operands.first().and_then(Operand::column))
-            && source.ty.class() == self.ty.class()
-        {
-            column.blanks.clone_from(&source.blanks);
-        }
-        Ok(column)
+        self.by_dictionary().or_else(|| self.by_vector()).map_or_else(|| self.by_row(), Ok)
     }
 
     fn by_vector(&self) -> Option<Column> {

@@ -234,11 +234,7 @@ impl Tally {
             (Aggregate::Min, true) => Ok(ty.value_of(self.extremes[group].0)),
             (Aggregate::Max, true) => Ok(ty.value_of(self.extremes[group].1)),
             (extreme, false) => Ok(match &self.other_extremes[group] {
-                Some((min, max)) => match if extreme == Aggregate::Min { min } else { max } {
-                    // The vendor's engine keeps these as C strings.
-                    Value::Bytes(text) => text.split(|&byte| byte == 0).next().unwrap_or_default().into(),
-                    value => value.borrowed(),
-                },
+                Some((min, max)) => if extreme == Aggregate::Min { min } else { max }.borrowed(),
                 None => Value::Null,
             }),
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use apace_expr::{Type, Value};
 use apace_simd::Isa;
+use apace_value::FieldType;
 
 use super::{Bitmap, Texts};
 
@@ -16,6 +17,8 @@ pub struct Column {
     pub(crate) nulls: Option<Bitmap>,
     /// Cells of a table without NULLs that hold nothing. They compute as 0 or false, and show as NULL.
     pub(crate) blanks: Option<Bitmap>,
+    /// Some text has a NUL byte. Known only for a column straight from a table.
+    pub(crate) has_nul: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -74,7 +77,7 @@ impl Data {
 
 impl Column {
     pub(crate) fn new(ty: Type, data: Data) -> Self {
-        Self { ty, data, nulls: None, blanks: None }
+        Self { ty, data, nulls: None, blanks: None, has_nul: false }
     }
 
     pub(crate) fn with_nulls(mut self, nulls: Option<Bitmap>) -> Self {
@@ -153,6 +156,16 @@ impl Column {
             Data::I64(lanes, _) => Cow::Borrowed(lanes),
             _ => Cow::Borrowed(&[]),
         }
+    }
+
+    /// The digits of the longest numeric, if those are more than the type has.
+    pub(crate) fn excess_digits(&self) -> Option<u32> {
+        let excess =
+            |magnitude: u128| magnitude.checked_ilog10().map(|log| log + 1).filter(|&digits| digits > self.ty.width);
+        let may_exceed = self.ty.kind == FieldType::Numeric
+            && self.bounds().is_none_or(|bounds| excess(bounds.magnitude().into()).is_some());
+        let rows = (0..if may_exceed { self.rows() } else { 0 }).filter(|&row| !self.is_null(row));
+        excess(rows.map(|row| self.units(row).unsigned_abs()).max()?)
     }
 
     pub(crate) fn memory(&self) -> usize {

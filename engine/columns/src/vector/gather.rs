@@ -27,7 +27,7 @@ impl Column {
             Data::Text(_) | Data::Coded { .. } => Data::Text(rows.iter().map(|&row| self.text(row as usize)).collect()),
         };
         let marks = |marks: &Option<Bitmap>| marks.as_ref().map(bits).and_then(Bitmap::unless_clear);
-        Self { ty: self.ty, data, nulls: marks(&self.nulls), blanks: marks(&self.blanks) }
+        Self { nulls: marks(&self.nulls), blanks: marks(&self.blanks), ..Self::new(self.ty, data) }
     }
 
     /// The columns are of one type, and at least one.
@@ -51,6 +51,6 @@ impl Column {
         };
         let nulls = columns.iter().any(|column| column.nulls.is_some()).then(|| bits(Self::is_null));
         let blanks = columns.iter().any(|column| column.blanks.is_some()).then(|| bits(Self::is_blank));
-        Self { ty: columns[0].ty, data, nulls, blanks }
+        Self { nulls, blanks, ..Self::new(columns[0].ty, data) }
     }
 }

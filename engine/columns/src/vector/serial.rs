@@ -59,7 +59,7 @@ impl Batch {
                 _ => return Err(io::ErrorKind::InvalidData.into()),
             };
             let (nulls, blanks) = (take_bits(input, rows)?.unless_clear(), take_bits(input, rows)?.unless_clear());
-            batch.set(slot, Arc::new(Column { ty, data, nulls, blanks }));
+            batch.set(slot, Arc::new(Column { nulls, blanks, ..Column::new(ty, data) }));
         }
         Ok(batch)
     }

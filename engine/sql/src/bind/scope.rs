@@ -3,7 +3,7 @@
 use apace_columns::{Input, Measure, field_type, read_memo};
 use apace_expr::{Class, Expr, Slot, Type};
 use apace_table::Table;
-use apace_value::{Charset, Error, Result, ace};
+use apace_value::{Charset, Error, FieldType, Result, ace};
 
 use super::{Binder, TextCoding};
 use crate::functions;
@@ -61,11 +61,20 @@ impl Binder<'_> {
     }
 
     pub(super) fn column_at(&mut self, scope: &mut Scope, index: usize) -> Expr {
-        let slot = self.input(scope, Input::Field(index));
+        self.field(scope, index, Input::SqlField(index))
+    }
+
+    /// A text that is only copied keeps what follows a NUL.
+    pub(super) fn copy_of(&mut self, scope: &mut Scope, index: usize) -> Expr {
+        self.field(scope, index, Input::Field(index))
+    }
+
+    fn field(&mut self, scope: &mut Scope, index: usize, input: Input) -> Expr {
+        let slot = self.input(scope, input);
         let Some(table) = scope.table() else { return Expr::column(slot, Type::LOGICAL) };
         let field = &table.layout().fields[index];
         let value = if field.kind.is_in_memo_file() {
-            read_memo(table.file(), field, slot)
+            read_memo(table.file(), field, slot, field.kind == FieldType::Memo && input == Input::SqlField(index))
         } else {
             Expr::column(slot, field_type(field))
         };
@@ -119,9 +128,7 @@ impl Scope<'_> {
     /// The field that the scan gives in that slot.
     pub fn field_in(&self, slot: Slot) -> Option<usize> {
         let Rows::Table(scan) = &self.rows else { return None };
-        scan.inputs.iter().find_map(|&(own, input)| {
-            if let (true, Input::Field(field)) = (own == slot, input) { Some(field) } else { None }
-        })
+        scan.inputs.iter().find(|(own, _)| *own == slot)?.1.field()
     }
 
     pub fn name_in(&self, slot: Slot) -> String {
@@ -133,15 +140,21 @@ impl Scope<'_> {
         self.table().is_some_and(|table| table.layout().blank_is_null)
     }
 
-    /// Reads the rows. With `only`, no other slots than those.
-    pub fn source(&self, only: Option<&[Slot]>) -> Plan {
+    /// From now on, blank dates are as an xBase filter or index sees them.
+    pub fn keep_blank_dates(&mut self) {
+        let Rows::Table(Scan { table, inputs, .. }) = &mut self.rows else { return };
+        for (_, input) in inputs {
+            let is_date = |field: &usize| {
+                matches!(field_type(&table.layout().fields[*field]).class(), Class::Date | Class::Timestamp)
+            };
+            *input = input.field().filter(is_date).map_or(*input, Input::Field);
+        }
+    }
+
+    pub fn source(&self) -> Plan {
         match &self.rows {
             Rows::OneRow(slot) => Plan::OneRow(*slot),
-            Rows::Table(scan) => {
-                let mut scan = scan.clone();
-                scan.inputs.retain(|(slot, _)| only.is_none_or(|only| only.contains(slot)));
-                Plan::Scan(scan)
-            }
+            Rows::Table(scan) => Plan::Scan(scan.clone()),
         }
     }
 }

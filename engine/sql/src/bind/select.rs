@@ -131,32 +131,44 @@ impl Binder<'_> {
             return Some(Answer::Live { table, columns, rows: None });
         }
         let slot = self.input(scope, Input::RecordNumber);
-        let mut needed = vec![slot];
-        filter.iter().chain(order.iter().map(|key| &key.expr)).for_each(|expr| expr.list_slots(&mut needed));
-        let plan = scope.source(Some(&needed)).filter(filter.take().map(filter::in_doubles));
+        scope.keep_blank_dates();
+        let plan = scope.source().filter(filter.take().map(filter::in_doubles));
         let plan = self.arrange(plan, order, Method::TableIndex, None, &[&Expr::column(slot, Type::LONG)]);
         Some(Answer::Live { table, columns, rows: Some((plan, slot)) })
     }
 
     pub(super) fn static_rows(&mut self, clauses: Clauses, limit: Option<Limit>) -> Result<Rows> {
-        let Clauses { select, scope, mut columns, filter, grouping, mut having, mut order } = clauses;
+        let Clauses { select, mut scope, mut columns, filter, grouping, mut having, mut order } = clauses;
+        let stops_early = matches!(limit, Some(Limit::Rows { .. }))
+            && filter.as_ref().is_none_or(filter::is_expressible)
+            && order.windows(2).all(|pair| pair[0].descending == pair[1].descending);
         let filter = filter.and_then(|filter| match &grouping {
             // The vendor's engine answers a lone COUNT(*) from the filter alone.
             Some(grouping)
                 if is_lone_count(grouping, &columns) && having.is_none() && filter::is_expressible(&filter) =>
             {
+                scope.keep_blank_dates();
                 Some(filter::in_doubles(filter))
             }
             _ => filter::for_static_cursor(filter),
         });
-        let mut plan = scope.source(None).filter(filter);
-        let mut method = match scope.table() {
-            _ if order.iter().all(|key| columns.iter().any(|column| column.expr == key.expr)) => Method::ResultIndex,
-            Some(table) if grouping.is_none() && !select.is_distinct && fits_table_index(&order, table) => {
-                Method::TableIndex
-            }
-            _ => Method::Sort,
+
+        let is_selected = order.iter().all(|key| columns.iter().any(|column| column.expr == key.expr));
+        let can_index = grouping.is_none()
+            && !select.is_distinct
+            && scope.table().is_some_and(|table| fits_table_index(&order, table));
+        let mut method = match (can_index && (stops_early || !is_selected), is_selected) {
+            (true, _) => Method::TableIndex,
+            (false, true) => Method::ResultIndex,
+            (false, false) => Method::Sort,
         };
+        for column in columns
+            .iter_mut()
+            .filter(|column| grouping.is_none() && !select.is_distinct && column.expr.ty.class() == Class::Text)
+        {
+            column.field.into_iter().for_each(|field| column.expr = self.copy_of(&mut scope, field));
+        }
+        let mut plan = scope.source().filter(filter);
         if let Some(mut grouping) = grouping {
             if !select.is_distinct && take_order(&mut grouping, &order) {
                 order.clear();

@@ -94,6 +94,13 @@ pub fn common(left: Type, right: Type) -> Option<Type> {
     }
 }
 
+/// As [`common`], except that a later branch's decimals come out of the earlier ones' digits.
+/// Where a value then does not fit, the vendor's engine fails and we widen the column.
+pub fn union(earlier: Type, later: Type) -> Option<Type> {
+    let is_finer = earlier.class() == Class::Exact && later.scale > earlier.scale;
+    common(if is_finer { Type { scale: later.scale, ..earlier } } else { earlier }, later)
+}
+
 /// `None` if the aggregate does not take that type.
 pub fn aggregate(aggregate: Aggregate, of: Type) -> Option<Type> {
     match aggregate {

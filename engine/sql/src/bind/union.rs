@@ -92,7 +92,7 @@ fn common_types(bound: &[Clauses], selects: &[Select]) -> Result<Vec<Type>> {
                     format!("Column {} of the union is both {:?} and {:?}", nth + 1, so_far.kind, own.kind),
                 )
             };
-            *common = Some(typing::common(so_far, own).ok_or_else(|| mismatch().at(select.at))?);
+            *common = Some(typing::union(so_far, own).ok_or_else(|| mismatch().at(select.at))?);
         }
     }
     Ok(types.into_iter().map(|ty| ty.unwrap_or(Type::INTEGER)).collect())

@@ -222,9 +222,11 @@ impl<'a> Parser<'a> {
                 .map(|token| leaf(Kind::Temporal(temporal, token.text), at))?,
             _ if self.accept("fn")? => self.expr_from(Level::Sign)?,
             _ => {
-                return Err(
-                    Error::new(ace::AE_SQL_BAD_ESCAPE, "Expected {d '...'}, {t '...'}, {ts '...'} or {fn ...}").at(at)
-                );
+                return Err(Error::new(
+                    ace::AE_SQL_BAD_ESCAPE,
+                    "Expected {d '...'}, {t '...'}, {ts '...'} or {fn ...}",
+                )
+                .at(at));
             }
         };
         self.expect("}").map(|()| expr)
