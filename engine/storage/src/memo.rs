@@ -1,23 +1,24 @@
 //! DBT and FPT memo files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use apace_value::{Error, FieldType, Result, ace};
 
 use crate::cell::array;
+use crate::memo_writes::MemoFormat;
 use crate::names::find_companion;
 use crate::shared_file::{CANNOT_OPEN, SharedFile};
 use crate::{Dialect, FileSystem, Sharing};
 
-const DBT_BLOCK: u32 = 512;
-const END_OF_TEXT: u8 = 0x1a;
+pub(crate) const DBT_BLOCK: u32 = 512;
+pub(crate) const END_OF_TEXT: u8 = 0x1a;
 /// Starts a dBase IV value, before its length.
 const DBASE4_MARK: &[u8] = b"\xff\xff\x08\x00";
 /// The vendor's engine starts binary values and images with one of these, then a 32-bit length.
-const BLOB_MARKS: [(&[u8], FieldType); 2] =
+pub(crate) const BLOB_MARKS: [(&[u8], FieldType); 2] =
     [(b"@R_BLOB@\0\x1a\x0b\x0c", FieldType::Binary), (b"@SIXPIC@\0\x1a\x0b\x0c", FieldType::Image)];
-const BLOB_PREFIX: usize = 16;
+pub(crate) const BLOB_PREFIX: usize = 16;
 /// Most memos are shorter, and take one read.
 const FIRST_READ: usize = 1024;
 
@@ -43,52 +44,70 @@ pub struct Memo {
 }
 
 pub(crate) struct MemoFile {
-    file: Arc<SharedFile>,
-    is_fpt: bool,
-    pub block_size: u32,
+    pub file: Arc<SharedFile>,
+    pub format: MemoFormat,
+}
+
+fn fpt_extension(table: &Path) -> &'static str {
+    // FoxPro's database containers, forms, reports and so on are tables too: `.dbc` with `.dct`, `.scx` with `.sct`.
+    let own = table.extension().and_then(|extension| extension.to_str()).map(str::to_ascii_lowercase);
+    match own.as_deref() {
+        Some("dbc") => "dct",
+        Some("scx") => "sct",
+        Some("vcx") => "vct",
+        Some("frx") => "frt",
+        Some("lbx") => "lbt",
+        Some("mnx") => "mnt",
+        Some("pjx") => "pjt",
+        _ => "fpt",
+    }
+}
+
+/// A table's memo file, and whether it is an FPT.
+pub(crate) fn find_memo_file(table: &Path, dialect: Dialect) -> Result<(PathBuf, bool)> {
+    let is_fox = matches!(dialect, Dialect::FoxPro | Dialect::VisualFoxPro);
+    let extensions = if is_fox { [fpt_extension(table), "dbt"] } else { ["dbt", "fpt"] };
+    find_companion(table, &extensions).map(|(path, extension)| (path, extension != "dbt")).ok_or_else(|| {
+        let missing = table.with_extension(extensions[0]);
+        Error::new(CANNOT_OPEN, format!("The memo file of {} is missing: {}", table.display(), missing.display()))
+    })
+}
+
+/// The vendor's engine looks for an extension in upper case if the table's name has no lower-case letter.
+pub(crate) fn new_memo_path(table: &Path, is_fpt: bool) -> PathBuf {
+    let extension = if is_fpt { fpt_extension(table) } else { "dbt" };
+    let has_lower_case = table.file_stem().unwrap_or_default().as_encoded_bytes().iter().any(u8::is_ascii_lowercase);
+    table.with_extension(if has_lower_case { extension.into() } else { extension.to_ascii_uppercase() })
 }
 
 impl MemoFile {
     pub fn open(system: &dyn FileSystem, table: &Path, dialect: Dialect, sharing: Sharing) -> Result<Self> {
-        let is_fox = matches!(dialect, Dialect::FoxPro | Dialect::VisualFoxPro);
-        // FoxPro's database containers, forms, reports and so on are tables too: `.dbc` with `.dct`, `.scx` with `.sct`.
-        let own = table.extension().and_then(|extension| extension.to_str()).map(str::to_ascii_lowercase);
-        let special = match own.as_deref() {
-            Some("dbc") => "dct",
-            Some("scx") => "sct",
-            Some("vcx") => "vct",
-            Some("frx") => "frt",
-            Some("lbx") => "lbt",
-            Some("mnx") => "mnt",
-            Some("pjx") => "pjt",
-            _ => "fpt",
-        };
-        let extensions = if is_fox { [special, "dbt"] } else { ["dbt", "fpt"] };
-        let Some((path, extension)) = find_companion(table, &extensions) else {
-            let missing = table.with_extension(extensions[0]);
-            let cause = format!("The memo file of {} is missing: {}", table.display(), missing.display());
-            return Err(Error::new(CANNOT_OPEN, cause));
-        };
+        let (path, is_fpt) = find_memo_file(table, dialect)?;
         let (file, _) = SharedFile::open(system, &path, sharing)?;
         // A memo file without values may be shorter than its header.
         let mut header = [0; 22];
         file.read_up_to(0, &mut header)?;
-        let is_fpt = extension != "dbt";
         let block_size = match dialect {
             _ if is_fpt => u16::from_be_bytes(array(&header[6..])),
             Dialect::Dbase4 | Dialect::Dbase7 => u16::from_le_bytes(array(&header[20..])),
             _ => 0,
         };
-        Ok(Self { file, is_fpt, block_size: if block_size == 0 && !is_fpt { DBT_BLOCK } else { block_size.into() } })
+        let block_size = if block_size == 0 && !is_fpt { DBT_BLOCK } else { block_size.into() };
+        Ok(Self { file, format: MemoFormat { is_fpt, block_size } })
     }
 
     pub fn read(&self, memo: MemoRef) -> Result<Memo> {
-        let offset = u64::from(memo.number) * u64::from(self.block_size);
+        Ok(self.read_placed(memo)?.0)
+    }
+
+    /// The value, and how far into its first block it starts.
+    pub fn read_placed(&self, memo: MemoRef) -> Result<(Memo, usize)> {
+        let offset = self.format.offset_of(memo.number);
         let mut start = [0; FIRST_READ];
         let count = self.file.read_up_to(offset, &mut start)?;
         let start = &start[..count];
-        if offset == 0 || start.len() < if self.is_fpt { 8 } else { 1 } {
-            let (block, size) = (memo.number, self.block_size);
+        if offset == 0 || start.len() < if self.format.is_fpt { 8 } else { 1 } {
+            let (block, size) = (memo.number, self.format.block_size);
             return Err(self.file.unreadable(&format!("it has no memo at block {block}, with blocks of {size} bytes")));
         }
         let blob = |at: usize| {
@@ -96,19 +115,19 @@ impl MemoFile {
             let (mark, kind) = BLOB_MARKS.iter().find(|(mark, _)| prefix.starts_with(mark))?;
             Some((at + BLOB_PREFIX, u32::from_le_bytes(array(&prefix[mark.len()..])), Some(*kind)))
         };
-        let (skip, length, marked_as) = match blob(if self.is_fpt { 8 } else { 0 }) {
+        let (skip, length, marked_as) = match blob(if self.format.is_fpt { 8 } else { 0 }) {
             Some(blob) => blob,
-            None if self.is_fpt => (8, u32::from_be_bytes(array(&start[4..])), None),
+            None if self.format.is_fpt => (8, u32::from_be_bytes(array(&start[4..])), None),
             None if start.len() >= 8 && start.starts_with(DBASE4_MARK) => {
                 (8, u32::from_le_bytes(array(&start[4..])).saturating_sub(8), None)
             }
-            None => return Ok(Memo { bytes: self.read_to_end_mark(offset, start)?, marked_as: None }),
+            None => return Ok((Memo { bytes: self.read_to_end_mark(offset, start)?, marked_as: None }, 0)),
         };
         let bytes = match start[skip..].get(..length as usize) {
             Some(bytes) => bytes.to_vec(),
             None => self.read_long(offset + skip as u64, length)?,
         };
-        Ok(Memo { bytes, marked_as })
+        Ok((Memo { bytes, marked_as }, skip))
     }
 
     fn read_long(&self, offset: u64, length: u32) -> Result<Vec<u8>> {
@@ -139,7 +158,7 @@ impl MemoFile {
     }
 }
 
-fn grow(bytes: &mut Vec<u8>, more: usize) -> Result<()> {
+pub(crate) fn grow(bytes: &mut Vec<u8>, more: usize) -> Result<()> {
     bytes
         .try_reserve_exact(more)
         .map_err(|_| Error::new(ace::AE_ALLOCATION_FAILED, format!("No memory for {more} bytes of a memo")))?;

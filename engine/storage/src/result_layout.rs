@@ -75,7 +75,7 @@ impl Layout {
         use CellFormat as F;
         let field = &self.fields[field];
         let bytes = &mut record[field.offset..field.offset + field.width];
-        let overflow = || refusal(ace::AE_VALUE_OVERFLOW, field, cell);
+        let overflow = || field.refusal(ace::AE_VALUE_OVERFLOW, cell);
         let units = |scale: u8| match *cell {
             Cell::Integer(value) => Decimal::new(value.into(), 0).round_to(scale),
             Cell::Number(value) if value.scale == scale => Some(value.units),
@@ -119,7 +119,7 @@ impl Layout {
             (F::AdtTimestamp, Cell::Date(date)) => put_pair(bytes, date.0 as u32, 0),
             (F::AdtTimestamp, Cell::Timestamp(value)) => put_pair(bytes, value.date().0 as u32, value.time() as u32),
             (F::AdtMemo, Cell::Memo(memo)) => put_pair(bytes, memo.number, memo.length),
-            _ => return Err(refusal(ace::AE_INVALID_FIELD_TYPE, field, cell)),
+            _ => return Err(field.refusal(ace::AE_INVALID_FIELD_TYPE, cell)),
         }
         Ok(())
     }
@@ -149,13 +149,6 @@ fn put_padded(bytes: &mut [u8], value: &[u8], padding: u8) -> usize {
 
 fn put_pair(bytes: &mut [u8], first: u32, second: u32) {
     put_padded(bytes, &(u64::from(second) << 32 | u64::from(first)).to_le_bytes(), 0);
-}
-
-#[cold]
-fn refusal(code: u32, field: &Field, cell: &Cell) -> Error {
-    let value = if let Cell::Number(number) = cell { number.to_string() } else { format!("{cell:?}") };
-    let (name, kind, length, decimals) = (field.name.escape_ascii(), field.kind, field.length, field.decimals);
-    Error::new(code, format!("{value} does not fit column {name}, which is {kind:?}({length}, {decimals})"))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use apace_value::{Error, Result, ace};
@@ -30,6 +30,7 @@ pub struct SharedFile {
     pub(crate) raw: Box<dyn RawFile>,
     pub(crate) held: HeldRanges,
     writes: AtomicU64,
+    is_half_written: AtomicBool,
     pub id: FileId,
     /// The path that first opened the file.
     path: PathBuf,
@@ -67,6 +68,7 @@ impl SharedFile {
             raw,
             held: HeldRanges::default(),
             writes: AtomicU64::new(0),
+            is_half_written: AtomicBool::new(false),
             id,
             path: path.to_owned(),
             exclusive_epoch,
@@ -134,10 +136,23 @@ impl SharedFile {
     }
 
     fn change(&self, change: impl FnOnce(&dyn RawFile) -> io::Result<()>) -> Result<()> {
+        self.check_whole()?;
         let outcome = change(&*self.raw);
         self.writes.fetch_add(1, Ordering::Release);
         outcome
             .map_err(|error| Error::new(ace::AE_WRITE_FAILED, format!("Cannot write {}: {error}", self.path.display())))
+    }
+
+    /// Makes every later read and write fail.
+    pub(crate) fn refuse_use(&self) {
+        self.is_half_written.store(true, Ordering::Release);
+    }
+
+    fn check_whole(&self) -> Result<()> {
+        match self.is_half_written.load(Ordering::Acquire) {
+            true => Err(self.unreadable("a pack or restructure failed halfway. Close the table and open it again")),
+            false => Ok(()),
+        }
     }
 
     pub fn status(&self) -> Result<FileStatus> {
@@ -146,6 +161,7 @@ impl SharedFile {
 
     /// Fills the buffer unless the file ends first, and says how much it read.
     pub fn read_up_to(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
+        self.check_whole()?;
         let mut filled = 0;
         while filled < buffer.len() {
             match self.raw.read_at(offset + filled as u64, &mut buffer[filled..]) {

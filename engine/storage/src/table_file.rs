@@ -2,17 +2,18 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use apace_value::{CodePage, Date, Error, Result, ace};
 
-use crate::dbf::{self, Header};
+use crate::dbf::{self, END_OF_FILE, Header};
 use crate::memo::MemoFile;
 use crate::names::find_companion;
+use crate::replace;
 use crate::shared_file::SharedFile;
 use crate::{Dialect, Disk, FileId, FileSystem, Layout, Memo, MemoRef, Sharing, Stamp, find_path};
 
-const END_OF_FILE: u8 = 0x1a;
 /// Leaves a record number for the place after the last row.
 const MOST_ROWS: u64 = u32::MAX as u64 - 1;
 
@@ -27,16 +28,22 @@ pub struct Snapshot {
 
 /// A table as its header described it at the open. All opens of one file share a descriptor.
 pub struct TableFile {
-    file: Arc<SharedFile>,
+    pub(crate) file: Arc<SharedFile>,
     path: PathBuf,
     dialect: Dialect,
     first_record: u64,
     layout: Arc<Layout>,
     /// Bytes that are no records follow the last one, so the size overstates the rows.
-    has_debris: bool,
+    pub(crate) has_debris: bool,
     marked_code_page: Option<CodePage>,
     code_page: OnceLock<Option<CodePage>>,
-    memo_file: Option<Result<MemoFile>>,
+    pub(crate) memo_file: Option<Result<MemoFile>>,
+    code_page_mark: u8,
+    /// Each autoincrement field, and where in the file its counter is.
+    pub(crate) counters: Vec<(usize, u64)>,
+    pub(crate) write_fault: Option<(u32, &'static str)>,
+    /// When the header's date was last known to be today's, in minutes from 1970.
+    pub(crate) dated_minute: AtomicU64,
 }
 
 impl TableFile {
@@ -54,7 +61,14 @@ impl TableFile {
                 (found, opened)
             }
         };
-        let header = Header::read(&file, size, &path)?;
+        let header = match Header::read(&file, size, &path) {
+            Err(_) if replace::first_byte(&file)? == replace::BEING_REPLACED => {
+                drop(file);
+                replace::resume(system, &path)?;
+                return Self::open_on(system, &path, sharing);
+            }
+            header => header?,
+        };
         Ok(Arc::new(Self {
             has_debris: has_debris(&file, &header, size)?,
             memo_file: header.layout.has_memos().then(|| MemoFile::open(system, &path, header.dialect, sharing)),
@@ -65,6 +79,10 @@ impl TableFile {
             layout: Arc::new(header.layout),
             marked_code_page: header.code_page,
             code_page: OnceLock::new(),
+            code_page_mark: header.code_page_mark,
+            counters: header.counters,
+            write_fault: header.write_fault,
+            dated_minute: AtomicU64::new(0),
         }))
     }
 
@@ -98,6 +116,14 @@ impl TableFile {
         *self.code_page.get_or_init(|| from_cpg().or(self.marked_code_page))
     }
 
+    pub fn code_page_mark(&self) -> u8 {
+        self.code_page_mark
+    }
+
+    pub(crate) fn offset_of(&self, row: u32) -> u64 {
+        self.first_record + u64::from(row) * self.layout.record_length as u64
+    }
+
     /// Asks the file afresh. As in the vendor's engine, the size gives the row count: an append changes it first.
     pub fn snapshot(&self) -> Result<Snapshot> {
         let status = self.file.status()?;
@@ -126,8 +152,7 @@ impl TableFile {
 
     /// Fills the buffer with records, from a row counted from 0.
     pub fn read_records(&self, first_row: u32, buffer: &mut [u8]) -> Result<()> {
-        let offset = self.first_record + u64::from(first_row) * self.layout.record_length as u64;
-        self.file.read_exactly(offset, buffer, "rows that it had a moment ago")
+        self.file.read_exactly(self.offset_of(first_row), buffer, "rows that it had a moment ago")
     }
 
     /// Fails if the table has memo fields and their file did not open.
@@ -136,7 +161,7 @@ impl TableFile {
     }
 
     pub fn memo_block_size(&self) -> Result<u32> {
-        Ok(self.memo_file()?.block_size)
+        Ok(self.memo_file()?.format.block_size)
     }
 
     pub fn read_memo(&self, memo: MemoRef) -> Result<Vec<u8>> {
@@ -147,7 +172,7 @@ impl TableFile {
         self.memo_file()?.read(memo)
     }
 
-    fn memo_file(&self) -> Result<&MemoFile> {
+    pub(crate) fn memo_file(&self) -> Result<&MemoFile> {
         match &self.memo_file {
             Some(opened) => opened.as_ref().map_err(Error::clone),
             None => Err(Error::new(ace::AE_NO_MEMO_FILE, format!("{} has no memo fields", self.path.display()))),

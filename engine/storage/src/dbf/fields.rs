@@ -2,15 +2,15 @@
 
 use apace_value::FieldType;
 
-use super::{Dialect, Fault, damaged};
+use super::{COUNTER_AT, DESCRIPTOR, Dialect, FIXED_PART, Fault, damaged};
 use crate::{CellFormat, Field, Layout, RecordBit};
 
 const UNKNOWN_FIELD_TYPE: u32 = 7123;
-const NULLABLE: u8 = 0x02;
-const BINARY: u8 = 0x04;
-const AUTOINCREMENT: u8 = 0x08;
+pub(super) const NULLABLE: u8 = 0x02;
+pub(super) const BINARY: u8 = 0x04;
+pub(super) const AUTOINCREMENT: u8 = 0x08;
 /// The type of Visual FoxPro's hidden `_NullFlags` field.
-const NULL_FLAGS: u8 = b'0';
+pub(super) const NULL_FLAGS: u8 = b'0';
 /// A dBase 7 double states no decimals, and would print as a whole number.
 const DBASE_DOUBLE_DECIMALS: u16 = 15;
 
@@ -64,6 +64,14 @@ pub(super) fn layout(header: &[u8], dialect: Dialect, stated: Records) -> Result
         fields.push(field);
     }
     Ok(Layout { fields, record_length, blank_is_null: dialect != Dialect::VisualFoxPro })
+}
+
+/// Each autoincrement field, and where in the header its counter is.
+pub(super) fn counters(header: &[u8], dialect: Dialect) -> Vec<(usize, u64)> {
+    let placed = descriptors(header, dialect).into_iter().zip((FIXED_PART as u64..).step_by(DESCRIPTOR));
+    let visible = placed.filter(|(descriptor, _)| descriptor.letter != NULL_FLAGS).enumerate();
+    let counting = visible.filter(|(_, (field, _))| field.letter == b'I' && field.flags & AUTOINCREMENT != 0);
+    counting.map(|(field, (_, at))| (field, at + COUNTER_AT as u64)).collect()
 }
 
 fn descriptors(header: &[u8], dialect: Dialect) -> Vec<Descriptor<'_>> {

@@ -1,16 +1,26 @@
 //! The header of a DBF table.
 
+mod create;
+mod encode;
 mod fields;
 
 use apace_value::{CodePage, Date, Error, Result, ace};
 
-use crate::Layout;
+pub(crate) use self::create::new_header;
 use crate::cell::array;
 use crate::shared_file::{CANNOT_READ, SharedFile};
+use crate::{CellFormat, Layout};
 
 const NOT_A_DBF: u32 = 7014;
 const DAMAGED_TABLE: u32 = 7016;
 const FIXED_PART: usize = 32;
+const DESCRIPTOR: usize = 32;
+/// Where in its descriptor an autoincrement field has its next value, and then its step.
+const COUNTER_AT: usize = 19;
+pub(crate) const FLAGS_AT: usize = 28;
+pub(crate) const HAS_STRUCTURAL_INDEX: u8 = 1;
+const HAS_MEMO_FILE: u8 = 2;
+pub(crate) const END_OF_FILE: u8 = 0x1a;
 /// Enough for a hundred fields in one read.
 const FIRST_READ: usize = 4096;
 
@@ -49,7 +59,12 @@ pub(crate) struct Header {
     /// Where the first record starts.
     pub length: u64,
     pub code_page: Option<CodePage>,
+    pub code_page_mark: u8,
     pub layout: Layout,
+    /// Each autoincrement field, and where in the file its counter is.
+    pub counters: Vec<(usize, u64)>,
+    /// Why the table can be read but not written: the error code, and the cause.
+    pub write_fault: Option<(u32, &'static str)>,
 }
 
 impl Header {
@@ -61,7 +76,11 @@ impl Header {
             bytes.resize(length.into(), 0);
             file.read_exactly(0, &mut bytes, "the end of its header")?;
         }
-        Self::parse(&bytes, size).map_err(|Fault(code, cause)| {
+        Self::from_bytes(&bytes, size, path)
+    }
+
+    pub fn from_bytes(bytes: &[u8], size: u64, path: &std::path::Path) -> Result<Self> {
+        Self::parse(bytes, size).map_err(|Fault(code, cause)| {
             Error::new(code, format!("Cannot read {} as a table: {cause}", path.display()))
         })
     }
@@ -94,8 +113,43 @@ impl Header {
         };
         let layout = fields::layout(bytes, dialect, stated)?;
         let code_page = CodePage::from_mark(bytes[29]).or_else(|| driver_code_page(bytes, dialect));
-        Ok(Self { dialect, stated_rows, length: length as u64, code_page, layout })
+        let (counters, write_fault) = (fields::counters(bytes, dialect), write_fault(bytes, &layout));
+        let code_page_mark = bytes[29];
+        Ok(Self {
+            dialect,
+            stated_rows,
+            length: length as u64,
+            code_page,
+            code_page_mark,
+            layout,
+            counters,
+            write_fault,
+        })
     }
+}
+
+fn write_fault(header: &[u8], layout: &Layout) -> Option<(u32, &'static str)> {
+    let is_foreign = |field: &crate::Field| match field.format {
+        CellFormat::SortableDouble | CellFormat::FoxVarying(None) => true,
+        CellFormat::MemoDigits => field.width < 10,
+        _ => field.kind == apace_value::FieldType::AutoInc && header[0] & 0xfc != 0x30,
+    };
+    if !matches!(header[0], 0x03 | 0x83 | 0xf5 | 0x30..=0x32) || layout.fields.iter().any(is_foreign) {
+        Some((
+            ace::AE_TABLE_READONLY,
+            "only dBase III, Clipper, FoxPro and Visual FoxPro tables and types can be written",
+        ))
+    } else if layout.record_length != usize::from(u16::from_le_bytes(array(&header[10..]))) {
+        Some((DAMAGED_TABLE, "its header misstates the length of its records"))
+    } else {
+        layout.fields.is_empty().then_some((DAMAGED_TABLE, "it has no fields"))
+    }
+}
+
+/// The local date, as a header holds it.
+pub(crate) fn today() -> [u8; 3] {
+    let (year, month, day) = crate::os::local_date();
+    [(year - 1900) as u8, month, day]
 }
 
 /// dBase 7 names its language driver: `DB866RU0`, `DBWINUS0`.

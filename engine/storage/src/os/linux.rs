@@ -115,3 +115,14 @@ pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
 pub(crate) fn path_to_bytes(path: &Path) -> Vec<u8> {
     path.as_os_str().as_bytes().to_vec()
 }
+
+/// Year, month and day.
+pub(crate) fn local_date() -> (i32, u8, u8) {
+    // SAFETY: `tm` is plain data, which the call fills in.
+    let now = unsafe {
+        let mut now: libc::tm = std::mem::zeroed();
+        libc::localtime_r(&libc::time(std::ptr::null_mut()), &mut now);
+        now
+    };
+    (now.tm_year + 1900, now.tm_mon as u8 + 1, now.tm_mday as u8)
+}

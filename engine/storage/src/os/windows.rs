@@ -17,6 +17,7 @@ const LOCK_VIOLATION: i32 = 33;
 #[link(name = "kernel32")]
 unsafe extern "system" {
     safe fn GetACP() -> u32;
+    safe fn GetLocalTime(time: &mut [u16; 8]);
     fn LockFile(file: RawHandle, start_low: u32, start_high: u32, length_low: u32, length_high: u32) -> i32;
     fn UnlockFile(file: RawHandle, start_low: u32, start_high: u32, length_low: u32, length_high: u32) -> i32;
 }
@@ -84,4 +85,11 @@ pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
 
 pub(crate) fn path_to_bytes(path: &Path) -> Vec<u8> {
     ansi_code_page().encode(&path.to_string_lossy()).into_owned()
+}
+
+/// Year, month and day.
+pub(crate) fn local_date() -> (i32, u8, u8) {
+    let mut now = [0; 8];
+    GetLocalTime(&mut now);
+    (now[0].into(), now[1] as u8, now[3] as u8)
 }

@@ -1,0 +1,175 @@
+//! Writes a whole table from its start, in large pieces.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use apace_value::{Error, Result, ace};
+
+use crate::dbf::{self, END_OF_FILE, Header};
+use crate::memo::{DBT_BLOCK, new_memo_path};
+use crate::memo_writes::MemoFormat;
+use crate::{Dialect, FileSystem, Layout, Memo, MemoRef, SharedFile, Sharing, TableDesign, TableFile};
+
+pub(crate) const PIECE: usize = 256 << 10;
+
+/// A table that is being written. Its files are removed unless it is finished.
+pub struct Draft<'s> {
+    pub(crate) system: &'s dyn FileSystem,
+    header: Header,
+    rows: u32,
+    pub(crate) table: Output,
+    pub(crate) memos: Option<(Output, MemoFormat)>,
+    pub(crate) is_kept: bool,
+}
+
+pub(crate) struct Output {
+    pub path: PathBuf,
+    /// `None` once it is closed.
+    file: Option<Arc<SharedFile>>,
+    written: u64,
+    buffer: Vec<u8>,
+}
+
+impl Output {
+    fn new(file: Arc<SharedFile>, start: Vec<u8>) -> Self {
+        Self { path: file.path().to_owned(), file: Some(file), written: 0, buffer: start }
+    }
+
+    pub fn file(&self) -> Result<&Arc<SharedFile>> {
+        self.file.as_ref().ok_or_else(|| Error::new(ace::AE_WRITE_FAILED, format!("{} is closed", self.path.display())))
+    }
+
+    fn size(&self) -> u64 {
+        self.written + self.buffer.len() as u64
+    }
+
+    fn push(&mut self, bytes: &[u8]) -> Result<()> {
+        if self.buffer.len() + bytes.len() <= PIECE {
+            self.buffer.extend_from_slice(bytes);
+            return Ok(());
+        }
+        self.flush()?;
+        self.file()?.write_all(self.written, bytes)?;
+        self.written += bytes.len() as u64;
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.file()?.write_all(self.written, &self.buffer)?;
+        self.written = self.size();
+        self.buffer.clear();
+        Ok(())
+    }
+}
+
+impl TableDesign {
+    pub(crate) fn memo_format(&self) -> Option<MemoFormat> {
+        let is_fpt = self.dialect != Dialect::Dbase3;
+        let block_size = if is_fpt { self.memo_block_size.max(1).into() } else { DBT_BLOCK };
+        self.has_memos().then_some(MemoFormat { is_fpt, block_size })
+    }
+}
+
+impl<'s> Draft<'s> {
+    /// Replaces a table of that name, unless it is in use.
+    pub fn create(system: &'s dyn FileSystem, path: &Path, design: &TableDesign) -> Result<Self> {
+        let memos = design.memo_format().map(|format| (new_memo_path(path, format.is_fpt), format));
+        Self::begin(system, path, dbf::new_header(design)?, memos)
+    }
+
+    pub(crate) fn begin(
+        system: &'s dyn FileSystem,
+        path: &Path,
+        mut header_bytes: Vec<u8>,
+        memos: Option<(PathBuf, MemoFormat)>,
+    ) -> Result<Self> {
+        header_bytes[1..4].copy_from_slice(&dbf::today());
+        header_bytes[4..8].fill(0);
+        let header = Header::from_bytes(&header_bytes, header_bytes.len() as u64, path)?;
+        // Both files are claimed before either is emptied.
+        let table = Output::new(SharedFile::claim(system, path)?, header_bytes);
+        let claim = |(path, format): (PathBuf, MemoFormat)| {
+            SharedFile::claim(system, &path).map(|file| (Output::new(file, format.new_header()), format))
+        };
+        let mut draft = Self { system, header, rows: 0, table, memos: None, is_kept: false };
+        draft.is_kept = draft.table.file()?.status()?.size > 0;
+        draft.memos = memos.map(claim).transpose()?;
+        draft.is_kept = false;
+        draft.outputs().try_for_each(|output| output.file()?.set_size(0))?;
+        Ok(draft)
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.header.layout
+    }
+
+    pub fn push(&mut self, record: &[u8]) -> Result<()> {
+        self.rows += 1;
+        self.table.push(record)
+    }
+
+    pub fn push_memo(&mut self, value: &Memo) -> Result<MemoRef> {
+        let marks_binaries = self.header.dialect != Dialect::VisualFoxPro;
+        let stored = self.memos()?.1.encode(value, marks_binaries)?;
+        self.push_stored_memo(&stored)
+    }
+
+    pub(crate) fn push_stored_memo(&mut self, stored: &[u8]) -> Result<MemoRef> {
+        let (output, format) = self.memos()?;
+        let block = format.block_after(output.size())?;
+        output.buffer.resize((format.offset_of(block) - output.written) as usize, 0);
+        output.push(stored)?;
+        Ok(MemoRef::new(block, 0))
+    }
+
+    /// Sets the value that an autoincrement field gives next.
+    pub fn set_counter(&mut self, field: usize, next: i32) -> Result<()> {
+        self.table.flush()?;
+        let mut places = self.header.counters.iter().filter(|counter| counter.0 == field);
+        places.try_for_each(|&(_, at)| self.table.file()?.write_all(at, &next.to_le_bytes()))
+    }
+
+    /// Gives the finished table, held exclusively.
+    pub fn finish(mut self) -> Result<Arc<TableFile>> {
+        self.complete()?;
+        self.close();
+        self.is_kept = true;
+        TableFile::open_on(self.system, &self.table.path, Sharing::Exclusive)
+    }
+
+    pub(crate) fn complete(&mut self) -> Result<()> {
+        if let Some((output, format)) = &mut self.memos {
+            let is_used = output.size() > format.new_header().len() as u64;
+            output.flush()?;
+            if is_used {
+                output.file()?.write_all(0, &format.free_block_bytes(format.block_after(output.size())?))?;
+            }
+        }
+        self.table.buffer.push(END_OF_FILE);
+        self.table.flush()?;
+        self.table.file()?.write_all(4, &self.rows.to_le_bytes())
+    }
+
+    pub(crate) fn outputs(&mut self) -> impl Iterator<Item = &mut Output> {
+        [&mut self.table].into_iter().chain(self.memos.as_mut().map(|(output, _)| output))
+    }
+
+    fn close(&mut self) {
+        self.outputs().for_each(|output| output.file = None);
+    }
+
+    fn memos(&mut self) -> Result<&mut (Output, MemoFormat)> {
+        self.memos.as_mut().ok_or_else(|| Error::new(ace::AE_NO_MEMO_FILE, "The new table has no memo fields"))
+    }
+}
+
+impl Drop for Draft<'_> {
+    fn drop(&mut self) {
+        // Windows removes no open file.
+        self.close();
+        if !self.is_kept {
+            let system = self.system;
+            self.outputs().for_each(|output| _ = system.remove(&output.path));
+        }
+    }
+}

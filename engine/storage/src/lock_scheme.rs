@@ -1,0 +1,108 @@
+//! Which bytes of a table's file stand for which lock. They are the vendor's, so that both engines can share a table.
+
+use std::ops::Range;
+
+use apace_value::{Error, Result, ace};
+
+use crate::{RangeLock, TableFile};
+
+const CLIPPER_BASE: u64 = 1_000_000_000;
+const FOX_TOP: u64 = 0x7fff_fffe;
+const FOX_BASE: u64 = 0x4000_0000;
+/// The vendor's header has no name for it.
+const APPEND_LOCK_REFUSED: u32 = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LockScheme {
+    Clipper,
+    FoxPro,
+    /// The vendor's Windows engine uses it for a FoxPro table that has no structural index.
+    FoxProUnindexed,
+    VisualFoxPro,
+}
+
+impl LockScheme {
+    pub(crate) fn header(self) -> Range<u64> {
+        byte(match self {
+            Self::Clipper => CLIPPER_BASE,
+            Self::FoxProUnindexed => FOX_BASE,
+            Self::FoxPro | Self::VisualFoxPro => FOX_TOP,
+        })
+    }
+
+    pub(crate) fn memo(self) -> Range<u64> {
+        byte(if self == Self::Clipper { CLIPPER_BASE } else { FOX_BASE })
+    }
+}
+
+fn byte(at: u64) -> Range<u64> {
+    at..at + 1
+}
+
+impl TableFile {
+    /// `None` if another user has the record or the table. Rows count from 0.
+    pub fn try_lock_record(&self, scheme: LockScheme, row: u32) -> Result<Option<RangeLock>> {
+        self.file.try_lock(self.record_byte(scheme, row))
+    }
+
+    /// Locks what the caller's record locks leave of the table, so that it never has to let go of them.
+    pub fn try_lock_table(&self, scheme: LockScheme, own_rows: &[u32]) -> Result<Option<Vec<RangeLock>>> {
+        let table = self.table_bytes(scheme);
+        let mut own: Vec<u64> = own_rows.iter().map(|&row| self.record_byte(scheme, row).start).collect();
+        own.retain(|byte| table.contains(byte));
+        own.sort_unstable();
+        let starts = [table.start].into_iter().chain(own.iter().map(|byte| byte + 1));
+        let gaps = starts.zip(own.iter().copied().chain([table.end])).filter(|(start, end)| start < end);
+        gaps.map(|(start, end)| self.file.try_lock(start..end)).collect()
+    }
+
+    /// Waits for other appends, but not for a table lock, which in some schemes covers the header.
+    pub(crate) fn lock_header(&self, scheme: LockScheme, has_table_lock: bool) -> Result<Option<RangeLock>> {
+        let table = self.table_bytes(scheme);
+        let is_covered = table.contains(&scheme.header().start);
+        if is_covered && has_table_lock {
+            return Ok(None);
+        }
+        let check = || match is_covered && self.file.try_lock(byte(table.start + 1))?.is_none() {
+            true => Err(self.cannot_append()),
+            false => Ok(()),
+        };
+        self.file.lock_unless(scheme.header(), check).map(Some)
+    }
+
+    pub(crate) fn cannot_append(&self) -> Error {
+        Error::new(
+            APPEND_LOCK_REFUSED,
+            format!("Cannot append to {}: another user has locked it", self.path().display()),
+        )
+    }
+
+    pub(crate) fn check_room_for(&self, row: u32) -> Result<()> {
+        if u64::from(row) < CLIPPER_BASE {
+            return Ok(());
+        }
+        Err(Error::new(
+            ace::AE_FILE_TOO_BIG,
+            format!("{} has a billion records, which is the limit", self.path().display()),
+        ))
+    }
+
+    fn record_byte(&self, scheme: LockScheme, row: u32) -> Range<u64> {
+        let number = u64::from(row) + 1;
+        byte(match scheme {
+            LockScheme::Clipper => CLIPPER_BASE + number,
+            LockScheme::FoxProUnindexed => FOX_BASE + self.offset_of(row),
+            LockScheme::FoxPro | LockScheme::VisualFoxPro => FOX_TOP.saturating_sub(number),
+        })
+    }
+
+    fn table_bytes(&self, scheme: LockScheme) -> Range<u64> {
+        let lowest = FOX_TOP - FOX_TOP / (self.layout().record_length as u64 + 1);
+        match scheme {
+            LockScheme::Clipper => CLIPPER_BASE + 1..2 * CLIPPER_BASE + 1,
+            LockScheme::FoxProUnindexed => FOX_BASE..2 * FOX_BASE - 1,
+            LockScheme::FoxPro => lowest..FOX_TOP,
+            LockScheme::VisualFoxPro => lowest..FOX_TOP + 1,
+        }
+    }
+}

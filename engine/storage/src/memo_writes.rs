@@ -1,0 +1,160 @@
+//! Writing DBT and FPT memo files.
+
+use std::sync::Arc;
+
+use apace_value::{Error, Result, ace};
+
+use crate::cell::array;
+use crate::memo::{BLOB_MARKS, BLOB_PREFIX, END_OF_TEXT, MemoFile, grow};
+use crate::{LockScheme, Memo, MemoRef, SharedFile};
+
+const HEADER: u64 = 512;
+const FPT_TEXT: u32 = 1;
+const FPT_PREFIX: usize = 8;
+/// A header may name a free block somewhat past the file's end, but one far past it is damaged.
+const MOST_UNWRITTEN_BLOCKS: u64 = 1 << 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct MemoFormat {
+    pub is_fpt: bool,
+    pub block_size: u32,
+}
+
+/// Bytes that a write replaced, for the case that the rest of the change fails.
+pub struct Overwritten {
+    file: Arc<SharedFile>,
+    offset: u64,
+    bytes: Vec<u8>,
+}
+
+impl Overwritten {
+    pub fn restore(self) -> Result<()> {
+        self.file.write_all(self.offset, &self.bytes)
+    }
+}
+
+impl MemoFormat {
+    pub fn new_header(self) -> Vec<u8> {
+        let mut header = vec![0; HEADER as usize];
+        header[..4].copy_from_slice(&self.free_block_bytes(self.blocks(HEADER) as u32));
+        if self.is_fpt {
+            header[6..8].copy_from_slice(&(self.block_size as u16).to_be_bytes());
+        }
+        header
+    }
+
+    pub fn free_block_bytes(self, block: u32) -> [u8; 4] {
+        if self.is_fpt { block.to_be_bytes() } else { block.to_le_bytes() }
+    }
+
+    /// The first block after a file of this size. In a DBT the vendor's engine leaves one out after a full block.
+    pub fn block_after(self, size: u64) -> Result<u32> {
+        let size = size.max(HEADER);
+        u32::try_from(if self.is_fpt { self.blocks(size) } else { self.blocks(size + 1) })
+            .map_err(|_| Error::new(ace::AE_FILE_TOO_BIG, "The memo file has no block numbers left"))
+    }
+
+    pub fn offset_of(self, block: u32) -> u64 {
+        u64::from(block) * u64::from(self.block_size)
+    }
+
+    fn blocks(self, bytes: u64) -> u64 {
+        bytes.div_ceil(self.block_size.into())
+    }
+
+    /// A value as the file stores it.
+    pub fn encode(self, value: &Memo, marks_binaries: bool) -> Result<Vec<u8>> {
+        let mark = BLOB_MARKS.iter().find(|(_, kind)| marks_binaries && value.marked_as == Some(*kind));
+        let length = u32::try_from(value.bytes.len() + mark.map_or(0, |_| BLOB_PREFIX))
+            .map_err(|_| Error::new(ace::AE_DATA_TOO_LONG, "A memo has at most 4 GB"))?;
+        let mut stored = Vec::new();
+        grow(&mut stored, value.bytes.len() + FPT_PREFIX + BLOB_PREFIX)?;
+        stored.clear();
+        if self.is_fpt {
+            stored.extend([FPT_TEXT, length].map(u32::to_be_bytes).as_flattened());
+        }
+        if let Some((mark, _)) = mark {
+            stored.extend_from_slice(mark);
+            stored.extend((value.bytes.len() as u32).to_le_bytes());
+        }
+        stored.extend_from_slice(&value.bytes);
+        if !self.is_fpt && mark.is_none() {
+            stored.push(END_OF_TEXT);
+        }
+        Ok(stored)
+    }
+}
+
+impl MemoFile {
+    pub fn check_writable(&self) -> Result<()> {
+        self.file.check_writable()?;
+        self.free_block().map(drop)
+    }
+
+    /// A value with all that the file stores around it, such as the type that another engine gave it.
+    pub fn read_stored(&self, memo: MemoRef) -> Result<Vec<u8>> {
+        let (value, start) = self.read_placed(memo)?;
+        let has_end_mark = start == 0;
+        let mut stored = vec![0; start];
+        self.file.read_exactly(self.format.offset_of(memo.number), &mut stored, "the end of a memo")?;
+        grow(&mut stored, value.bytes.len() + 1)?;
+        stored.truncate(start);
+        stored.extend(value.bytes.into_iter().chain(has_end_mark.then_some(END_OF_TEXT)));
+        Ok(stored)
+    }
+
+    pub fn write(
+        &self,
+        old: Option<MemoRef>,
+        stored: &[u8],
+        scheme: LockScheme,
+        undo: &mut Vec<Overwritten>,
+    ) -> Result<MemoRef> {
+        let format = self.format;
+        let _lock = self.file.lock(scheme.memo())?;
+        // An old value that cannot be read is left alone.
+        if let Some((memo, bytes)) = old.and_then(|memo| Some((memo, self.read_stored(memo).ok()?)))
+            && let offset @ HEADER.. = format.offset_of(memo.number)
+            && format.blocks(stored.len() as u64) <= format.blocks(bytes.len() as u64)
+        {
+            undo.push(Overwritten { file: self.file.clone(), offset, bytes });
+            return self.file.write_all(offset, stored).map(|()| memo);
+        }
+        let (block, size) = self.free_block()?;
+        let offset = format.offset_of(block);
+        let free = format.free_block_bytes(format.block_after(offset + stored.len() as u64)?);
+        let written = self.file.write_all(offset, stored).and_then(|()| self.file.write_all(0, &free));
+        written.inspect_err(|_| {
+            _ = self.file.write_all(0, &format.free_block_bytes(block));
+            _ = self.file.set_size(size);
+        })?;
+        Ok(MemoRef::new(block, 0))
+    }
+
+    pub fn empty(&self) -> Result<()> {
+        // The whole header is new, as other engines keep lists of free blocks in it.
+        self.file.write_all(0, &self.format.new_header())?;
+        self.file.set_size(HEADER)
+    }
+
+    /// The block for a new value, and the file's size. A header that lags behind the size costs no value its blocks.
+    fn free_block(&self) -> Result<(u32, u64)> {
+        let damaged = |why| {
+            Error::new(
+                ace::AE_DAMAGED_MEMO_FILE,
+                format!("Cannot write {}: its header {why}", self.file.path().display()),
+            )
+        };
+        if self.format.block_size == 0 {
+            return Err(damaged("gives no block size"));
+        }
+        let mut bytes = [0; 4];
+        self.file.read_up_to(0, &mut bytes)?;
+        let stated = if self.format.is_fpt { u32::from_be_bytes(array(&bytes)) } else { u32::from_le_bytes(bytes) };
+        let size = self.file.status()?.size;
+        if u64::from(stated) > self.format.blocks(size) + MOST_UNWRITTEN_BLOCKS {
+            return Err(damaged("names a free block far past its end"));
+        }
+        Ok((stated.max(self.format.block_after(size)?), size))
+    }
+}

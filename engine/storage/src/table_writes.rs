@@ -1,0 +1,178 @@
+//! Changing a table's file. A write that fails takes back what it wrote.
+
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::SystemTime;
+
+use apace_value::{Error, Result, ace};
+
+use crate::cell::array;
+use crate::dbf::{self, END_OF_FILE, FLAGS_AT, HAS_STRUCTURAL_INDEX};
+use crate::names::find_companion;
+use crate::{Counter, Dialect, LockScheme, Memo, MemoRef, Overwritten, RangeLock, TableFile};
+
+/// A row that was just added.
+pub struct Appended {
+    pub row: u32,
+    /// `None` if the caller had it locked already.
+    pub lock: Option<RangeLock>,
+    pub autoincrement: Option<i32>,
+}
+
+impl TableFile {
+    /// Fails, with the reason, unless a write would leave the table as its own programs expect it.
+    pub fn check_writable(&self) -> Result<()> {
+        self.file.check_writable()?;
+        let refuse = |code, why: &str| Err(Error::new(code, format!("Cannot write {}: {why}", self.path().display())));
+        if let Some((code, why)) = self.write_fault {
+            return refuse(code, why);
+        }
+        // The count is read first, as an append changes it last.
+        let counted = dbf::read_date_and_count(&self.file)?.1;
+        if self.has_debris {
+            return refuse(ace::AE_DAMAGED_TABLE, "bytes that are no records follow its last record");
+        } else if self.snapshot()?.rows < counted {
+            return refuse(ace::AE_DAMAGED_TABLE, "it is cut short, and has fewer records than its header counts");
+        }
+        self.memo_file.as_ref().map_or(Ok(()), |_| self.memo_file()?.check_writable())
+    }
+
+    /// The index file that the header says is always kept up to date, if it is there.
+    pub fn flagged_index(&self) -> Result<Option<PathBuf>> {
+        let is_flagged = self.flags()? & HAS_STRUCTURAL_INDEX != 0;
+        Ok(is_flagged
+            .then(|| find_companion(self.path(), &["cdx", "mdx", "dcx", "nsx"]))
+            .flatten()
+            .map(|(path, _)| path))
+    }
+
+    pub fn set_index_flag(&self, is_set: bool) -> Result<()> {
+        let flags = self.flags()? & !HAS_STRUCTURAL_INDEX | if is_set { HAS_STRUCTURAL_INDEX } else { 0 };
+        self.file.write_all(FLAGS_AT as u64, &[flags])
+    }
+
+    fn flags(&self) -> Result<u8> {
+        let mut flags = [0];
+        self.file.read_exactly(FLAGS_AT as u64, &mut flags, "the end of its header")?;
+        Ok(flags[0])
+    }
+
+    /// See [`crate::SharedFile::write_count`].
+    #[inline]
+    pub fn write_count(&self) -> u64 {
+        self.file.write_count()
+    }
+
+    /// Adds a record, after filling in its autoincrement fields. `holds` says whether the caller has a row locked.
+    pub fn append(
+        &self,
+        record: &mut Vec<u8>,
+        scheme: LockScheme,
+        has_table_lock: bool,
+        holds: impl Fn(u32) -> bool,
+    ) -> Result<Appended> {
+        let _header = self.lock_header(scheme, has_table_lock)?;
+        let row = self.snapshot()?.rows;
+        self.check_room_for(row)?;
+        let lock = match has_table_lock || holds(row) {
+            true => None,
+            false => Some(self.try_lock_record(scheme, row)?.ok_or_else(|| self.cannot_append())?),
+        };
+        self.update_date()?;
+        // Counters go first: a failure then skips a value, and never gives one twice.
+        let mut autoincrement = None;
+        for &(field, at) in &self.counters {
+            let Counter { next, step } = self.counter_at(at)?;
+            self.file.write_all(at, &next.wrapping_add(step.into()).to_le_bytes())?;
+            self.layout().fields[field].bytes_mut(record).copy_from_slice(&next.to_le_bytes());
+            autoincrement = Some(next);
+        }
+        record.push(END_OF_FILE);
+        let written = self.file.write_all(self.offset_of(row), record).and_then(|()| self.write_count_of_rows(row + 1));
+        record.pop();
+        written.inspect_err(|_| _ = self.end_at(row))?;
+        Ok(Appended { row, lock, autoincrement })
+    }
+
+    /// The caller has the row locked, and `old` is what the file holds.
+    pub fn write_record(&self, row: u32, old: &[u8], new: &[u8]) -> Result<()> {
+        self.update_date()?;
+        let offset = self.offset_of(row);
+        self.file.write_all(offset, new).inspect_err(|_| _ = self.file.write_all(offset, old))
+    }
+
+    /// Writes a value over the old one if it fits there, and says so in `undo`.
+    pub fn write_memo(
+        &self,
+        old: Option<MemoRef>,
+        value: &Memo,
+        scheme: LockScheme,
+        undo: &mut Vec<Overwritten>,
+    ) -> Result<MemoRef> {
+        let memo_file = self.memo_file()?;
+        let stored = memo_file.format.encode(value, self.dialect() != Dialect::VisualFoxPro)?;
+        memo_file.write(old, &stored, scheme, undo)
+    }
+
+    /// The state of an autoincrement field.
+    pub fn counter(&self, field: usize) -> Result<Option<Counter>> {
+        self.counters.iter().find(|counter| counter.0 == field).map(|&(_, at)| self.counter_at(at)).transpose()
+    }
+
+    /// Makes the counters pass the values that a caller stored in a record.
+    pub fn raise_counters(&self, record: &[u8], scheme: LockScheme, has_table_lock: bool) -> Result<()> {
+        for &(field, at) in &self.counters {
+            let _header = self.lock_header(scheme, has_table_lock)?;
+            let (value, counter) =
+                (i32::from_le_bytes(array(self.layout().fields[field].bytes(record))), self.counter_at(at)?);
+            if value >= counter.next {
+                self.file.write_all(at, &value.saturating_add(counter.step.into()).to_le_bytes())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn counter_at(&self, at: u64) -> Result<Counter> {
+        let mut bytes = [0; 5];
+        self.file.read_exactly(at, &mut bytes, "the end of its header")?;
+        Ok(Counter { next: i32::from_le_bytes(array(&bytes)), step: bytes[4] })
+    }
+
+    /// Removes every record and memo. The caller holds the table exclusively.
+    pub fn zap(&self) -> Result<()> {
+        self.update_date()?;
+        self.end_at(0)?;
+        self.memo_file.as_ref().map_or(Ok(()), |_| self.memo_file()?.empty())
+    }
+
+    /// Returns once the disk has the table and its memos.
+    pub fn sync(&self) -> Result<()> {
+        self.memo_file.iter().flatten().try_for_each(|memo_file| memo_file.file.sync())?;
+        self.file.sync()
+    }
+
+    /// The size decides how many rows there are, so the table is sound after each of these steps.
+    fn end_at(&self, rows: u32) -> Result<()> {
+        let counted = self.write_count_of_rows(rows);
+        self.file.set_size(self.offset_of(rows))?;
+        self.file.write_all(self.offset_of(rows), &[END_OF_FILE]).and(counted)
+    }
+
+    fn write_count_of_rows(&self, rows: u32) -> Result<()> {
+        self.file.write_all(4, &rows.to_le_bytes())
+    }
+
+    /// Days start on a whole minute in every time zone, so one look a minute is enough.
+    fn update_date(&self) -> Result<()> {
+        let minute = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 60;
+        if self.dated_minute.load(Relaxed) != minute {
+            let (mut stored, today) = ([0; 3], dbf::today());
+            self.file.read_exactly(1, &mut stored, "the end of its header")?;
+            if stored != today {
+                self.file.write_all(1, &today)?;
+            }
+            self.dated_minute.store(minute, Relaxed);
+        }
+        Ok(())
+    }
+}
