@@ -115,3 +115,13 @@ pub fn is_connection_alive(_: ConnectionHandle, is_alive: Out<u16>) -> Result<()
 pub fn is_server_loaded(_server: &[u8], server_type: Out<u16>) -> Result<()> {
     server_type.set(Settings::current().server_types & ADS_LOCAL_SERVER as u16)
 }
+
+pub fn disable_auto_inc_enforcement(connection: ConnectionHandle) -> Result<()> {
+    connection.session.change_settings(|own| own.takes_autoincrements = true);
+    Ok(())
+}
+
+pub fn enable_auto_inc_enforcement(connection: ConnectionHandle) -> Result<()> {
+    connection.session.change_settings(|own| own.takes_autoincrements = false);
+    Ok(())
+}

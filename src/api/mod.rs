@@ -3,6 +3,7 @@
 pub mod connection;
 pub mod error;
 pub mod field;
+pub mod lock;
 pub mod misc;
 pub mod navigation;
 pub mod record;

@@ -38,8 +38,7 @@ pub fn goto_record(mut table: Table, number: u32) -> Result<()> {
 }
 
 pub fn goto_bof(mut table: Table) -> Result<()> {
-    table.rows()?.go_bof();
-    Ok(())
+    table.rows()?.go_bof()
 }
 
 pub fn goto_eof(mut table: Table) -> Result<()> {

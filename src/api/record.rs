@@ -55,3 +55,45 @@ pub fn is_record_visible(mut order: Order, answer: Out<u16>) -> Result<()> {
 pub fn refresh_record(mut table: Table) -> Result<()> {
     table.rows()?.refresh_record()
 }
+
+pub fn append_record(mut table: Table) -> Result<()> {
+    table.rows()?.append_record()
+}
+
+pub fn write_record(mut table: Table) -> Result<()> {
+    table.rows()?.write_record()
+}
+
+/// Tries every table, and reports the first failure.
+pub fn write_all_records() -> Result<()> {
+    write_records_of(Handle::ROOT)
+}
+
+pub(super) fn write_records_of(owner: Handle) -> Result<()> {
+    let tables = owner.cursors().into_iter().flat_map(Table::from_handle);
+    tables.map(write_record).fold(Ok(()), Result::and)
+}
+
+pub fn cancel_update(mut table: Table) -> Result<()> {
+    table.rows()?.cancel_update()
+}
+
+pub fn delete_record(mut table: Table) -> Result<()> {
+    table.rows()?.set_deleted(true)
+}
+
+pub fn recall_record(mut table: Table) -> Result<()> {
+    table.rows()?.set_deleted(false)
+}
+
+pub fn recall_all_records(mut table: Table) -> Result<()> {
+    table.rows()?.recall_all()
+}
+
+pub fn set_record(mut order: Order, record: &[u8]) -> Result<()> {
+    order.rows()?.set_record(record)
+}
+
+pub fn get_last_autoinc(order: Order, value: Out<u32>) -> Result<()> {
+    value.set(order.last_autoincrement() as u32)
+}

@@ -4,6 +4,9 @@ use apace_session::{Cursor, OpenRequest, TableOptions, TableType, TextMode};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
+mod changes;
+
+pub use self::changes::*;
 use super::connection::given_or_implied;
 use crate::boundary::{Buffer, Out, invalid_pointer};
 use crate::handles::{ConnectionHandle, FromHandle, Handle, Object, Table};
@@ -38,17 +41,28 @@ pub fn open_table90(
 ) -> Result<()> {
     table.set_handle(|| {
         let name = not_empty(name)?;
-        let mut options = TableOptions::default();
-        options.set_table_type(table_type)?;
-        options.set_char_type(char_type)?;
-        options.set_collation(collation.unwrap_or_default())?;
-        options.set_lock_type(lock_type)?;
-        options.set_rights(rights)?;
+        let mut options = table_options(table_type, char_type, lock_type, rights, collation)?;
         options.set_mode(mode)?;
         let connection = given_or_implied(connection)?;
         let request = OpenRequest { name, alias: alias.unwrap_or_default(), options };
         adopt(connection.handle, connection.session.open_table(&request)?)
     })
+}
+
+fn table_options(
+    table_type: u16,
+    char_type: u16,
+    lock_type: u16,
+    rights: u16,
+    collation: Option<&[u8]>,
+) -> Result<TableOptions> {
+    let mut options = TableOptions::default();
+    options.set_table_type(table_type)?;
+    options.set_char_type(char_type)?;
+    options.set_collation(collation.unwrap_or_default())?;
+    options.set_lock_type(lock_type)?;
+    options.set_rights(rights)?;
+    Ok(options)
 }
 
 pub fn open_table101(connection: ConnectionHandle, name: &[u8], table: Out<usize>) -> Result<()> {
@@ -71,14 +85,15 @@ pub fn clone_table(table: Handle, clone: Out<usize>) -> Result<()> {
 }
 
 pub fn close_table(table: Handle) -> Result<()> {
-    Table::from_handle(table)?;
+    let written = Table::from_handle(table)?.rows()?.write_record();
     table.close();
-    Ok(())
+    written
 }
 
 pub fn close_all_tables() -> Result<()> {
+    let written = super::record::write_all_records();
     Handle::ROOT.cursors().into_iter().for_each(Handle::close);
-    Ok(())
+    written
 }
 
 /// No table stays open after its last handle closes.

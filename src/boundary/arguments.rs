@@ -77,3 +77,14 @@ impl<const N: usize> Argument<raw::Pointer<u8>> for Unsized<N> {
         Ok(Self(unsafe { data.cast::<[u8; N]>().read() }))
     }
 }
+
+/// UTF-16 text, copied because the caller's may be unaligned.
+pub struct Wide(pub Vec<u16>);
+
+impl Argument<raw::Input<u16, u32>> for Wide {
+    unsafe fn from_raw(raw::Input(data, length): raw::Input<u16, u32>, position: u32) -> Result<Self, Failure> {
+        let size = length.checked_mul(2).ok_or_else(|| invalid_pointer(position))?;
+        let bytes: &[u8] = unsafe { Argument::from_raw(raw::Input(data.cast::<u8>(), size), position) }?;
+        Ok(Self(bytes.as_chunks().0.iter().copied().map(u16::from_ne_bytes).collect()))
+    }
+}

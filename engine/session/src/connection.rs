@@ -33,6 +33,15 @@ pub struct OpenRequest<'a> {
     pub options: TableOptions,
 }
 
+impl OpenRequest<'_> {
+    pub(crate) fn check_alias(&self) -> Result<()> {
+        if self.alias.len() > MAX_ALIAS_LENGTH {
+            return Err(Error::new(AE_NAME_TOO_LONG, format!("An alias has at most {MAX_ALIAS_LENGTH} characters.")));
+        }
+        Ok(())
+    }
+}
+
 /// Clones are the same connection.
 #[derive(Clone)]
 pub struct Connection(Arc<Shared>);
@@ -99,9 +108,7 @@ impl Connection {
     /// Finds the table by the default and search paths.
     pub fn open_table(&self, request: &OpenRequest) -> Result<Cursor> {
         let OpenRequest { name, alias, options } = *request;
-        if alias.len() > MAX_ALIAS_LENGTH {
-            return Err(Error::new(AE_NAME_TOO_LONG, format!("An alias has at most {MAX_ALIAS_LENGTH} characters.")));
-        }
+        request.check_alias()?;
         let settings = self.settings()?;
         let mut places = paths::candidates(name, &settings)?;
         if !(settings.respects_rights && options.checks_rights) {

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::path::Path;
 
 use apace_storage::{Field, path_to_bytes};
-use apace_table::{FieldText, Table, TableType, Trim};
+use apace_table::{FieldText, Input, Table, TableType, Trim};
 use apace_value::ace::*;
 use apace_value::{Date, DateFormat, Error, FieldType, Result};
 
@@ -71,7 +71,7 @@ impl Cursor {
         let table = table.ok_or_else(|| Error::new(AE_NOT_IMPLEMENTED, "Cloning an SQL cursor."))?;
         let mut copy = Self::for_table(self.connection.clone(), table.clone(), &self.alias, self.options)?;
         match (self.is_at_bof(), self.is_at_eof()) {
-            (true, false) => copy.rows.go_bof(),
+            (true, false) => copy.rows.go_bof()?,
             (false, true) => copy.rows.go_eof()?,
             _ => copy.rows.go_to_record(self.record_number())?,
         }
@@ -97,6 +97,7 @@ impl Cursor {
         if !self.is_from_sql {
             self.rows.set_show_deleted(settings.show_deleted);
         }
+        self.rows.set_takes_autoincrements(settings.takes_autoincrements);
         Ok(())
     }
 
@@ -209,6 +210,12 @@ impl Cursor {
     pub fn get_field_wide(&mut self, field: usize, trim: Trim) -> Result<&[u16]> {
         self.rows()?;
         self.rows.get_field_wide(field, trim, &self.date_format)
+    }
+
+    #[inline]
+    pub fn set(&mut self, field: usize, input: Input) -> Result<()> {
+        self.rows()?;
+        self.rows.set(field, input, &self.date_format)
     }
 
     pub fn get_date(&mut self, field: usize) -> Result<&[u8]> {

@@ -11,9 +11,10 @@ mod options;
 pub mod paths;
 mod settings;
 mod statement;
+mod writing;
 
 pub use apace_storage::Field;
-pub use apace_table::{FieldText, TableType, TextMode, Trim};
+pub use apace_table::{FieldText, Input, TableType, TextMode, Trim};
 pub use connection::{ConnectOptions, Connection, OpenRequest};
 pub use cursor::Cursor;
 pub use options::{TableOptions, check_server_types};

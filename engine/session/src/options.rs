@@ -42,7 +42,9 @@ impl TableOptions {
         self.text = match number.into() {
             ADS_ANSI => TextMode::Ansi,
             ADS_OEM => TextMode::Oem,
-            CZECH_VFP_CI_AS_1250..=ADS_MAX_CHAR_SETS => return Err(Error::new(AE_NOT_IMPLEMENTED, format!("Collation {number}."))),
+            CZECH_VFP_CI_AS_1250..=ADS_MAX_CHAR_SETS => {
+                return Err(Error::new(AE_NOT_IMPLEMENTED, format!("Collation {number}.")));
+            }
             _ => return Err(unknown(AE_INVALID_CHARSETTYPE, number)),
         };
         Ok(())

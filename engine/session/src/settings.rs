@@ -27,6 +27,8 @@ pub(crate) fn note_change() -> u64 {
 pub struct Settings {
     pub show_deleted: bool,
     pub exact: bool,
+    /// Whether programs may store values in autoincrement fields. Only a connection sets it.
+    pub takes_autoincrements: bool,
     pub server_types: u16,
     /// Whether an open with `ADS_CHECKRIGHTS` looks for the file along the search path.
     pub respects_rights: bool,
@@ -45,6 +47,7 @@ impl Default for Settings {
         Self {
             show_deleted: true,
             exact: false,
+            takes_autoincrements: false,
             server_types: (ADS_LOCAL_SERVER | ADS_REMOTE_SERVER | ADS_AIS_SERVER) as u16,
             respects_rights: false,
             default_path: Vec::new(),
@@ -96,6 +99,7 @@ impl Settings {
     pub(crate) fn overridden_by(mut self, overrides: &Overrides) -> Result<Self> {
         self.show_deleted = overrides.show_deleted.unwrap_or(self.show_deleted);
         self.exact = overrides.exact.unwrap_or(self.exact);
+        self.takes_autoincrements = overrides.takes_autoincrements;
         self.set_decimals(overrides.decimals.unwrap_or(self.decimals))?;
         if let Some(epoch) = overrides.epoch {
             self.date_format.set_epoch(epoch)?;
@@ -114,6 +118,7 @@ pub struct Overrides {
     pub exact: Option<bool>,
     pub decimals: Option<u16>,
     pub epoch: Option<u16>,
+    pub takes_autoincrements: bool,
     date_pattern: Vec<u8>,
     pattern_revision: u64,
 }

@@ -9,6 +9,7 @@ use crate::Table;
 use crate::order::Direction::{self, Backward, Forward};
 use crate::order::{Order, RowSet};
 use crate::read_ahead::ReadAhead;
+use crate::write::Editor;
 
 /// The rows of a static result.
 pub trait ResultRows: Send {
@@ -32,6 +33,8 @@ enum Position {
     AfterLast,
     /// Both BOF and EOF: there are no rows, or the caller went to one that does not exist.
     Nowhere,
+    /// As `Nowhere`, but with record number 0: straight after a zap.
+    Emptied,
 }
 
 pub struct Cursor {
@@ -48,6 +51,7 @@ pub struct Cursor {
     /// Reused for converted text, so that getters do not allocate.
     pub(crate) text: Vec<u8>,
     pub(crate) wide_text: Vec<u16>,
+    pub(crate) edit: Editor,
 }
 
 impl Cursor {
@@ -84,6 +88,7 @@ impl Cursor {
             memo: Default::default(),
             text: Vec::new(),
             wide_text: Vec::new(),
+            edit: Editor::default(),
         };
         cursor.travel(-1, Forward, 1, Position::Nowhere)?;
         Ok(cursor)
@@ -112,17 +117,17 @@ impl Cursor {
     }
 
     pub fn is_at_bof(&self) -> bool {
-        matches!(self.position, Position::BeforeFirst | Position::Nowhere)
+        matches!(self.position, Position::BeforeFirst | Position::Nowhere | Position::Emptied)
     }
 
     pub fn is_at_eof(&self) -> bool {
-        matches!(self.position, Position::AfterLast | Position::Nowhere)
+        matches!(self.position, Position::AfterLast | Position::Nowhere | Position::Emptied)
     }
 
     /// From 1. Before the first row it is 0, and at EOF one more than the source has rows.
     pub fn record_number(&self) -> u32 {
         match self.position {
-            Position::BeforeFirst => 0,
+            Position::BeforeFirst | Position::Emptied => 0,
             Position::On { row, .. } => row + 1,
             Position::AfterLast | Position::Nowhere => self.order.source_rows.saturating_add(1),
         }
@@ -171,22 +176,27 @@ impl Cursor {
     }
 
     pub fn go_top(&mut self) -> Result<()> {
+        self.write_record()?;
         self.forget_batch();
         self.travel(-1, Forward, 1, Position::Nowhere)
     }
 
     pub fn go_bottom(&mut self) -> Result<()> {
+        self.write_record()?;
         self.forget_batch();
         self.refresh_count()?;
         self.travel(self.order.end().into(), Backward, 1, Position::Nowhere)
     }
 
-    pub fn go_bof(&mut self) {
+    pub fn go_bof(&mut self) -> Result<()> {
+        self.write_record()?;
         self.forget_batch();
         self.position = Position::BeforeFirst;
+        Ok(())
     }
 
     pub fn go_eof(&mut self) -> Result<()> {
+        self.write_record()?;
         self.forget_batch();
         self.position = Position::AfterLast;
         self.refresh_count()
@@ -198,6 +208,7 @@ impl Cursor {
         if self.current_row().is_some_and(|row| row + 1 == number) {
             return Ok(());
         }
+        self.write_record()?;
         if number > self.order.source_rows {
             self.refresh_count()?;
         }
@@ -213,10 +224,29 @@ impl Cursor {
     /// Reads the current row again.
     pub fn refresh_record(&mut self) -> Result<()> {
         let (place, row) = self.current()?;
+        if self.has_pending_change() {
+            return Err(Error::new(ace::AE_PENDING_UPDATE, "Write or cancel it first"));
+        }
         self.read_afresh(place, row)
     }
 
+    /// Makes a row that was just appended the current one. `record` holds it already.
+    pub(crate) fn stand_on_new_row(&mut self, row: u32) {
+        self.memo.0 = None;
+        self.order.source_rows = row + 1;
+        self.position = Position::On { place: self.order.place_of(row), row };
+    }
+
+    pub(crate) fn leave_rows(&mut self) {
+        self.position = Position::Nowhere;
+    }
+
+    pub(crate) fn leave_emptied_table(&mut self) {
+        self.position = Position::Emptied;
+    }
+
     pub fn skip(&mut self, rows: i32) -> Result<()> {
+        self.write_record()?;
         let from = match self.position {
             _ if rows == 0 => return Ok(()),
             Position::AfterLast if rows > 0 => return Ok(()),
@@ -224,7 +254,7 @@ impl Cursor {
                 self.refresh_count()?;
                 self.order.end().into()
             }
-            Position::BeforeFirst | Position::Nowhere => -1,
+            Position::BeforeFirst | Position::Nowhere | Position::Emptied => -1,
             Position::On { place, .. } => place.into(),
         };
         let (direction, beyond) =

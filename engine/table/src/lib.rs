@@ -1,12 +1,16 @@
 //! Internal to Apace: open tables, and one cursor for tables and results.
 
 mod cursor;
+mod definitions;
 mod getters;
 mod order;
 mod read_ahead;
 mod table;
+mod write;
 
 pub use cursor::{Cursor, ResultRows};
+pub use definitions::{design_table, parse_fields};
 pub use getters::{FieldText, Trim};
 pub use order::RowSet;
 pub use table::{Catalog, OpenOptions, Table, TableType, TextMode};
+pub use write::Input;

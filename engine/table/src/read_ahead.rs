@@ -23,13 +23,15 @@ pub(crate) struct ReadAhead {
     bytes: Vec<u8>,
     rows: Range<u32>,
     read_at: Instant,
+    /// The file's count of this process's writes when the batch was read.
+    write_count: u64,
     /// Rows served since the last pause or other kind of move.
     run: u32,
 }
 
 impl ReadAhead {
     pub fn new() -> Self {
-        Self { bytes: Vec::new(), rows: 0..0, read_at: Instant::now(), run: 0 }
+        Self { bytes: Vec::new(), rows: 0..0, read_at: Instant::now(), write_count: 0, run: 0 }
     }
 
     pub fn forget(&mut self) {
@@ -46,7 +48,7 @@ impl ReadAhead {
     /// Makes the row at a place available to [`Self::record`], perhaps with those that the cursor will reach next.
     #[inline]
     pub fn load(&mut self, file: &TableFile, order: &Order, place: u32, direction: Direction) -> Result<()> {
-        if !file.is_held_exclusively() && self.read_at.elapsed() > LIFETIME {
+        if self.write_count != file.write_count() || !file.is_held_exclusively() && self.read_at.elapsed() > LIFETIME {
             self.forget();
         }
         self.run = self.run.saturating_add(1);
@@ -85,7 +87,7 @@ impl ReadAhead {
             self.bytes.resize(length, 0);
         }
         self.rows = 0..0;
-        self.read_at = Instant::now();
+        (self.read_at, self.write_count) = (Instant::now(), file.write_count());
         file.read_records(rows.start, &mut self.bytes[..length])?;
         self.rows = rows;
         Ok(())

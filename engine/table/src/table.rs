@@ -1,9 +1,9 @@
 //! An open table: a file, and the way that its user asked to see it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use apace_storage::{Dialect, Layout, Sharing, TableFile};
+use apace_storage::{Dialect, Disk, Draft, Layout, Sharing, TableDesign, TableFile};
 use apace_value::{Charset, CodePage, Result};
 
 /// Finds tables by the names that SQL gives.
@@ -29,6 +29,11 @@ impl TableType {
 
     pub fn extension(self) -> &'static str {
         if self == Self::Adt { "adt" } else { "dbf" }
+    }
+
+    /// Gives a name without an extension this type's.
+    pub fn complete(self, path: &Path) -> PathBuf {
+        if path.extension().is_some() { path.to_owned() } else { path.with_extension(self.extension()) }
     }
 }
 
@@ -63,11 +68,13 @@ pub struct Table {
 impl Table {
     /// Finds the path in any letter case. A name without an extension gets the table type's.
     pub fn open(path: &Path, options: OpenOptions) -> Result<Self> {
-        let file = match path.extension() {
-            Some(_) => TableFile::open(path, options.sharing),
-            None => TableFile::open(&path.with_extension(options.table_type.extension()), options.sharing),
-        }?;
-        Self::over(file, options)
+        Self::over(TableFile::open(&options.table_type.complete(path), options.sharing)?, options)
+    }
+
+    /// An empty table, open exclusively. It replaces one of that name, unless that is in use.
+    pub fn create(path: &Path, design: &TableDesign, options: OpenOptions) -> Result<Self> {
+        let file = Draft::create(&Disk, &options.table_type.complete(path), design)?.finish()?;
+        Self::over(file, OpenOptions { sharing: Sharing::Exclusive, ..options })
     }
 
     pub fn over(file: Arc<TableFile>, options: OpenOptions) -> Result<Self> {

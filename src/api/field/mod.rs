@@ -2,11 +2,13 @@
 
 mod getters;
 mod metadata;
+mod setters;
 
 use apace_session::Cursor;
 use apace_value::Result;
 pub use getters::*;
 pub use metadata::*;
+pub use setters::*;
 
 use crate::boundary::Field;
 

@@ -13,3 +13,4 @@ mod store;
 pub use cells::{field_type, read_memo};
 pub use scan::{Input, TableScan};
 pub(crate) use store::evict;
+pub use store::forget_rows;

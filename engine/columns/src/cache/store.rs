@@ -1,5 +1,6 @@
 //! Holds the decoded chunks of every table, and gives them up under memory pressure.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
@@ -9,6 +10,7 @@ use apace_storage::{FileId, Layout, Stamp, TableFile};
 use crate::Column;
 use crate::budget::Reservation;
 use crate::parallel::lock;
+use crate::vector::batch_rows_for;
 
 /// Programs make and drop work tables all day, and their entries would pile up before the budget is full.
 const MOST_TABLES: usize = 512;
@@ -104,6 +106,16 @@ impl CachedTable {
         }
         freed
     }
+}
+
+/// Drops the chunks that hold those rows. Only a table that is held exclusively needs this after a write.
+pub fn forget_rows(file: &TableFile, rows: Range<u32>) {
+    let Some(table) = lock(&TABLES).iter().find(|table| table.id == file.id()).cloned() else { return };
+    let chunk_rows = batch_rows_for(table.layout.record_length);
+    let mut chunks = lock(&table.chunks);
+    let touched =
+        chunks.iter_mut().take((rows.end as usize).div_ceil(chunk_rows)).skip(rows.start as usize / chunk_rows);
+    touched.for_each(|chunk| *chunk = None);
 }
 
 /// Frees about that many bytes, from the columns that were used longest ago and before the tick.

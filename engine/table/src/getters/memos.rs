@@ -79,6 +79,9 @@ impl Cursor {
 
     fn load_memo(&mut self, field: usize) -> Result<()> {
         match self.typed_cell(field, "a memo", T::is_in_memo_file)? {
+            _ if let Some(pending) = self.edit.pending_memo(&self.layout.fields[field]) => {
+                self.memo = (None, pending.clone())
+            }
             Cell::Memo(memo) if self.memo.0 == Some(memo) => {}
             Cell::Memo(memo) => self.memo = (Some(memo), self.read_memo(memo)?),
             _ => self.memo = (None, Memo::default()),

@@ -42,7 +42,7 @@ proptest! {
         cursor.set_show_deleted(shows_deleted);
         prop_assert_eq!(cursor.visible_record_count().unwrap() as usize, members.len());
 
-        cursor.go_bof();
+        cursor.go_bof().unwrap();
         let (mut index, end) = (-1, members.len() as i32);
         for (step, times) in skips {
             for _ in 0..times {

@@ -1,0 +1,45 @@
+//! Making tables, and moving binary values between fields and files.
+
+use std::fs;
+use std::path::PathBuf;
+
+use apace_table::{Input, Table, design_table, parse_fields};
+use apace_value::ace::{AE_BINARY_FILE_ERROR, AE_DATA_TOO_LONG};
+use apace_value::{Error, FieldType, Result};
+
+use crate::{Connection, Cursor, OpenRequest, TableOptions, paths};
+
+impl Connection {
+    /// The new table is open exclusively. `fields` and `memo_size` are as `AdsCreateTable` takes them.
+    pub fn create_table(&self, request: &OpenRequest, fields: &[u8], memo_size: u16) -> Result<Cursor> {
+        request.check_alias()?;
+        let options = TableOptions { exclusive: true, ..request.options };
+        let design = design_table(options.for_open(), parse_fields(fields)?, memo_size)?;
+        let table = Table::create(&self.place_for(request.name)?, &design, options.for_open())?;
+        Cursor::for_table(self.clone(), table, request.alias, options)
+    }
+
+    /// Where a new file of that name goes.
+    pub(crate) fn place_for(&self, name: &[u8]) -> Result<PathBuf> {
+        Ok(paths::candidates(name, &self.settings()?)?.swap_remove(0))
+    }
+}
+
+impl Cursor {
+    pub fn file_to_binary(&mut self, field: usize, kind: FieldType, name: &[u8]) -> Result<()> {
+        let path = paths::from_client(name);
+        let bytes = fs::read(&path).map_err(|error| unusable(&path, &error))?;
+        let total =
+            u32::try_from(bytes.len()).map_err(|_| Error::new(AE_DATA_TOO_LONG, "A value has at most 4 GB."))?;
+        self.set(field, Input::Binary { kind, total, offset: 0, bytes: &bytes })
+    }
+
+    pub fn binary_to_file(&mut self, field: usize, name: &[u8]) -> Result<()> {
+        let path = paths::from_client(name);
+        fs::write(&path, self.rows()?.get_binary(field, 0)?).map_err(|error| unusable(&path, &error))
+    }
+}
+
+fn unusable(path: &std::path::Path, error: &std::io::Error) -> Error {
+    Error::new(AE_BINARY_FILE_ERROR, format!("{}: {error}", path.display()))
+}

@@ -1,0 +1,158 @@
+//! A cursor's record and table locks.
+
+use std::collections::BTreeMap;
+
+use apace_storage::{LockScheme, RangeLock};
+use apace_value::{Error, Result, ace};
+
+use crate::{Cursor, TableType};
+
+#[derive(Default)]
+pub(super) struct Locks {
+    rows: BTreeMap<u32, RangeLock>,
+    /// That of the pending change, unless another lock covers its row.
+    pub implicit: Option<RangeLock>,
+    /// The pieces of the table lock.
+    table: Vec<RangeLock>,
+    scheme: std::cell::OnceCell<LockScheme>,
+}
+
+impl Locks {
+    pub fn has_table(&self) -> bool {
+        !self.table.is_empty()
+    }
+
+    pub fn has_row(&self, row: u32) -> bool {
+        self.rows.contains_key(&row)
+    }
+}
+
+/// In these calls record number 0 means the current record.
+impl Cursor {
+    /// Reads the current record again if that is the one locked.
+    pub fn lock_record(&mut self, number: u32) -> Result<()> {
+        self.check_shared()?;
+        let row = self.row_to_lock(number)?;
+        if number > 0 && number > self.own_table()?.file().snapshot()?.rows {
+            return Err(Error::new(ace::AE_INVALID_RECORD_NUMBER, format!("There is no record {number}")));
+        }
+        let is_pending = self.edit.pending.is_some_and(|pending| pending.row == row);
+        let lock = if is_pending { self.edit.locks.implicit.take() } else { self.take_row_lock(row)? };
+        if row + 1 == self.record_number() {
+            self.read_locked_row()?;
+        }
+        self.edit.locks.rows.extend(lock.map(|lock| (row, lock)));
+        Ok(())
+    }
+
+    /// Writes the record first.
+    pub fn unlock_record(&mut self, number: u32) -> Result<()> {
+        self.check_shared()?;
+        let row = self.row_to_lock(number)?;
+        let is_locked = self.is_record_locked(number)?;
+        if self.edit.pending.is_some_and(|pending| pending.row == row) {
+            self.write_record()?;
+        }
+        self.edit.locks.rows.remove(&row);
+        match is_locked || self.is_table_locked() {
+            true => Ok(()),
+            false => Err(Error::new(ace::AE_RECORD_NOT_LOCKED, format!("Record {}", row + 1))),
+        }
+    }
+
+    /// Takes the place of the cursor's record locks. If it is refused, they stay.
+    pub fn lock_table(&mut self) -> Result<()> {
+        self.check_shared()?;
+        if self.is_table_locked() {
+            return Ok(());
+        }
+        let own_rows: Vec<u32> = self.locked_records().iter().map(|number| number - 1).collect();
+        let pieces = self.own_table()?.file().try_lock_table(self.lock_scheme()?, &own_rows)?;
+        let mut pieces = pieces.ok_or_else(|| self.taken("the table or one of its records"))?;
+        let locks = &mut self.edit.locks;
+        pieces.extend(std::mem::take(&mut locks.rows).into_values().chain(locks.implicit.take()));
+        locks.table = pieces;
+        self.read_locked_row()
+    }
+
+    /// Frees record locks too.
+    pub fn unlock_table(&mut self) -> Result<()> {
+        self.check_shared()?;
+        if !self.is_table_locked() && self.locked_records().is_empty() {
+            return Err(Error::new(ace::AE_TABLE_NOT_LOCKED, ""));
+        }
+        self.write_record()?;
+        self.edit.locks.rows.clear();
+        self.edit.locks.table.clear();
+        Ok(())
+    }
+
+    pub fn is_table_locked(&self) -> bool {
+        self.edit.locks.has_table()
+    }
+
+    /// By this cursor.
+    pub fn is_record_locked(&self, number: u32) -> Result<bool> {
+        let Some(row) = (if number == 0 { self.record_number() } else { number }).checked_sub(1) else {
+            return Ok(false);
+        };
+        Ok(self.edit.locks.has_row(row) || self.implicitly_locked_row() == Some(row))
+    }
+
+    /// In order.
+    pub fn locked_records(&self) -> Vec<u32> {
+        let rows = self.edit.locks.rows.keys().copied().chain(self.implicitly_locked_row());
+        let mut numbers: Vec<u32> = rows.map(|row| row + 1).collect();
+        numbers.sort_unstable();
+        numbers
+    }
+
+    /// `None` if a lock of this cursor covers the row already.
+    pub(super) fn take_row_lock(&self, row: u32) -> Result<Option<RangeLock>> {
+        if self.is_table_locked() || self.edit.locks.has_row(row) {
+            return Ok(None);
+        }
+        let lock = self.own_table()?.file().try_lock_record(self.lock_scheme()?, row)?;
+        lock.map(Some).ok_or_else(|| self.taken(&format!("record {}", row + 1)))
+    }
+
+    pub(super) fn lock_scheme(&self) -> Result<LockScheme> {
+        if let Some(&scheme) = self.edit.locks.scheme.get() {
+            return Ok(scheme);
+        }
+        let table = self.own_table()?;
+        let scheme = match table.options().table_type {
+            TableType::Ntx => LockScheme::Clipper,
+            TableType::Vfp => LockScheme::VisualFoxPro,
+            TableType::Cdx if cfg!(windows) && table.file().flagged_index()?.is_none() => LockScheme::FoxProUnindexed,
+            TableType::Cdx | TableType::Adt => LockScheme::FoxPro,
+        };
+        Ok(*self.edit.locks.scheme.get_or_init(|| scheme))
+    }
+
+    fn implicitly_locked_row(&self) -> Option<u32> {
+        let is_locked = self.edit.locks.implicit.is_some() && self.check_shared().is_ok();
+        self.edit.pending.filter(|_| is_locked).map(|pending| pending.row)
+    }
+
+    fn read_locked_row(&mut self) -> Result<()> {
+        if self.has_pending_change() || self.record().is_err() { Ok(()) } else { self.refresh_record() }
+    }
+
+    fn row_to_lock(&self, number: u32) -> Result<u32> {
+        let number = if number == 0 { self.record_number() } else { number };
+        number.checked_sub(1).ok_or_else(|| Error::new(ace::AE_NO_CURRENT_RECORD, "The cursor is at BOF"))
+    }
+
+    fn check_shared(&self) -> Result<()> {
+        match self.table().is_some_and(|table| !table.file().is_held_exclusively()) {
+            true => Ok(()),
+            false => Err(Error::new(ace::AE_TABLE_NOT_SHARED, "Only a shared table has locks")),
+        }
+    }
+
+    fn taken(&self, what: &str) -> Error {
+        let path = self.table().map(|table| table.file().path().display().to_string()).unwrap_or_default();
+        Error::new(ace::AE_LOCK_FAILED, format!("Another user has locked {what} of {path}"))
+    }
+}

@@ -1,0 +1,239 @@
+//! The one write path. Setters change the cursor's copy of a row, and [`Cursor::write_record`] takes it to the files:
+//! memos first, then keys, and the record last.
+
+mod input;
+mod locks;
+mod rewrite;
+mod setters;
+
+use std::sync::Arc;
+
+use apace_storage::{Cell, Field, Memo, Overwritten, TableFile};
+use apace_value::{Error, Result, ace};
+pub use input::Input;
+
+use self::locks::Locks;
+use crate::{Cursor, Table};
+
+/// What a cursor keeps for writing.
+#[derive(Default)]
+pub(crate) struct Editor {
+    pending: Option<Pending>,
+    /// The pending row as the file has it.
+    stored: Vec<u8>,
+    /// New values of the pending row's memo fields.
+    memos: Vec<(Field, Memo)>,
+    locks: Locks,
+    /// A new record, made at the first append.
+    blank: Vec<u8>,
+    /// Whether the table was found fit for writing.
+    pub is_checked: bool,
+    last_autoincrement: i32,
+    takes_autoincrements: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Pending {
+    row: u32,
+    /// The row was appended, and is in no order yet.
+    is_new: bool,
+}
+
+impl Editor {
+    pub fn pending_memo(&self, field: &Field) -> Option<&Memo> {
+        self.memos.iter().find(|(pending, _)| pending.offset == field.offset).map(|(_, memo)| memo)
+    }
+}
+
+impl Cursor {
+    #[inline]
+    pub fn has_pending_change(&self) -> bool {
+        self.edit.pending.is_some()
+    }
+
+    /// Adds a blank row to the file at once, and starts a change of it.
+    pub fn append_record(&mut self) -> Result<()> {
+        self.write_record()?;
+        let (file, scheme) = (self.writable_file()?, self.lock_scheme()?);
+        let edit = &mut self.edit;
+        if edit.blank.is_empty() {
+            edit.blank = file.layout().blank_record();
+        }
+        edit.stored.clone_from(&edit.blank);
+        let appended = file.append(&mut edit.stored, scheme, edit.locks.has_table(), |row| edit.locks.has_row(row));
+        let appended = appended.inspect_err(|_| self.leave_rows())?;
+        self.edit.locks.implicit = appended.lock;
+        self.edit.last_autoincrement = appended.autoincrement.unwrap_or(self.edit.last_autoincrement);
+        self.edit.pending = Some(Pending { row: appended.row, is_new: true });
+        self.record.copy_from_slice(&self.edit.stored);
+        self.stand_on_new_row(appended.row);
+        Ok(())
+    }
+
+    /// Writes the pending change, if there is one. Every move starts with this.
+    /// After a failure the files are as they were, and the change is still pending.
+    #[inline]
+    pub fn write_record(&mut self) -> Result<()> {
+        match self.edit.pending {
+            None => Ok(()),
+            Some(pending) => self.write_pending(pending),
+        }
+    }
+
+    /// Drops the pending change. An appended row stays, blank.
+    pub fn cancel_update(&mut self) -> Result<()> {
+        let pending = self.edit.pending.ok_or_else(|| Error::new(ace::AE_NO_PENDING_UPDATE, ""))?;
+        self.record.copy_from_slice(&self.edit.stored);
+        self.edit.memos.clear();
+        let written = if pending.is_new { self.write_pending(pending) } else { Ok(()) };
+        self.end_change();
+        written
+    }
+
+    pub fn set_deleted(&mut self, is_deleted: bool) -> Result<()> {
+        self.begin_change()?;
+        self.layout.set_deleted(&mut self.record, is_deleted);
+        Ok(())
+    }
+
+    /// Writes the pending change, and returns once the disk has the table's files.
+    pub fn flush(&mut self) -> Result<()> {
+        self.write_record()?;
+        self.table().map_or(Ok(()), |table| table.file().sync())
+    }
+
+    /// The value that this cursor's last append gave an autoincrement field, or 0.
+    pub fn last_autoincrement(&self) -> i32 {
+        self.edit.last_autoincrement
+    }
+
+    /// Whether setters may store values in autoincrement fields.
+    pub fn set_takes_autoincrements(&mut self, takes: bool) {
+        self.edit.takes_autoincrements = takes;
+    }
+
+    /// Locks the current row and reads it again, unless a change is pending already.
+    #[inline]
+    fn begin_change(&mut self) -> Result<()> {
+        if self.edit.pending.is_some() {
+            return Ok(());
+        }
+        let file = self.writable_file()?;
+        self.record()?;
+        let row = self.record_number() - 1;
+        if !file.is_held_exclusively() {
+            let lock = self.take_row_lock(row)?;
+            self.refresh_record()?;
+            self.edit.locks.implicit = lock;
+        }
+        self.edit.stored.clone_from(&self.record);
+        self.edit.pending = Some(Pending { row, is_new: false });
+        Ok(())
+    }
+
+    fn write_pending(&mut self, pending: Pending) -> Result<()> {
+        let file = self.writable_file()?;
+        let (stored, mut record) = (std::mem::take(&mut self.edit.stored), std::mem::take(&mut self.record));
+        let mut undo = Vec::new();
+        let written = self.write_memos(&file, &stored, &mut record, &mut undo);
+        let written = written.and_then(|()| self.change_row(&file, pending, &stored, &record));
+        (self.edit.stored, self.record) = (stored, record);
+        if file.is_held_exclusively() {
+            apace_columns::forget_rows(&file, pending.row..pending.row + 1);
+        }
+        match written {
+            Ok(()) => self.end_change(),
+            Err(_) => undo.into_iter().rev().for_each(|bytes| _ = bytes.restore()),
+        }
+        written
+    }
+
+    fn write_memos(
+        &self,
+        file: &TableFile,
+        stored: &[u8],
+        record: &mut [u8],
+        undo: &mut Vec<Overwritten>,
+    ) -> Result<()> {
+        for (field, value) in self.edit.memos.iter().filter(|(_, value)| !value.bytes.is_empty()) {
+            let old = if let Cell::Memo(memo) = field.cell(stored) { Some(memo) } else { None };
+            field.store(record, &Cell::Memo(file.write_memo(old, value, self.lock_scheme()?, undo)?))?;
+        }
+        Ok(())
+    }
+
+    /// Every change of a record goes through here.
+    fn change_row(
+        &mut self,
+        file: &TableFile,
+        Pending { row, is_new }: Pending,
+        stored: &[u8],
+        new: &[u8],
+    ) -> Result<()> {
+        if self.edit.takes_autoincrements {
+            file.raise_counters(new, self.lock_scheme()?, self.edit.locks.has_table())?;
+        }
+        let old = (!is_new).then_some(stored);
+        self.change_keys(row, old, Some(new))?;
+        file.write_record(row, stored, new).inspect_err(|_| _ = self.change_keys(row, Some(new), old))
+    }
+
+    fn end_change(&mut self) {
+        self.edit.pending = None;
+        self.edit.memos.clear();
+        self.edit.locks.implicit = None;
+        self.memo.0 = None;
+    }
+
+    fn own_table(&self) -> Result<&Table> {
+        self.table().ok_or_else(|| Error::new(ace::AE_TABLE_READONLY, "A static cursor cannot be changed or locked"))
+    }
+
+    #[inline]
+    fn writable_file(&mut self) -> Result<Arc<TableFile>> {
+        let table = self.own_table()?;
+        let file = table.file().clone();
+        if !self.edit.is_checked {
+            if table.options().read_only {
+                return Err(Error::new(
+                    ace::AE_TABLE_READONLY,
+                    format!("{} is open for reading", file.path().display()),
+                ));
+            }
+            file.check_writable()?;
+            self.check_orders_can_follow(&file)?;
+            self.edit.is_checked = true;
+        }
+        Ok(file)
+    }
+}
+
+/// Where the table's orders follow its writes.
+impl Cursor {
+    /// Fails if a write would leave an index behind.
+    fn check_orders_can_follow(&self, file: &TableFile) -> Result<()> {
+        let Some(index) = file.flagged_index()? else { return Ok(()) };
+        let (table, index) = (file.path().display(), index.display());
+        Err(Error::new(ace::AE_TABLE_READONLY, format!("Cannot write {table}: its index {index} would not follow")))
+    }
+
+    /// Moves a row's keys from those of one record to those of another, all or none. `None` is in no order.
+    /// `self.record` is empty meanwhile.
+    fn change_keys(&mut self, _row: u32, _old: Option<&[u8]>, _new: Option<&[u8]>) -> Result<()> {
+        Ok(())
+    }
+
+    /// After a pack or a zap.
+    fn rebuild_keys(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for Cursor {
+    /// A caller that wants to hear of a failure calls [`Cursor::write_record`] first.
+    fn drop(&mut self) {
+        if !std::thread::panicking() && self.write_record().is_err() {
+            _ = self.cancel_update();
+        }
+    }
+}

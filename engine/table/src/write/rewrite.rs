@@ -1,0 +1,37 @@
+//! Changes to every row at once, which need the table exclusively.
+
+use apace_storage::{Disk, TableFile};
+use apace_value::{Error, Result, ace};
+
+use crate::Cursor;
+
+impl Cursor {
+    /// Removes the deleted rows and unused memo blocks.
+    pub fn pack(&mut self) -> Result<()> {
+        self.rewrite(|file| file.pack(&Disk, false))
+    }
+
+    pub fn recall_all(&mut self) -> Result<()> {
+        self.rewrite(|file| file.pack(&Disk, true))
+    }
+
+    pub fn zap(&mut self) -> Result<()> {
+        self.rewrite(TableFile::zap)?;
+        self.leave_emptied_table();
+        Ok(())
+    }
+
+    /// Every change of all rows goes through here.
+    fn rewrite(&mut self, change: impl FnOnce(&TableFile) -> Result<()>) -> Result<()> {
+        let file = self.writable_file()?;
+        if !file.is_held_exclusively() {
+            return Err(Error::new(ace::AE_TABLE_NOT_EXCLUSIVE, file.path().display().to_string()));
+        }
+        self.write_record()?;
+        let changed = change(&file);
+        apace_columns::forget_rows(&file, 0..u32::MAX);
+        self.leave_rows();
+        // A change that failed may have moved rows all the same.
+        changed.and(self.refresh_count().and_then(|()| self.rebuild_keys()).and_then(|()| self.go_top()))
+    }
+}

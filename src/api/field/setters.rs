@@ -1,0 +1,118 @@
+//! Hands the caller's values to the engine, which does the converting.
+
+use apace_session::Input;
+use apace_value::ace::*;
+use apace_value::{Date, Error, FieldType, Result, Timestamp};
+
+use super::index;
+use crate::boundary::{Field, Wide};
+use crate::handles::{FromHandle, Handle, Order, Table};
+
+#[inline]
+fn set(handle: Handle, field: Field, input: Input) -> Result<()> {
+    let mut order = Order::from_handle(handle)?;
+    let field = index(&order, field)?;
+    order.set(field, input)
+}
+
+pub fn set_field(handle: Handle, field: Field, text: &[u8]) -> Result<()> {
+    set(handle, field, Input::Field(text))
+}
+
+pub fn set_field_w(handle: Handle, field: Field, text: Wide) -> Result<()> {
+    set(handle, field, Input::FieldWide(&text.0))
+}
+
+pub fn set_string(handle: Handle, field: Field, text: &[u8]) -> Result<()> {
+    set(handle, field, Input::String(text))
+}
+
+pub fn set_string_w(handle: Handle, field: Field, text: Wide) -> Result<()> {
+    set(handle, field, Input::StringWide(&text.0))
+}
+
+pub fn set_field_raw(handle: Handle, field: Field, bytes: &[u8]) -> Result<()> {
+    set(handle, field, Input::Raw(bytes))
+}
+
+pub fn set_double(handle: Handle, field: Field, value: f64) -> Result<()> {
+    set(handle, field, Input::Double(value))
+}
+
+pub fn set_long(handle: Handle, field: Field, value: i32) -> Result<()> {
+    set(handle, field, Input::Integer(value.into()))
+}
+
+pub fn set_long_long(handle: Handle, field: Field, value: i64) -> Result<()> {
+    set(handle, field, Input::Integer(value))
+}
+
+pub fn set_short(handle: Handle, field: Field, value: i16) -> Result<()> {
+    set(handle, field, Input::Integer(value.into()))
+}
+
+pub fn set_money(handle: Handle, field: Field, value: i64) -> Result<()> {
+    set(handle, field, Input::Money(value))
+}
+
+pub fn set_logical(handle: Handle, field: Field, value: u16) -> Result<()> {
+    set(handle, field, Input::Logical(value != 0))
+}
+
+pub fn set_julian(handle: Handle, field: Field, day: i32) -> Result<()> {
+    set(handle, field, Input::Julian(day))
+}
+
+pub fn set_date(handle: Handle, field: Field, text: &[u8]) -> Result<()> {
+    set(handle, field, Input::Date(text))
+}
+
+pub fn set_milliseconds(handle: Handle, field: Field, time: i32) -> Result<()> {
+    set(handle, field, Input::Milliseconds(time))
+}
+
+pub fn set_time(handle: Handle, field: Field, text: &[u8]) -> Result<()> {
+    set(handle, field, Input::Time(text))
+}
+
+pub fn set_time_stamp(handle: Handle, field: Field, text: &[u8]) -> Result<()> {
+    set(handle, field, Input::Timestamp(text))
+}
+
+/// A Julian day and milliseconds, 32 bits each.
+pub fn set_time_stamp_raw(handle: Handle, field: Field, bytes: &[u8]) -> Result<()> {
+    let (&[day, time], []) = bytes.as_chunks() else {
+        return Err(Error::new(AE_INVALID_VALUE, format!("A timestamp has 8 bytes, not {}.", bytes.len())));
+    };
+    set(handle, field, Input::TimestampRaw(Timestamp::new(Date(i32::from_le_bytes(day)), i32::from_le_bytes(time))))
+}
+
+pub fn set_empty(handle: Handle, field: Field) -> Result<()> {
+    set(handle, field, Input::Empty)
+}
+
+pub fn set_null(handle: Handle, field: Field) -> Result<()> {
+    set(handle, field, Input::Null)
+}
+
+pub fn set_binary(handle: Handle, field: Field, kind: u16, total: u32, offset: u32, bytes: &[u8]) -> Result<()> {
+    set(handle, field, Input::Binary { kind: binary_kind(kind)?, total, offset, bytes })
+}
+
+pub fn file_to_binary(mut table: Table, field: Field, kind: u16, name: &[u8]) -> Result<()> {
+    let field = index(&table, field)?;
+    table.file_to_binary(field, binary_kind(kind)?, name)
+}
+
+pub fn binary_to_file(mut table: Table, field: Field, name: &[u8]) -> Result<()> {
+    let field = index(&table, field)?;
+    table.binary_to_file(field, name)
+}
+
+fn binary_kind(number: u16) -> Result<FieldType> {
+    match number.into() {
+        ADS_BINARY => Ok(FieldType::Binary),
+        ADS_IMAGE => Ok(FieldType::Image),
+        _ => Err(Error::new(AE_INVALID_FIELD_TYPE, format!("{number} is neither ADS_BINARY nor ADS_IMAGE."))),
+    }
+}
