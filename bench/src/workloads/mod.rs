@@ -16,6 +16,7 @@ use crate::table::Table;
 pub const WORKLOADS: &[Workload] = &[
     writes::CREATE,
     queries::COUNT,
+    queries::COUNT_TAG,
     queries::WHERE_TAG,
     queries::AGGREGATES,
     queries::GROUP_BY,

@@ -26,6 +26,13 @@ pub const COUNT: Workload = Workload {
     )
 };
 
+pub const COUNT_TAG: Workload = query(
+    "count-tag",
+    &[Number],
+    |dialect, variant| select_tag(dialect, variant).replace("ID, AMT", "COUNT(*)"),
+    |table, variant| Answer::from_iter([[whole_cell(rows_with_tag(table, variant).count() as i64)]]),
+);
+
 pub const WHERE_TAG: Workload =
     query("where-tag", &[Number, Number], select_tag, |table, variant| rows_with_tag(table, variant).collect());
 

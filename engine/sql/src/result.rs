@@ -91,7 +91,14 @@ impl ResultRows for Rows {
         }
         self.row = (u64::from(row_from_0) - self.first) as usize;
         for (field, &slot) in self.slots.iter().enumerate() {
-            let cell = match cell(self.batch.column(slot), self.row) {
+            let column = self.batch.column(slot);
+            if column
+                .short_units(self.row)
+                .is_some_and(|units| self.layout.fields[field].put_short_number(record, units))
+            {
+                continue;
+            }
+            let cell = match cell(column, self.row) {
                 // A memo's number is its field's, from 1: only the current row's memos are ever read.
                 Cell::Bytes(memo) if self.layout.fields[field].kind.is_in_memo_file() => match memo.len() {
                     0 => Cell::Null,

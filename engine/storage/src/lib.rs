@@ -16,6 +16,7 @@ mod range_lock;
 mod replace;
 mod result_layout;
 mod shared_file;
+mod short_number;
 mod table_file;
 mod table_writes;
 

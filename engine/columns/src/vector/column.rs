@@ -131,6 +131,15 @@ impl Column {
         }
     }
 
+    /// The units of a number in narrow lanes, unless it is NULL or blank.
+    #[inline(always)]
+    pub fn short_units(&self, row: usize) -> Option<i32> {
+        match &self.data {
+            Data::I32(lanes, _) if !self.is_null(row) && !self.is_blank(row) => Some(lanes[row]),
+            _ => None,
+        }
+    }
+
     /// As `Value::bytes`.
     #[inline(always)]
     pub fn text(&self, row: usize) -> &[u8] {

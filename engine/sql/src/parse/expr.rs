@@ -5,7 +5,7 @@ use apace_expr::{Arithmetic, Comparison};
 use apace_value::{Error, Result, ace};
 use bumpalo::collections::Vec;
 
-use super::{Class, DEEPEST_NESTING, Parser, too_deep};
+use super::{Class, DEEPEST_NESTING, Parser, TALLEST_TREE, too_deep};
 use crate::syntax::{Expr, Kind, Name, Operator, Temporal};
 
 /// From the loosest binding to the tightest.
@@ -64,7 +64,7 @@ impl<'a> Parser<'a> {
 
     fn apply(&self, operator: Operator<'a>, operands: &[Expr<'a>], at: usize) -> Result<Expr<'a>> {
         let height = 1 + operands.iter().map(|operand| operand.height).max().unwrap_or(0);
-        if height > DEEPEST_NESTING {
+        if height > TALLEST_TREE {
             return Err(too_deep(at));
         }
         Ok(Expr { kind: Kind::Apply(operator, self.arena.alloc_slice_copy(operands)), at, height })

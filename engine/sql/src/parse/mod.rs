@@ -12,8 +12,10 @@ use crate::syntax::{Name, Query};
 
 /// Bounds the memory of the tree and the plan.
 const LONGEST_STATEMENT: usize = 1 << 20;
-/// Keeps every recursion over a statement within a stack of 1 MB, with room for the caller.
-const DEEPEST_NESTING: usize = 200;
+/// These keep every recursion over a statement within a stack of 1 MB, with room for the caller.
+/// A chain such as `a + b + c` is not nested, but each of its operators adds to the tree's height.
+const DEEPEST_NESTING: usize = 100;
+const TALLEST_TREE: usize = 256;
 
 /// The vendor's reserved words that would be ambiguous as a name. We accept the others, such as KEY and USER.
 const RESERVED: [&str; 44] = [
@@ -72,8 +74,13 @@ impl Token<'_> {
 }
 
 fn too_deep(at: usize) -> Error {
-    Error::new(ace::AE_SQL_RECURSION_TOO_DEEP, format!("The statement is nested more than {DEEPEST_NESTING} deep"))
-        .at(at)
+    Error::new(
+        ace::AE_SQL_RECURSION_TOO_DEEP,
+        format!(
+            "The statement is nested more than {DEEPEST_NESTING} deep, or chains more than {TALLEST_TREE} operators"
+        ),
+    )
+    .at(at)
 }
 
 impl<'a> Parser<'a> {

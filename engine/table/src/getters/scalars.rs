@@ -1,7 +1,7 @@
 //! Numbers, logicals, days and milliseconds.
 
 use apace_storage::{Cell, parse_number};
-use apace_value::{Date, Decimal, Error, FieldType as T, Result, ace};
+use apace_value::{Date, Decimal, Error, FieldType as T, POWERS_OF_TEN, Result, ace};
 
 use crate::Cursor;
 
@@ -27,7 +27,22 @@ fn is_number(kind: T) -> bool {
 
 impl Cursor {
     /// `AdsGetDouble`. A blank or NULL is 0, here and in the other getters.
+    #[inline]
     pub fn get_double(&self, field: usize) -> Result<f64> {
+        match self.short_number(field) {
+            Some((units, power)) => Ok(f64::from(units) / f64::from(power)),
+            None => self.any_double(field),
+        }
+    }
+
+    /// The units of a short numeric, and how many of them make 1.
+    #[inline(always)]
+    fn short_number(&self, field: usize) -> Option<(i32, i32)> {
+        let field = &self.layout.fields[field];
+        Some((field.short_number(self.record().ok()?)?, POWERS_OF_TEN[usize::from(field.decimals)] as i32))
+    }
+
+    fn any_double(&self, field: usize) -> Result<f64> {
         Ok(match self.number(field)? {
             Number::Exact(value) => value.to_f64(),
             Number::Double(value) => value,
@@ -44,7 +59,12 @@ impl Cursor {
     }
 
     /// `AdsGetLong`. As in the vendor's engine, an exact number that is too large wraps around.
+    #[inline]
     pub fn get_long(&self, field: usize) -> Result<i32> {
+        self.short_number(field).map_or_else(|| self.any_long(field), |(units, power)| Ok(units / power))
+    }
+
+    fn any_long(&self, field: usize) -> Result<i32> {
         match self.number(field)? {
             Number::Exact(value) => Ok(self.whole(field, value) as i32),
             Number::Double(value) => {

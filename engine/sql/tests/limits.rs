@@ -1,0 +1,98 @@
+//! Neither the thread count nor the memory budget changes an answer. They hold for a process, so this is one test.
+
+mod support;
+
+use std::collections::BTreeMap;
+
+use apace_columns::{Limits, configure};
+use support::Folder;
+
+const ROWS: u64 = 70_000;
+
+/// ID, TAG, NAME and AMT in cents. A blank AMT is `None`.
+type Row = (u64, String, String, Option<i64>);
+
+fn row(id: u64) -> Row {
+    let random = id.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 20;
+    let amount = (random % 50 > 0).then_some((random % 9973) as i64 - 1000);
+    (id, format!("T{}", random % 7), format!("name {:012}", random % 40_000), amount)
+}
+
+fn money(cents: i64) -> String {
+    apace_value::Decimal::new(cents.into(), 2).to_string()
+}
+
+fn totals(rows: &[Row], key: fn(&Row) -> &String) -> Vec<String> {
+    let mut groups: BTreeMap<&String, Vec<i64>> = BTreeMap::new();
+    rows.iter().for_each(|row| groups.entry(key(row)).or_default().push(row.3.unwrap_or(0)));
+    let line = |(key, mut amounts): (&String, Vec<i64>)| {
+        let (count, sum) = (amounts.len(), amounts.iter().sum());
+        amounts.sort_unstable();
+        amounts.dedup();
+        format!("{key}|{count}|{}|{}|{}", money(sum), money(amounts[0]), amounts.len())
+    };
+    groups.into_iter().map(line).collect()
+}
+
+fn expectations(rows: &[Row]) -> Vec<(&'static str, Vec<String>)> {
+    let sorted = |key: fn(&Row, &Row) -> std::cmp::Ordering| {
+        let mut sorted = rows.to_vec();
+        sorted.sort_by(key);
+        sorted.into_iter().map(|row| row.0.to_string()).collect::<Vec<_>>()
+    };
+    let by_amount = sorted(|a, b| a.3.unwrap_or(0).cmp(&b.3.unwrap_or(0)));
+    let by_name_reversed: Vec<_> = sorted(|a, b| a.2.cmp(&b.2)).into_iter().rev().collect();
+    let doubles = rows.iter().fold(0.0, |sum, row| sum + row.3.unwrap_or(0) as f64 / 100.0 * 0.1);
+    vec![
+        (
+            "SELECT tag, COUNT(*), SUM(amt), MIN(amt), COUNT(DISTINCT amt) FROM t GROUP BY tag",
+            totals(rows, |row| &row.1),
+        ),
+        (
+            "SELECT name, COUNT(*), SUM(amt), MIN(amt), COUNT(DISTINCT amt) FROM t GROUP BY name",
+            totals(rows, |row| &row.2),
+        ),
+        ("SELECT TOP 300 id FROM t ORDER BY amt", by_amount[..300].to_vec()),
+        ("SELECT id FROM t ORDER BY amt", by_amount),
+        ("SELECT TOP 9 id FROM t ORDER BY name DESC", by_name_reversed[..9].to_vec()),
+        ("SELECT {static} id FROM t ORDER BY name DESC", by_name_reversed),
+        (
+            "SELECT id FROM t ORDER BY amt, tag DESC LIMIT 2000",
+            sorted(|a, b| a.3.cmp(&b.3).then(b.1.cmp(&a.1)))[..2000].to_vec(),
+        ),
+        ("SELECT SUM(amt * 1e-1) FROM t", vec![doubles.to_string()]),
+        (
+            "SELECT {static} name, amt FROM t",
+            rows.iter().map(|row| format!("{}|{}", row.2, row.3.map(money).unwrap_or_default())).collect(),
+        ),
+        (
+            "SELECT id FROM t WHERE tag = 'T3' AND amt < 0",
+            rows.iter().filter(|row| row.1 == "T3" && row.3.unwrap_or(0) < 0).map(|row| row.0.to_string()).collect(),
+        ),
+    ]
+}
+
+#[test]
+fn answers_are_the_same_under_any_limits() {
+    let folder = Folder::new();
+    let is_deleted = |id: u64| id.is_multiple_of(97);
+    let record = |(id, tag, name, amount): Row| {
+        format!(
+            "{}{id:8}{tag:4}{name:200}{:>9}",
+            if is_deleted(id) { '*' } else { ' ' },
+            amount.map(money).unwrap_or_default()
+        )
+    };
+    let fields = [("ID", b'N', 8, 0), ("TAG", b'C', 4, 0), ("NAME", b'C', 200, 0), ("AMT", b'N', 9, 2)];
+    folder.write("t", &fields, (0..ROWS).map(row).map(record));
+    let expectations = expectations(&(0..ROWS).filter(|&id| !is_deleted(id)).map(row).collect::<Vec<_>>());
+    for (megabytes, threads) in [(12, 2), (1024, 4), (1024, 1)] {
+        configure(Limits { memory_budget: Some(megabytes << 20), threads: Some(threads), ..Limits::default() });
+        for (sql, expected) in &expectations {
+            assert!(folder.rows(sql) == *expected, "{sql} with {megabytes} MB and {threads} threads");
+        }
+    }
+    configure(Limits { memory_budget: Some(1 << 20), ..Limits::default() });
+    let refusal = folder.run("SELECT COUNT(DISTINCT name) FROM t").err().unwrap();
+    assert!(refusal.code() == 2101 && refusal.detail().contains("APACE_MEMORY_MB"));
+}
