@@ -49,15 +49,20 @@ pub(super) fn given_or_implied(given: Option<ConnectionHandle>) -> Result<Connec
 
 pub fn disconnect(connection: Option<ConnectionHandle>) -> Result<()> {
     match connection {
-        Some(connection) => connection.handle.close(),
-        None => Handle::ROOT.close_children(),
+        Some(connection) => close_after_writing(connection.handle, Handle::close),
+        None => close_after_writing(Handle::ROOT, Handle::close_children),
     }
-    Ok(())
 }
 
 pub fn reset_connection(connection: ConnectionHandle) -> Result<()> {
-    connection.handle.close_children();
-    Ok(())
+    close_after_writing(connection.handle, Handle::close_children)
+}
+
+/// Closes even if a pending change cannot be written, and reports that.
+fn close_after_writing(handle: Handle, close: fn(Handle)) -> Result<()> {
+    let written = super::record::write_records_of(handle);
+    close(handle);
+    written
 }
 
 pub fn application_exit() -> Result<()> {

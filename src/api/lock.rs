@@ -14,11 +14,11 @@ pub fn unlock_record(mut table: Table, number: u32) -> Result<()> {
 }
 
 pub fn lock_table(mut table: Table) -> Result<()> {
-    table.rows()?.lock_table()
+    table.whole_table()?.lock_table()
 }
 
 pub fn unlock_table(mut table: Table) -> Result<()> {
-    table.rows()?.unlock_table()
+    table.whole_table()?.unlock_table()
 }
 
 pub fn is_record_locked(table: Table, number: u32, answer: Out<u16>) -> Result<()> {

@@ -1,6 +1,7 @@
 //! One safe function for each implemented export, in a module for each file of `spec/functions`.
 
 pub mod connection;
+pub mod encryption;
 pub mod error;
 pub mod field;
 pub mod lock;
@@ -10,3 +11,4 @@ pub mod record;
 pub mod settings;
 pub mod sql;
 pub mod table;
+pub mod transaction;

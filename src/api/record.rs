@@ -32,7 +32,7 @@ pub fn get_record_num(mut table: Table, option: u16, number: Out<u32>) -> Result
     }
 }
 
-fn bad_filter_option(option: u16) -> Error {
+pub(super) fn bad_filter_option(option: u16) -> Error {
     Error::new(AE_INVALID_FILTER_OPTION, format!("The value was {option}."))
 }
 
@@ -87,7 +87,7 @@ pub fn recall_record(mut table: Table) -> Result<()> {
 }
 
 pub fn recall_all_records(mut table: Table) -> Result<()> {
-    table.rows()?.recall_all()
+    table.whole_table()?.recall_all()
 }
 
 pub fn set_record(mut order: Order, record: &[u8]) -> Result<()> {
@@ -96,4 +96,11 @@ pub fn set_record(mut order: Order, record: &[u8]) -> Result<()> {
 
 pub fn get_last_autoinc(order: Order, value: Out<u32>) -> Result<()> {
     value.set(order.last_autoincrement() as u32)
+}
+
+pub fn get_record_crc(mut table: Table, crc: Out<u32>, options: u32) -> Result<()> {
+    if options & !ADS_CRC_LOCALLY != 0 {
+        return Err(Error::new(AE_INVALID_FILTER_OPTION, format!("CRC options {options}.")));
+    }
+    crc.set(table.rows()?.record_crc()?)
 }

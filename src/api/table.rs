@@ -5,8 +5,10 @@ use apace_value::ace::*;
 use apace_value::{Error, Result};
 
 mod changes;
+mod search;
 
 pub use self::changes::*;
+pub use self::search::*;
 use super::connection::given_or_implied;
 use crate::boundary::{Buffer, Out, invalid_pointer};
 use crate::handles::{ConnectionHandle, FromHandle, Handle, Object, Table};

@@ -24,6 +24,8 @@ pub enum Object {
     Statement(Box<OpenStatement>),
     /// A table, or the result of a statement.
     Cursor(Box<Cursor>),
+    /// The names that `AdsFindNextTable` has yet to give, the next one last.
+    Search(Vec<Vec<u8>>),
 }
 
 pub struct OpenStatement {
@@ -98,7 +100,7 @@ impl Handle {
         match SLOTS.remove(self.0).map(|entry| entry.object) {
             Some(Object::Connection(_)) => self.close_children(),
             Some(Object::Statement(statement)) => statement.last_cursor.close(),
-            Some(Object::Cursor(_)) | None => {}
+            Some(Object::Cursor(_) | Object::Search(_)) | None => {}
         }
     }
 

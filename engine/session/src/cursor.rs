@@ -101,6 +101,14 @@ impl Cursor {
         Ok(())
     }
 
+    pub(crate) fn into_rows(self) -> apace_table::Cursor {
+        self.rows
+    }
+
+    pub(crate) fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
     pub fn is_from_sql(&self) -> bool {
         self.is_from_sql
     }

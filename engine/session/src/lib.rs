@@ -7,6 +7,7 @@ mod configuration;
 mod connection;
 mod connection_string;
 mod cursor;
+pub mod files;
 mod options;
 pub mod paths;
 mod settings;
@@ -14,7 +15,7 @@ mod statement;
 mod writing;
 
 pub use apace_storage::Field;
-pub use apace_table::{FieldText, Input, TableType, TextMode, Trim};
+pub use apace_table::{CopiedRows, FieldChanges, FieldText, Input, TableType, TextMode, Trim};
 pub use connection::{ConnectOptions, Connection, OpenRequest};
 pub use cursor::Cursor;
 pub use options::{TableOptions, check_server_types};

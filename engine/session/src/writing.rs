@@ -1,10 +1,10 @@
-//! Making tables, and moving binary values between fields and files.
+//! Making, copying and restructuring tables, and moving binary values between fields and files.
 
 use std::fs;
 use std::path::PathBuf;
 
-use apace_table::{Input, Table, design_table, parse_fields};
-use apace_value::ace::{AE_BINARY_FILE_ERROR, AE_DATA_TOO_LONG};
+use apace_table::{CopiedRows, FieldChanges, Input, OpenOptions, Table, TableType, design_table, parse_fields};
+use apace_value::ace::{AE_BINARY_FILE_ERROR, AE_DATA_TOO_LONG, AE_IS_CURSOR_HANDLE};
 use apace_value::{Error, FieldType, Result};
 
 use crate::{Connection, Cursor, OpenRequest, TableOptions, paths};
@@ -19,6 +19,11 @@ impl Connection {
         Cursor::for_table(self.clone(), table, request.alias, options)
     }
 
+    pub fn restructure_table(&self, name: &[u8], options: TableOptions, changes: FieldChanges) -> Result<()> {
+        let request = OpenRequest { name, alias: b"", options: TableOptions { exclusive: true, ..options } };
+        self.open_table(&request)?.into_rows().restructure(changes, &self.settings()?.date_format)
+    }
+
     /// Where a new file of that name goes.
     pub(crate) fn place_for(&self, name: &[u8]) -> Result<PathBuf> {
         Ok(paths::candidates(name, &self.settings()?)?.swap_remove(0))
@@ -26,6 +31,33 @@ impl Connection {
 }
 
 impl Cursor {
+    /// The rows, for a call that no SQL cursor takes.
+    pub fn whole_table(&mut self) -> Result<&mut apace_table::Cursor> {
+        if self.is_from_sql() {
+            return Err(Error::new(AE_IS_CURSOR_HANDLE, "This call needs a table, not an SQL cursor."));
+        }
+        self.rows()
+    }
+
+    /// `None` keeps the table type.
+    pub fn copy_to_new(&mut self, name: &[u8], table_type: Option<TableType>, rows: CopiedRows) -> Result<()> {
+        let own = self.options().for_open();
+        let options = OpenOptions { table_type: table_type.unwrap_or(own.table_type), ..own };
+        let (path, dates) = (self.connection().place_for(name)?, self.connection().settings()?.date_format);
+        let rows = self.own_rows(rows);
+        self.rows()?.copy_to_new(&path, options, rows, &dates)
+    }
+
+    pub fn copy_into(&mut self, target: &mut Cursor, rows: CopiedRows) -> Result<()> {
+        let (rows, dates) = (self.own_rows(rows), self.connection().settings()?.date_format);
+        self.rows()?.copy_into(target.rows()?, rows, &dates)
+    }
+
+    /// A statement's WHERE is no filter that a copy could ignore.
+    fn own_rows(&self, rows: CopiedRows) -> CopiedRows {
+        if rows == CopiedRows::All && self.is_from_sql() { CopiedRows::Visible } else { rows }
+    }
+
     pub fn file_to_binary(&mut self, field: usize, kind: FieldType, name: &[u8]) -> Result<()> {
         let path = paths::from_client(name);
         let bytes = fs::read(&path).map_err(|error| unusable(&path, &error))?;

@@ -124,9 +124,9 @@ impl<'s> Draft<'s> {
 
     /// Sets the value that an autoincrement field gives next.
     pub fn set_counter(&mut self, field: usize, next: i32) -> Result<()> {
+        let Some(&(_, at)) = self.header.counters.iter().find(|counter| counter.0 == field) else { return Ok(()) };
         self.table.flush()?;
-        let mut places = self.header.counters.iter().filter(|counter| counter.0 == field);
-        places.try_for_each(|&(_, at)| self.table.file()?.write_all(at, &next.to_le_bytes()))
+        self.table.file()?.write_all(at, &next.to_le_bytes())
     }
 
     /// Gives the finished table, held exclusively.
@@ -139,11 +139,8 @@ impl<'s> Draft<'s> {
 
     pub(crate) fn complete(&mut self) -> Result<()> {
         if let Some((output, format)) = &mut self.memos {
-            let is_used = output.size() > format.new_header().len() as u64;
             output.flush()?;
-            if is_used {
-                output.file()?.write_all(0, &format.free_block_bytes(format.block_after(output.size())?))?;
-            }
+            output.file()?.write_all(0, &format.free_block_after(output.size())?)?;
         }
         self.table.buffer.push(END_OF_FILE);
         self.table.flush()?;

@@ -45,15 +45,9 @@ impl TableFile {
         self.file.try_lock(self.record_byte(scheme, row))
     }
 
-    /// Locks what the caller's record locks leave of the table, so that it never has to let go of them.
-    pub fn try_lock_table(&self, scheme: LockScheme, own_rows: &[u32]) -> Result<Option<Vec<RangeLock>>> {
-        let table = self.table_bytes(scheme);
-        let mut own: Vec<u64> = own_rows.iter().map(|&row| self.record_byte(scheme, row).start).collect();
-        own.retain(|byte| table.contains(byte));
-        own.sort_unstable();
-        let starts = [table.start].into_iter().chain(own.iter().map(|byte| byte + 1));
-        let gaps = starts.zip(own.iter().copied().chain([table.end])).filter(|(start, end)| start < end);
-        gaps.map(|(start, end)| self.file.try_lock(start..end)).collect()
+    /// `None` if anybody has a record or the table.
+    pub fn try_lock_table(&self, scheme: LockScheme) -> Result<Option<RangeLock>> {
+        self.file.try_lock(self.table_bytes(scheme))
     }
 
     /// Waits for other appends, but not for a table lock, which in some schemes covers the header.

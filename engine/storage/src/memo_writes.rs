@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use apace_value::{Error, Result, ace};
+use apace_value::{Error, FieldType, Result, ace};
 
 use crate::cell::array;
 use crate::memo::{BLOB_MARKS, BLOB_PREFIX, END_OF_TEXT, MemoFile, grow};
@@ -43,7 +43,12 @@ impl MemoFormat {
         header
     }
 
-    pub fn free_block_bytes(self, block: u32) -> [u8; 4] {
+    /// The header's first bytes in a file of this size.
+    pub fn free_block_after(self, size: u64) -> Result<[u8; 4]> {
+        self.block_after(size).map(|_| self.free_block_bytes(self.blocks(size) as u32))
+    }
+
+    fn free_block_bytes(self, block: u32) -> [u8; 4] {
         if self.is_fpt { block.to_be_bytes() } else { block.to_le_bytes() }
     }
 
@@ -67,6 +72,10 @@ impl MemoFormat {
         let mark = BLOB_MARKS.iter().find(|(_, kind)| marks_binaries && value.marked_as == Some(*kind));
         let length = u32::try_from(value.bytes.len() + mark.map_or(0, |_| BLOB_PREFIX))
             .map_err(|_| Error::new(ace::AE_DATA_TOO_LONG, "A memo has at most 4 GB"))?;
+        if !self.is_fpt && value.marked_as == Some(FieldType::NMemo) && value.bytes.contains(&END_OF_TEXT) {
+            let cause = "A DBT file ends a text at the byte 1A, which is part of a character of this Unicode text";
+            return Err(Error::new(ace::AE_DATA_TRUNCATED, cause));
+        }
         let mut stored = Vec::new();
         grow(&mut stored, value.bytes.len() + FPT_PREFIX + BLOB_PREFIX)?;
         stored.clear();
@@ -122,7 +131,7 @@ impl MemoFile {
         }
         let (block, size) = self.free_block()?;
         let offset = format.offset_of(block);
-        let free = format.free_block_bytes(format.block_after(offset + stored.len() as u64)?);
+        let free = format.free_block_after(offset + stored.len() as u64)?;
         let written = self.file.write_all(offset, stored).and_then(|()| self.file.write_all(0, &free));
         written.inspect_err(|_| {
             _ = self.file.write_all(0, &format.free_block_bytes(block));

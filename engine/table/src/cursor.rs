@@ -116,6 +116,10 @@ impl Cursor {
         self.shows_deleted = shows_deleted;
     }
 
+    pub(crate) fn shows_deleted(&self) -> bool {
+        self.shows_deleted
+    }
+
     pub fn is_at_bof(&self) -> bool {
         matches!(self.position, Position::BeforeFirst | Position::Nowhere | Position::Emptied)
     }

@@ -13,4 +13,4 @@ pub use definitions::{design_table, parse_fields};
 pub use getters::{FieldText, Trim};
 pub use order::RowSet;
 pub use table::{Catalog, OpenOptions, Table, TableType, TextMode};
-pub use write::Input;
+pub use write::{CopiedRows, FieldChanges, Input};

@@ -113,6 +113,6 @@ fn binary_kind(number: u16) -> Result<FieldType> {
     match number.into() {
         ADS_BINARY => Ok(FieldType::Binary),
         ADS_IMAGE => Ok(FieldType::Image),
-        _ => Err(Error::new(AE_INVALID_FIELD_TYPE, format!("{number} is neither ADS_BINARY nor ADS_IMAGE."))),
+        _ => Err(Error::new(AE_INVALID_DATA_TYPE, format!("{number} is neither ADS_BINARY nor ADS_IMAGE."))),
     }
 }

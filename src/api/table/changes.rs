@@ -1,11 +1,14 @@
 //! Making tables, and changing them as a whole.
 
-use apace_session::OpenRequest;
-use apace_value::Result;
+use std::cmp::Ordering;
+
+use apace_session::{CopiedRows, FieldChanges, OpenRequest, TableOptions, files};
+use apace_value::ace::*;
+use apace_value::{Error, Result};
 
 use super::{adopt, given_or_implied, not_empty, table_options};
 use crate::boundary::Out;
-use crate::handles::{ConnectionHandle, Table};
+use crate::handles::{ConnectionHandle, FromHandle, Handle, Order, Table};
 
 #[expect(clippy::too_many_arguments)]
 pub fn create_table(
@@ -60,7 +63,7 @@ pub fn create_table90(
     table.set_handle(|| {
         let name = not_empty(name)?;
         let mut options = table_options(table_type, char_type, lock_type, rights, collation)?;
-        options.set_mode(mode & apace_value::ace::ADS_TEMP_TABLE)?;
+        options.set_mode(mode & ADS_TEMP_TABLE)?;
         let connection = given_or_implied(connection)?;
         let request = OpenRequest { name, alias: alias.unwrap_or_default(), options };
         adopt(connection.handle, connection.session.create_table(&request, fields, memo_size)?)
@@ -68,13 +71,99 @@ pub fn create_table90(
 }
 
 pub fn pack_table(mut table: Table) -> Result<()> {
-    table.rows()?.pack()
+    table.whole_table()?.pack()
 }
 
 pub fn zap_table(mut table: Table) -> Result<()> {
-    table.rows()?.zap()
+    table.whole_table()?.zap()
 }
 
 pub fn flush_file_buffers(mut table: Table) -> Result<()> {
     table.rows()?.flush()
+}
+
+pub fn delete_table(table: Handle) -> Result<()> {
+    let paths = Table::from_handle(table)?.whole_table()?.paths();
+    table.close();
+    paths.iter().try_for_each(|path| files::delete(path))
+}
+
+pub fn copy_table(source: Order, option: u16, name: &[u8]) -> Result<()> {
+    copy_to_new(source, name, None, copied_rows(option)?)
+}
+
+pub fn convert_table(source: Order, option: u16, name: &[u8], table_type: u16) -> Result<()> {
+    let mut options = TableOptions::default();
+    options.set_table_type(table_type)?;
+    copy_to_new(source, name, Some(options), copied_rows(option)?)
+}
+
+fn copy_to_new(mut source: Order, name: &[u8], options: Option<TableOptions>, rows: CopiedRows) -> Result<()> {
+    source.copy_to_new(not_empty(name)?, options.map(|options| options.table_type), rows)
+}
+
+pub fn copy_table_structure(mut table: Table, name: &[u8]) -> Result<()> {
+    table.copy_to_new(not_empty(name)?, None, CopiedRows::None)
+}
+
+pub fn copy_table_contents(source: Handle, target: Handle, option: u16) -> Result<()> {
+    let rows = copied_rows(option)?;
+    // Two copies in opposite directions take the two handles in the same order.
+    let (mut source, mut target) = match source.0.cmp(&target.0) {
+        Ordering::Less => (Order::from_handle(source)?, Table::from_handle(target)?),
+        Ordering::Equal => return Table::from_handle(target).and(Err(Error::new(AE_SAME_TABLE, ""))),
+        Ordering::Greater => {
+            let target = Table::from_handle(target)?;
+            (Order::from_handle(source)?, target)
+        }
+    };
+    source.copy_into(&mut target, rows)
+}
+
+fn copied_rows(option: u16) -> Result<CopiedRows> {
+    match option.into() {
+        ADS_RESPECTFILTERS => Ok(CopiedRows::Visible),
+        ADS_IGNOREFILTERS | ADS_RESPECTSCOPES => Ok(CopiedRows::All),
+        _ => Err(crate::api::record::bad_filter_option(option)),
+    }
+}
+
+#[expect(clippy::too_many_arguments)]
+pub fn restructure_table(
+    connection: Option<ConnectionHandle>,
+    name: &[u8],
+    password: Option<&[u8]>,
+    table_type: u16,
+    char_type: u16,
+    lock_type: u16,
+    rights: u16,
+    add: Option<&[u8]>,
+    delete: Option<&[u8]>,
+    change: Option<&[u8]>,
+) -> Result<()> {
+    restructure_table90(connection, name, password, table_type, char_type, lock_type, rights, add, delete, change, None)
+}
+
+/// A password is for encrypted tables, which do not open.
+#[expect(clippy::too_many_arguments)]
+pub fn restructure_table90(
+    connection: Option<ConnectionHandle>,
+    name: &[u8],
+    _password: Option<&[u8]>,
+    table_type: u16,
+    char_type: u16,
+    lock_type: u16,
+    rights: u16,
+    add: Option<&[u8]>,
+    delete: Option<&[u8]>,
+    change: Option<&[u8]>,
+    collation: Option<&[u8]>,
+) -> Result<()> {
+    let options = table_options(table_type, char_type, lock_type, rights, collation)?;
+    let [add, delete, change] = [add, delete, change].map(Option::unwrap_or_default);
+    given_or_implied(connection)?.session.restructure_table(
+        not_empty(name)?,
+        options,
+        FieldChanges { add, delete, change },
+    )
 }

@@ -1,6 +1,6 @@
 //! Encoding one field of a table's record.
 
-use apace_value::{Date, Decimal, Error, FieldType, MILLISECONDS_A_DAY, Result, Timestamp, ace};
+use apace_value::{Date, Decimal, Error, FieldType, Result, Timestamp, ace};
 
 use crate::cell::MONEY_SCALE;
 use crate::{Cell, CellFormat as F, Field, Layout, RecordBit, write_number};
@@ -39,6 +39,7 @@ impl Field {
         let overflow = || self.refusal(ace::AE_VALUE_OVERFLOW, cell);
         let bytes = self.bytes_mut(record);
         match (self.format, *cell) {
+            (F::WideVarying, Cell::Blank) => self.store_bytes(record, b""),
             (_, Cell::Null | Cell::Blank | Cell::Invalid | Cell::Date(Date::BLANK)) => self.clear(record),
             (F::Text | F::FoxVarying(_) | F::WideVarying, Cell::Bytes(value)) => self.store_bytes(record, value),
             (F::Number, Cell::Number(_) | Cell::Integer(_) | Cell::Double(_)) => {
@@ -58,7 +59,11 @@ impl Field {
                 bytes.copy_from_slice(&whole.ok_or_else(overflow)?.to_le_bytes());
             }
             (F::Money, Cell::Number(_) | Cell::Integer(_) | Cell::Double(_)) => {
-                let units = rounded(cell, MONEY_SCALE).and_then(|units| i64::try_from(units).ok());
+                let units = match *cell {
+                    Cell::Double(value) => rounded(&Cell::Double((value * 1e4).round()), 0),
+                    _ => rounded(cell, MONEY_SCALE),
+                };
+                let units = units.and_then(|units| i64::try_from(units).ok());
                 bytes.copy_from_slice(&units.ok_or_else(overflow)?.to_le_bytes());
             }
             (F::Double, Cell::Double(value)) => bytes.copy_from_slice(&value.to_le_bytes()),
@@ -77,9 +82,8 @@ impl Field {
                 return self.store(record, &Cell::Timestamp(Timestamp::new(date, 0)));
             }
             (F::FoxTimestamp, Cell::Timestamp(value)) => {
-                let time = ((value.time() + 500) / 1000 * 1000).min(MILLISECONDS_A_DAY as i32 - 1000);
                 bytes[..4].copy_from_slice(&value.date().0.to_le_bytes());
-                bytes[4..].copy_from_slice(&time.to_le_bytes());
+                bytes[4..].copy_from_slice(&value.time().to_le_bytes());
             }
             (F::MemoBlock, Cell::Memo(memo)) => bytes.copy_from_slice(&memo.number.to_le_bytes()),
             (F::MemoDigits, Cell::Memo(memo)) => {

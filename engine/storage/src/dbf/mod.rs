@@ -92,8 +92,12 @@ impl Header {
         let encrypted = || Fault(ace::AE_TABLE_ENCRYPTED, "it is encrypted, which is not supported".into());
         let dialect = match (dialect_of(bytes[0]), bytes[0]) {
             (Some(Dialect::Dbase4 | Dialect::Dbase7), _) if bytes[15] == 1 => return Err(encrypted()),
+            // The vendor's check of the password: single records may be encrypted.
+            (Some(_), _) if bytes[12] == 2 && bytes[13..22].iter().filter(|&&byte| byte != 0).count() > 6 => {
+                return Err(encrypted());
+            }
             (Some(dialect), _) => dialect,
-            (None, 0x06 | 0x07 | 0x86 | 0x87 | 0xe6 | 0xf6 | 0xf7) => return Err(encrypted()),
+            (None, 0x06 | 0x07 | 0x86 | 0x87 | 0xe6 | 0xf6..=0xf8) => return Err(encrypted()),
             _ if bytes.starts_with(b"Advantage Table") => {
                 return Err(Fault(NOT_A_DBF, "it is an ADT table, not a DBF".into()));
             }

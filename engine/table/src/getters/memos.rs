@@ -25,6 +25,18 @@ impl Cursor {
         Ok((bytes / self.character_size(field)) as u32)
     }
 
+    /// `AdsGetRecordCRC`: CRC-32 of the fields and then of the memos, without the final inversion.
+    pub fn record_crc(&mut self) -> Result<u32> {
+        let mut crc = crc32fast::Hasher::new();
+        crc.update(&self.record()?[1..]);
+        for field in 0..self.layout.fields.len() {
+            if self.layout.fields[field].kind.is_in_memo_file() {
+                crc.update(self.memo_bytes(field)?);
+            }
+        }
+        Ok(!crc.finalize())
+    }
+
     /// `AdsGetBinaryLength`.
     pub fn binary_length(&mut self, field: usize) -> Result<u32> {
         Ok(self.binary_memo(field)?.len() as u32)
@@ -54,7 +66,7 @@ impl Cursor {
         }
     }
 
-    pub(super) fn binary_in_record(&self, field: usize) -> Result<&[u8]> {
+    pub(crate) fn binary_in_record(&self, field: usize) -> Result<&[u8]> {
         Ok(match self.cell(field)? {
             Cell::Bytes(bytes) => bytes,
             _ if self.layout.fields[field].kind == T::Raw => self.get_raw(field),

@@ -2,11 +2,15 @@
 
 use std::borrow::Cow;
 
-use apace_storage::{Cell, Field, Memo, parse_number};
+use apace_storage::{Cell, CellFormat, Field, Memo, parse_number};
 use apace_value::{
     Charset, CodePage, Date, DateFormat, Decimal, Error, FieldType as T, MILLISECONDS_A_DAY, Result, Timestamp, ace,
     parse_time,
 };
+use base64::Engine;
+
+/// Room for any double written without an exponent.
+const LONGEST_NUMBER: usize = 400;
 
 /// Each is named for its setter.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,7 +49,8 @@ impl Input<'_> {
         let kind = field.kind;
         let is_bytes = kind.is_in_memo_file() || is_text(kind) || kind == T::Varbinary;
         let is_accepted = match self {
-            Self::Field(_) | Self::Raw(_) | Self::Empty | Self::Null => true,
+            Self::Field(_) | Self::Empty | Self::Null => true,
+            Self::Raw(_) => !kind.is_in_memo_file(),
             Self::FieldWide(_) => !matches!(kind, T::Binary | T::Image | T::Varbinary),
             Self::String(_) => is_bytes || kind == T::Logical,
             Self::StringWide(_) => is_text(kind) || kind == T::Logical,
@@ -53,20 +58,29 @@ impl Input<'_> {
                 matches!(kind, T::Numeric | T::Double | T::Integer | T::AutoInc | T::Money)
             }
             Self::Logical(_) => kind == T::Logical,
-            Self::Julian(_) | Self::Date(_) => matches!(kind, T::Date | T::CompactDate | T::Timestamp),
-            Self::Milliseconds(_) | Self::Time(_) | Self::Timestamp(_) | Self::TimestampRaw(_) => kind == T::Timestamp,
-            // Only the ten-digit memos mark a value as binary.
-            Self::Binary { .. } => {
-                matches!(kind, T::Binary | T::Image | T::Varbinary)
-                    || kind == T::Memo && (field.width > 4 || field.is_binary)
+            Self::Julian(_) | Self::Date(_) | Self::Timestamp(_) => {
+                matches!(kind, T::Date | T::CompactDate | T::Timestamp)
             }
+            Self::Milliseconds(_) | Self::Time(_) | Self::TimestampRaw(_) => kind == T::Timestamp,
+            Self::Binary { kind: given, .. } if kind == T::Varbinary => *given == T::Binary,
+            // Only the tables with ten-digit memo fields mark what kind a value is.
+            Self::Binary { kind: given, .. } if field.format == CellFormat::MemoDigits => {
+                kind == T::Memo || kind == *given
+            }
+            Self::Binary { .. } => matches!(kind, T::Binary | T::Image),
         };
-        if is_accepted {
-            return Ok(());
-        }
-        let cause = format!("Field {} has type {kind:?}, which this call cannot set", field.name.escape_ascii());
-        Err(Error::new(ace::AE_INVALID_FIELD_TYPE, cause))
+        if is_accepted { Ok(()) } else { Err(wrong_type(field)) }
     }
+}
+
+pub(super) fn wrong_type(field: &Field) -> Error {
+    let (name, kind) = (field.name.escape_ascii(), field.kind);
+    Error::new(ace::AE_INVALID_FIELD_TYPE, format!("Field {name} has type {kind:?}, which takes no such value"))
+}
+
+fn no_value(field: &Field, text: &[u8]) -> Error {
+    let (text, name, kind) = (text.escape_ascii(), field.name.escape_ascii(), field.kind);
+    Error::new(ace::AE_INVALID_DATA_TYPE, format!("\"{text}\" is no value for field {name}, of type {kind:?}"))
 }
 
 pub(super) fn is_text(kind: T) -> bool {
@@ -88,10 +102,15 @@ impl Encoder<'_> {
     /// Puts the input in the record, or gives the value of a field that lives in the memo file.
     /// Text that is too long is stored cut, and reported as an error.
     pub fn store(&self, field: &Field, record: &mut [u8], input: Input) -> Result<Option<Memo>> {
-        let instant = |record: &[u8]| {
-            if let Cell::Timestamp(value) = field.cell(record) { value } else { time_alone(field, record) }
-        };
         let cell = match input {
+            Input::String(text) if matches!(field.kind, T::Binary | T::Image) => {
+                let bytes =
+                    base64::engine::general_purpose::STANDARD.decode(text).map_err(|_| no_value(field, text))?;
+                return store_bytes(field, record, bytes.into());
+            }
+            Input::String(text) if field.kind == T::Logical => {
+                return self.store_text(field, record, text).and(check_fit(field, text.len(), 1).map(|()| None));
+            }
             Input::Field(text) | Input::String(text) => return self.store_text(field, record, text),
             Input::FieldWide(units) | Input::StringWide(units) if is_unicode(field.kind) => {
                 return store_bytes(field, record, units.iter().flat_map(|unit| unit.to_le_bytes()).collect());
@@ -100,7 +119,6 @@ impl Encoder<'_> {
                 return self.store_text(field, record, &self.code_page.encode(&String::from_utf16_lossy(units)));
             }
             Input::Binary { bytes, .. } => return store_bytes(field, record, bytes.into()),
-            Input::Raw(bytes) if field.kind.is_in_memo_file() => return store_bytes(field, record, bytes.into()),
             Input::Raw(bytes) => return store_raw(field, record, bytes).map(|()| None),
             Input::Double(value) => Cell::Double(value),
             Input::Integer(value) => Cell::Integer(value),
@@ -109,11 +127,11 @@ impl Encoder<'_> {
             Input::Date(text) => return self.store(field, record, Input::Julian(self.dates.parse(text)?.0)),
             Input::Time(text) => return self.store(field, record, Input::Milliseconds(parse_time(text)?)),
             Input::Julian(day) if field.kind == T::Timestamp => {
-                Cell::Timestamp(Timestamp::new(Date(day), instant(record).time()))
+                Cell::Timestamp(Timestamp::new(Date(day), instant(field, record).time()))
             }
             Input::Julian(day) => Cell::Date(Date(day)),
             Input::Milliseconds(time) if (0..MILLISECONDS_A_DAY).contains(&time.into()) => {
-                Cell::Timestamp(Timestamp::new(instant(record).date(), time))
+                Cell::Timestamp(Timestamp::new(instant(field, record).date(), time))
             }
             Input::Milliseconds(time) => {
                 return Err(Error::new(ace::AE_INVALID_VALUE, format!("{time} milliseconds are no time of day")));
@@ -139,43 +157,59 @@ impl Encoder<'_> {
             T::Char | T::Varchar | T::Memo | T::Binary | T::Image | T::Varbinary => {
                 return store_bytes(field, record, text.into());
             }
-            T::Logical => Cell::Logical(matches!(text.first(), Some(b'T' | b't' | b'Y' | b'y' | b'1'))),
+            T::Logical => match text.first() {
+                Some(b'T' | b't' | b'Y' | b'y' | b'1') => Cell::Logical(true),
+                Some(b'F' | b'f' | b'N' | b'n' | b'0' | b' ') => Cell::Logical(false),
+                _ => return Err(no_value(field, text)),
+            },
             T::Date | T::CompactDate => Cell::Date(self.dates.parse(text)?),
             T::Timestamp => Cell::Timestamp(self.dates.parse_timestamp(text)?),
-            T::Numeric => match parse_number(text) {
-                Cell::Blank => Cell::Integer(0),
-                Cell::Invalid => {
-                    let cause =
-                        format!("\"{}\" is no number, for field {}", text.escape_ascii(), field.name.escape_ascii());
-                    return Err(Error::new(ace::AE_INVALID_DATA_TYPE, cause));
-                }
-                number => number,
-            },
-            _ => leading_number(text),
+            T::Money if text.is_empty() => return Err(no_value(field, text)),
+            T::Numeric | T::Money => plain_number(text).ok_or_else(|| no_value(field, text))?,
+            T::Double => leading_number(text, b"+-.eE"),
+            _ => leading_number(text, b"+-"),
         };
         field.store(record, &cell).map(|()| None)
     }
 }
 
-/// A timestamp whose time was set before its date reads as blank.
-fn time_alone(field: &Field, record: &[u8]) -> Timestamp {
-    let time = field.bytes(record).last_chunk().map_or(0, |&time| i32::from_le_bytes(time));
-    Timestamp::new(Date::BLANK, if (0..MILLISECONDS_A_DAY).contains(&time.into()) { time } else { 0 })
+/// As stored, so that a time can be set before its date.
+fn instant(field: &Field, record: &[u8]) -> Timestamp {
+    match field.bytes(record).as_chunks().0 {
+        &[day, time] if day != [b' '; 4] => Timestamp::new(Date(i32::from_le_bytes(day)), i32::from_le_bytes(time)),
+        _ => Timestamp(0),
+    }
 }
 
-/// The longest start of the text that is a number, or else 0.
-fn leading_number(text: &[u8]) -> Cell<'static> {
+/// An optional sign, then digits with an optional point. Without digits it is 0.
+fn plain_number(text: &[u8]) -> Option<Cell<'static>> {
+    let (is_negative, digits) = match text.trim_ascii() {
+        [sign @ (b'-' | b'+'), digits @ ..] => (*sign == b'-', digits.trim_ascii_start()),
+        digits => (false, digits),
+    };
+    match digits.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.')).then(|| parse_number(digits))? {
+        Cell::Number(value) if is_negative => Some(Cell::Number(Decimal::new(-value.units, value.scale))),
+        Cell::Double(value) if is_negative => Some(Cell::Double(-value)),
+        Cell::Blank => Some(Cell::Integer(0)),
+        Cell::Invalid => None,
+        number => Some(number),
+    }
+}
+
+/// The longest start of the text that is a number of digits and these signs, or else 0.
+fn leading_number(text: &[u8], signs: &[u8]) -> Cell<'static> {
     let text = text.trim_ascii_start();
-    let most = text.iter().take(400).take_while(|byte| byte.is_ascii_digit() || b"+-.eE".contains(byte)).count();
-    let mut numbers = (1..=most).rev().map(|length| parse_number(&text[..length]));
-    numbers.find(|cell| matches!(cell, Cell::Number(_) | Cell::Double(_))).unwrap_or(Cell::Integer(0))
+    let most =
+        text.iter().take(LONGEST_NUMBER).take_while(|byte| byte.is_ascii_digit() || signs.contains(byte)).count();
+    let mut numbers = (1..=most).rev().filter_map(|length| str::from_utf8(&text[..length]).ok()?.parse().ok());
+    Cell::Double(numbers.next().unwrap_or(0.0))
 }
 
 /// As [`Encoder::store`], for bytes that are as the table stores them.
 pub(super) fn store_bytes(field: &Field, record: &mut [u8], bytes: Cow<[u8]>) -> Result<Option<Memo>> {
     if field.kind.is_in_memo_file() {
         field.store(record, &Cell::Blank)?;
-        let marked_as = Some(field.kind).filter(|kind| matches!(kind, T::Binary | T::Image));
+        let marked_as = Some(field.kind).filter(|kind| *kind != T::Memo);
         return Ok(Some(Memo { bytes: bytes.into_owned(), marked_as }));
     }
     field.store(record, &Cell::Bytes(&bytes))?;
@@ -183,10 +217,10 @@ pub(super) fn store_bytes(field: &Field, record: &mut [u8], bytes: Cow<[u8]>) ->
 }
 
 fn store_raw(field: &Field, record: &mut [u8], bytes: &[u8]) -> Result<()> {
-    if matches!(field.kind, T::Varchar | T::Varbinary | T::NVarchar) {
+    if is_text(field.kind) || field.kind == T::Varbinary {
         return store_bytes(field, record, bytes.into()).map(drop);
     }
-    field.store(record, &Cell::Blank)?;
+    field.set_null(record, false);
     let length = bytes.len().min(field.width);
     field.bytes_mut(record)[..length].copy_from_slice(&bytes[..length]);
     check_fit(field, bytes.len(), field.width)

@@ -12,14 +12,13 @@ pub(super) struct Locks {
     rows: BTreeMap<u32, RangeLock>,
     /// That of the pending change, unless another lock covers its row.
     pub implicit: Option<RangeLock>,
-    /// The pieces of the table lock.
-    table: Vec<RangeLock>,
+    table: Option<RangeLock>,
     scheme: std::cell::OnceCell<LockScheme>,
 }
 
 impl Locks {
     pub fn has_table(&self) -> bool {
-        !self.table.is_empty()
+        self.table.is_some()
     }
 
     pub fn has_row(&self, row: u32) -> bool {
@@ -33,9 +32,7 @@ impl Cursor {
     pub fn lock_record(&mut self, number: u32) -> Result<()> {
         self.check_shared()?;
         let row = self.row_to_lock(number)?;
-        if number > 0 && number > self.own_table()?.file().snapshot()?.rows {
-            return Err(Error::new(ace::AE_INVALID_RECORD_NUMBER, format!("There is no record {number}")));
-        }
+        self.check_exists(number)?;
         let is_pending = self.edit.pending.is_some_and(|pending| pending.row == row);
         let lock = if is_pending { self.edit.locks.implicit.take() } else { self.take_row_lock(row)? };
         if row + 1 == self.record_number() {
@@ -53,6 +50,9 @@ impl Cursor {
         if self.edit.pending.is_some_and(|pending| pending.row == row) {
             self.write_record()?;
         }
+        if !is_locked {
+            self.check_exists(number)?;
+        }
         self.edit.locks.rows.remove(&row);
         match is_locked || self.is_table_locked() {
             true => Ok(()),
@@ -60,18 +60,16 @@ impl Cursor {
         }
     }
 
-    /// Takes the place of the cursor's record locks. If it is refused, they stay.
+    /// Takes the place of the cursor's record locks. As in the vendor's engine, they are gone even if it is refused.
     pub fn lock_table(&mut self) -> Result<()> {
         self.check_shared()?;
         if self.is_table_locked() {
             return Ok(());
         }
-        let own_rows: Vec<u32> = self.locked_records().iter().map(|number| number - 1).collect();
-        let pieces = self.own_table()?.file().try_lock_table(self.lock_scheme()?, &own_rows)?;
-        let mut pieces = pieces.ok_or_else(|| self.taken("the table or one of its records"))?;
-        let locks = &mut self.edit.locks;
-        pieces.extend(std::mem::take(&mut locks.rows).into_values().chain(locks.implicit.take()));
-        locks.table = pieces;
+        self.write_record()?;
+        self.edit.locks.rows.clear();
+        let lock = self.own_table()?.file().try_lock_table(self.lock_scheme()?)?;
+        self.edit.locks.table = Some(lock.ok_or_else(|| self.taken("the whole or a record"))?);
         self.read_locked_row()
     }
 
@@ -83,7 +81,7 @@ impl Cursor {
         }
         self.write_record()?;
         self.edit.locks.rows.clear();
-        self.edit.locks.table.clear();
+        self.edit.locks.table = None;
         Ok(())
     }
 
@@ -93,9 +91,7 @@ impl Cursor {
 
     /// By this cursor.
     pub fn is_record_locked(&self, number: u32) -> Result<bool> {
-        let Some(row) = (if number == 0 { self.record_number() } else { number }).checked_sub(1) else {
-            return Ok(false);
-        };
+        let row = self.row_to_lock(number)?;
         Ok(self.edit.locks.has_row(row) || self.implicitly_locked_row() == Some(row))
     }
 
@@ -142,6 +138,14 @@ impl Cursor {
     fn row_to_lock(&self, number: u32) -> Result<u32> {
         let number = if number == 0 { self.record_number() } else { number };
         number.checked_sub(1).ok_or_else(|| Error::new(ace::AE_NO_CURRENT_RECORD, "The cursor is at BOF"))
+    }
+
+    /// The record after the last can be locked too.
+    fn check_exists(&self, number: u32) -> Result<()> {
+        if number <= self.record_count() || number <= self.own_table()?.file().snapshot()?.rows + 1 {
+            return Ok(());
+        }
+        Err(Error::new(ace::AE_INVALID_RECORD_NUMBER, format!("There is no record {number}")))
     }
 
     fn check_shared(&self) -> Result<()> {

@@ -1,16 +1,21 @@
 //! The one write path. Setters change the cursor's copy of a row, and [`Cursor::write_record`] takes it to the files:
 //! memos first, then keys, and the record last.
 
+mod copy;
 mod input;
 mod locks;
+mod restructure;
 mod rewrite;
 mod setters;
+mod transfer;
 
 use std::sync::Arc;
 
 use apace_storage::{Cell, Field, Memo, Overwritten, TableFile};
-use apace_value::{Error, Result, ace};
+use apace_value::{Error, FieldType, Result, ace};
+pub use copy::CopiedRows;
 pub use input::Input;
+pub use restructure::FieldChanges;
 
 use self::locks::Locks;
 use crate::{Cursor, Table};
@@ -61,7 +66,7 @@ impl Cursor {
         }
         edit.stored.clone_from(&edit.blank);
         let appended = file.append(&mut edit.stored, scheme, edit.locks.has_table(), |row| edit.locks.has_row(row));
-        let appended = appended.inspect_err(|_| self.leave_rows())?;
+        let appended = appended.inspect_err(|_| _ = self.go_eof())?;
         self.edit.locks.implicit = appended.lock;
         self.edit.last_autoincrement = appended.autoincrement.unwrap_or(self.edit.last_autoincrement);
         self.edit.pending = Some(Pending { row: appended.row, is_new: true });
@@ -82,6 +87,7 @@ impl Cursor {
 
     /// Drops the pending change. An appended row stays, blank.
     pub fn cancel_update(&mut self) -> Result<()> {
+        self.record()?;
         let pending = self.edit.pending.ok_or_else(|| Error::new(ace::AE_NO_PENDING_UPDATE, ""))?;
         self.record.copy_from_slice(&self.edit.stored);
         self.edit.memos.clear();
@@ -100,6 +106,11 @@ impl Cursor {
     pub fn flush(&mut self) -> Result<()> {
         self.write_record()?;
         self.table().map_or(Ok(()), |table| table.file().sync())
+    }
+
+    /// The table's files.
+    pub fn paths(&self) -> Vec<std::path::PathBuf> {
+        self.table().map_or(Vec::new(), |table| table.file().paths())
     }
 
     /// The value that this cursor's last append gave an autoincrement field, or 0.
@@ -155,7 +166,11 @@ impl Cursor {
         record: &mut [u8],
         undo: &mut Vec<Overwritten>,
     ) -> Result<()> {
-        for (field, value) in self.edit.memos.iter().filter(|(_, value)| !value.bytes.is_empty()) {
+        // A binary value in a text memo keeps its mark even if it is empty.
+        let is_kept = |(field, value): &&(Field, Memo)| {
+            !value.bytes.is_empty() || field.kind == FieldType::Memo && value.marked_as.is_some()
+        };
+        for (field, value) in self.edit.memos.iter().filter(is_kept) {
             let old = if let Cell::Memo(memo) = field.cell(stored) { Some(memo) } else { None };
             field.store(record, &Cell::Memo(file.write_memo(old, value, self.lock_scheme()?, undo)?))?;
         }

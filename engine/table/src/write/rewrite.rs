@@ -1,5 +1,7 @@
 //! Changes to every row at once, which need the table exclusively.
 
+use std::sync::Arc;
+
 use apace_storage::{Disk, TableFile};
 use apace_value::{Error, Result, ace};
 
@@ -21,13 +23,18 @@ impl Cursor {
         Ok(())
     }
 
-    /// Every change of all rows goes through here.
-    fn rewrite(&mut self, change: impl FnOnce(&TableFile) -> Result<()>) -> Result<()> {
+    /// Writes the pending change too.
+    pub(super) fn exclusive_file(&mut self) -> Result<Arc<TableFile>> {
         let file = self.writable_file()?;
         if !file.is_held_exclusively() {
             return Err(Error::new(ace::AE_TABLE_NOT_EXCLUSIVE, file.path().display().to_string()));
         }
-        self.write_record()?;
+        self.write_record().map(|()| file)
+    }
+
+    /// Every change of all rows goes through here.
+    fn rewrite(&mut self, change: impl FnOnce(&TableFile) -> Result<()>) -> Result<()> {
+        let file = self.exclusive_file()?;
         let changed = change(&file);
         apace_columns::forget_rows(&file, 0..u32::MAX);
         self.leave_rows();

@@ -69,7 +69,7 @@ impl Cursor {
         }
     }
 
-    fn encoder<'d>(&self, dates: &'d DateFormat) -> Encoder<'d> {
+    pub(super) fn encoder<'d>(&self, dates: &'d DateFormat) -> Encoder<'d> {
         Encoder { charset: self.charset, code_page: self.client_code_page(), dates }
     }
 

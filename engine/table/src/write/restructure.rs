@@ -1,0 +1,122 @@
+//! Adding, deleting and changing a table's fields.
+
+use apace_storage::{Dialect, Disk, FieldDefinition, TableDesign};
+use apace_value::{DateFormat, Error, FieldType, Result, ace};
+
+use super::CopiedRows;
+use super::transfer::Origin;
+use crate::definitions::{entries, items, leading_integer, parse_field};
+use crate::{Cursor, design_table};
+
+/// As `AdsRestructureTable` takes them. Each is a list, separated by semicolons, and may be empty.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FieldChanges<'a> {
+    /// Definitions, each with an optional place: `QTY,Integer,(2)`.
+    pub add: &'a [u8],
+    /// Names.
+    pub delete: &'a [u8],
+    /// As `add`, each after the name that the field has now.
+    pub change: &'a [u8],
+}
+
+struct Planned {
+    definition: FieldDefinition,
+    origin: Origin,
+    /// From 1.
+    place: Option<i64>,
+}
+
+impl Cursor {
+    /// The table must be open exclusively. Its files stay as they were, as `NAME.EXT.BAK`.
+    pub fn restructure(mut self, changes: FieldChanges, dates: &DateFormat) -> Result<()> {
+        let file = self.exclusive_file()?;
+        let (fields, origins): (Vec<_>, Vec<_>) =
+            self.plan(changes)?.into_iter().map(|field| (field.definition, field.origin)).unzip();
+        let usual = design_table(self.own_table()?.options(), fields, 0)?;
+        let has_memos = file.layout().has_memos();
+        let design = TableDesign {
+            dialect: if has_memos || file.dialect() == Dialect::VisualFoxPro { file.dialect() } else { usual.dialect },
+            memo_block_size: if has_memos { file.memo_block_size()? as u16 } else { usual.memo_block_size },
+            code_page_mark: file.code_page_mark(),
+            ..usual
+        };
+        let mut draft = file.draft(&Disk, &design)?;
+        self.set_show_deleted(true);
+        self.fill(&mut draft, &design, &origins, CopiedRows::All, dates)?;
+        file.back_up(&Disk)?;
+        let replaced = file.replace_with(draft);
+        apace_columns::forget_rows(&file, 0..u32::MAX);
+        replaced?;
+        let unused_memos = file.paths().into_iter().nth(1).filter(|_| !design.has_memos());
+        drop((self, file));
+        // One that stays does no harm.
+        unused_memos.inspect(|path| _ = std::fs::remove_file(path));
+        Ok(())
+    }
+
+    fn plan(&self, changes: FieldChanges) -> Result<Vec<Planned>> {
+        let list = |text| entries(text).filter(|entry| !entry.trim_ascii().is_empty());
+        let own = |name: &[u8]| {
+            let field = self.layout.field_named(name.trim_ascii());
+            field.ok_or_else(|| {
+                Error::new(ace::AE_INVALID_EXPRESSION, format!("There is no field {}", name.escape_ascii()))
+            })
+        };
+        let mut fields = Vec::new();
+        for (nth, field) in self.layout.fields.iter().enumerate() {
+            fields.push(Planned { definition: self.definition_of(field)?, origin: Origin::Field(nth), place: None });
+        }
+        for entry in list(changes.change) {
+            let items = items(entry);
+            let (name, definition) = items.split_first().unwrap_or((&entry, &[]));
+            let nth = own(name)?;
+            let old = std::mem::replace(&mut fields[nth], planned(definition, Origin::Field(nth))?).definition;
+            if old.kind == FieldType::AutoInc {
+                fields[nth].definition.counter.next = fields[nth].definition.counter.next.max(old.counter.next);
+            }
+        }
+        for name in list(changes.delete) {
+            let origin = Origin::Field(own(name)?);
+            fields.retain(|field| field.origin != origin);
+        }
+        for entry in list(changes.add) {
+            fields.push(planned(&items(entry), Origin::Nothing)?);
+        }
+        if fields.is_empty() || [changes.add, changes.delete, changes.change].into_iter().flat_map(list).count() == 0 {
+            return Err(Error::new(
+                ace::AE_RESTRUCTURE_FAILED,
+                "There is nothing to change, or no field would be left",
+            ));
+        }
+        arrange(fields)
+    }
+}
+
+fn planned(items: &[&[u8]], origin: Origin) -> Result<Planned> {
+    let (items, place) = match items {
+        [items @ .., [b'(', place @ ..]] => (items, Some(leading_integer(place.trim_ascii()))),
+        _ => (items, None),
+    };
+    Ok(Planned { definition: parse_field(items)?, origin, place })
+}
+
+/// Puts the fields that ask for a place there, and the others around them.
+fn arrange(fields: Vec<Planned>) -> Result<Vec<Planned>> {
+    let refuse = |field: &Planned, why| {
+        Err(Error::new(ace::AE_INVALID_FIELDDEF, format!("Field {} {why}", field.definition.name.escape_ascii())))
+    };
+    let count = fields.len() as i64;
+    for (nth, field) in fields.iter().enumerate() {
+        if fields[..nth].iter().any(|other| other.definition.name.eq_ignore_ascii_case(&field.definition.name)) {
+            return refuse(field, "would be there twice");
+        } else if field.place.is_some_and(|place| !(1..=count).contains(&place)) {
+            return refuse(field, "asks for a place that the table lacks");
+        }
+    }
+    let (mut placed, mut others): (Vec<_>, Vec<_>) = fields.into_iter().partition(|field| field.place.is_some());
+    placed.sort_by_key(|field| field.place);
+    for field in placed {
+        others.insert((field.place.unwrap_or(1) as usize - 1).min(others.len()), field);
+    }
+    Ok(others)
+}
