@@ -32,7 +32,7 @@ pub fn get_record_num(mut table: Table, option: u16, number: Out<u32>) -> Result
     }
 }
 
-pub(super) fn bad_filter_option(option: u16) -> Error {
+fn bad_filter_option(option: u16) -> Error {
     Error::new(AE_INVALID_FILTER_OPTION, format!("The value was {option}."))
 }
 
@@ -100,7 +100,7 @@ pub fn get_last_autoinc(order: Order, value: Out<u32>) -> Result<()> {
 
 pub fn get_record_crc(mut table: Table, crc: Out<u32>, options: u32) -> Result<()> {
     if options & !ADS_CRC_LOCALLY != 0 {
-        return Err(Error::new(AE_INVALID_FILTER_OPTION, format!("CRC options {options}.")));
+        return Err(Error::new(AE_INVALID_OPTION, format!("CRC options {options}.")));
     }
     crc.set(table.rows()?.record_crc()?)
 }

@@ -124,7 +124,7 @@ fn copied_rows(option: u16) -> Result<CopiedRows> {
     match option.into() {
         ADS_RESPECTFILTERS => Ok(CopiedRows::Visible),
         ADS_IGNOREFILTERS | ADS_RESPECTSCOPES => Ok(CopiedRows::All),
-        _ => Err(crate::api::record::bad_filter_option(option)),
+        _ => Err(Error::new(AE_INVALID_OPTION, format!("Filter option {option}."))),
     }
 }
 

@@ -55,7 +55,7 @@ impl Cursor {
             to.bytes_mut(record).copy_from_slice(self.get_raw(from));
             return Ok(None);
         }
-        if self.is_empty(from)? && self.is_null(from)? || self.cell(from)? == Cell::Blank {
+        if self.is_empty(from)? || self.cell(from)? == Cell::Blank {
             return Ok(None);
         }
         let held = if kind.is_in_memo_file() { self.memo_data_type(from)? } else { kind };
