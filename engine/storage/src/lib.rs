@@ -1,10 +1,11 @@
-//! Internal to Apace: table and memo files.
+//! Internal to Apace: table, memo and index files.
 
 mod cell;
 mod dbf;
 mod design;
 mod draft;
 mod file;
+pub mod index;
 mod layout;
 mod lock_scheme;
 mod memo;

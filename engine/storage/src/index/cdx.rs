@@ -1,0 +1,273 @@
+//! The pages of FoxPro's compact indexes: CDX, and IDX.
+
+use std::ops::Range;
+
+use apace_value::{Error, Result, ace};
+
+use super::codec::{Codec, HeaderFields, put, put_u16, u16_at, u32_at, until_nul};
+use super::node::Node;
+use super::{Content, Definition, IndexFormat, Tag};
+use crate::cell::array;
+
+pub(super) const HEADER_SIZE: usize = 1024;
+pub(super) const LONGEST_NAME: usize = 10;
+const PAGE_SIZE: usize = 512;
+const BRANCH_START: usize = 12;
+const LEAF_START: usize = 24;
+const NO_PAGE: u32 = u32::MAX;
+
+const ROOT: u8 = 1;
+const LEAF: u8 = 2;
+
+const UNIQUE: u8 = 0x01;
+const NULLABLE: u8 = 0x02;
+const CUSTOM_OR_CANDIDATE: u8 = 0x04;
+const CONDITIONAL: u8 = 0x08;
+const FULL_TEXT: u8 = 0x10;
+const COMPACT: u8 = 0x20;
+const COMPOUND: u8 = 0x40;
+const DIRECTORY: u8 = 0x80;
+/// Header byte 15 is 1 for Visual FoxPro, 2 with a collation, and more for a binary index.
+const LAST_TREE_VERSION: u8 = 2;
+
+pub(super) struct Cdx;
+
+/// The tree at the start of a CDX. Its keys are the tags' names, and its record numbers their headers' offsets.
+pub(super) fn directory() -> Tag {
+    Tag::new(IndexFormat::Cdx, Definition { key_length: LONGEST_NAME, filler: b' ', ..Definition::default() }, 0)
+}
+
+pub(super) fn directory_key(name: &[u8]) -> [u8; LONGEST_NAME] {
+    let name = until_nul(name);
+    std::array::from_fn(|at| name.get(at).copied().unwrap_or(b' '))
+}
+
+pub(super) fn is_directory(tag: &Tag) -> bool {
+    tag.format == IndexFormat::Cdx && tag.header == 0
+}
+
+/// What the file's first header makes it.
+pub(super) fn format_of(header: &[u8]) -> Option<IndexFormat> {
+    match header[14] & (COMPACT | COMPOUND) {
+        COMPACT => Some(IndexFormat::Idx),
+        0x60 if u16_at(header, 12) == LONGEST_NAME => Some(IndexFormat::Cdx),
+        _ => None,
+    }
+}
+
+pub(super) fn read_header(header: &[u8], name: &[u8]) -> Option<Definition> {
+    let (options, version, key_length) = (header[14], header[15], u16_at(header, 12));
+    let expression = until_nul(&header[PAGE_SIZE..]);
+    let rest = header.get(PAGE_SIZE + expression.len() + 1..).unwrap_or_default();
+    let collation = until_nul(&header[494..502]).trim_ascii();
+    let is_sound = options & COMPACT != 0 && (1..=IndexFormat::Cdx.longest_key()).contains(&key_length);
+    is_sound.then(|| Definition {
+        name: until_nul(name).trim_ascii_end().to_vec(),
+        expression: expression.to_vec(),
+        condition: if options & CONDITIONAL == 0 { Vec::new() } else { until_nul(rest).to_vec() },
+        key_length,
+        decimals: 0,
+        is_unique: options & UNIQUE != 0,
+        is_descending: u16_at(header, 502) != 0,
+        is_custom_or_candidate: options & CUSTOM_OR_CANDIDATE != 0,
+        is_nullable: options & NULLABLE != 0,
+        is_visual_foxpro: version != 0,
+        collation: if collation.eq_ignore_ascii_case(b"MACHINE") { Vec::new() } else { collation.to_vec() },
+        content: match (options & FULL_TEXT, version) {
+            (0, ..=LAST_TREE_VERSION) => Content::Keys,
+            (0, _) => Content::Bits,
+            _ => Content::FullText,
+        },
+        filler: b' ',
+    })
+}
+
+/// How a leaf packs each entry's record number and its counts of shared and dropped bytes.
+struct Packing {
+    record_bits: u32,
+    count_bits: u32,
+    bytes: usize,
+}
+
+impl Packing {
+    /// `records` has the highest bit of any record number.
+    #[inline]
+    fn new(tag: &Tag, records: u32) -> Self {
+        let count_bits = tag.definition.key_length.ilog2() + 1;
+        let least_bits = if is_directory(tag) { 24 } else { 12 };
+        let bytes = ((32 - records.leading_zeros()).max(least_bits) + 2 * count_bits).div_ceil(8);
+        Self { record_bits: (8 * bytes - 2 * count_bits).min(32), count_bits, bytes: bytes as usize }
+    }
+}
+
+/// For each key from `first` on, the part that a leaf stores: what it neither shares with the key before, nor drops.
+#[inline]
+fn stored_parts(node: &Node, first: usize, filler: u8) -> impl Iterator<Item = Range<usize>> {
+    let mut previous: &[u8] = &[];
+    node.keys[first * node.key_length..].chunks_exact(node.key_length).map(move |key| {
+        let key = &key[..key.iter().rposition(|&byte| byte != filler).map_or(0, |last| last + 1)];
+        let shared = key.iter().zip(previous).take_while(|(own, other)| own == other).count();
+        previous = key;
+        shared..key.len()
+    })
+}
+
+fn mask(bits: u32) -> u64 {
+    (1 << bits) - 1
+}
+
+fn decode_leaf(page: &[u8], count: usize, filler: u8, node: &mut Node) -> Option<()> {
+    let [record_bits, shared_bits, dropped_bits, width] = array(&page[20..]).map(u32::from);
+    let (length, packed_end) = (node.key_length, LEAF_START + count * width as usize);
+    let is_sound = (1..=8).contains(&width) && record_bits + shared_bits + dropped_bits <= 8 * width;
+    if !is_sound || packed_end > PAGE_SIZE || record_bits > 48 || shared_bits > 8 || dropped_bits > 8 {
+        return None;
+    }
+    node.keys = vec![filler; count * length];
+    node.records.reserve_exact(count);
+    let mut end = PAGE_SIZE;
+    for (nth, packed) in page[LEAF_START..packed_end].chunks_exact(width as usize).enumerate() {
+        let packed = packed.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        // The counts are the highest bits, whatever the record number leaves unused.
+        let counts = packed.checked_shr(8 * width - shared_bits - dropped_bits).unwrap_or(0);
+        let (shared, dropped) = ((counts & mask(shared_bits)) as usize, (counts >> shared_bits) as usize);
+        let stored = length.checked_sub(shared + dropped)?;
+        end = end.checked_sub(stored).filter(|&end| end >= packed_end)?;
+        let start = nth * length;
+        if shared > 0 {
+            let previous = start.checked_sub(length)?;
+            node.keys.copy_within(previous..previous + shared, start);
+        }
+        put(&mut node.keys, start + shared, &page[end..end + stored]);
+        node.records.push((packed & mask(record_bits)) as u32);
+    }
+    Some(())
+}
+
+fn encode_leaf(tag: &Tag, node: &Node, page: &mut [u8]) {
+    let Packing { record_bits, count_bits, bytes } =
+        Packing::new(tag, node.records.iter().fold(0, |all, record| all | record));
+    let (mut start, mut end) = (LEAF_START, PAGE_SIZE);
+    for (nth, stored) in stored_parts(node, 0, tag.definition.filler).enumerate() {
+        let counts = (stored.start | (node.key_length - stored.end) << count_bits) as u64;
+        let packed = u64::from(node.records[nth]) | counts << (8 * bytes as u32 - 2 * count_bits);
+        put(page, start, &packed.to_le_bytes()[..bytes]);
+        (start, end) = (start + bytes, end - stored.len());
+        put(page, end, &node.key(nth)[stored]);
+    }
+    put_u16(page, 12, end - start);
+    put(page, 14, &(mask(record_bits) as u32).to_le_bytes());
+    let (count_mask, count_bits) = (mask(count_bits) as u8, count_bits as u8);
+    put(page, 18, &[count_mask, count_mask, record_bits as u8, count_bits, count_bits, bytes as u8]);
+}
+
+impl Codec for Cdx {
+    fn page_size(&self) -> usize {
+        PAGE_SIZE
+    }
+
+    fn has_entries_in_branches(&self) -> bool {
+        false
+    }
+
+    fn page_keys(&self, key_length: usize) -> usize {
+        (PAGE_SIZE - BRANCH_START) / (key_length + 8)
+    }
+
+    fn fitting(&self, tag: &Tag, node: &Node, first: usize) -> usize {
+        if !node.is_leaf() {
+            return tag.page_keys.min(node.len() - first);
+        }
+        let (mut records, mut key_bytes) = (0, 0);
+        let entries = stored_parts(node, first, tag.definition.filler).zip(&node.records[first..]).zip(1..);
+        let fitting = entries.take_while(|((stored, record), count)| {
+            records |= *record;
+            key_bytes += stored.len();
+            LEAF_START + count * Packing::new(tag, records).bytes + key_bytes <= PAGE_SIZE
+        });
+        fitting.count()
+    }
+
+    fn decode(&self, tag: &Tag, page: &[u8]) -> Option<Node> {
+        let link = |at| Some(u32_at(page, at)).filter(|&page| page != NO_PAGE && page != 0);
+        let (length, count) = (tag.definition.key_length, u16_at(page, 2));
+        let mut node = Node { left: link(4), right: link(8), ..Node::new(length) };
+        if page[0] & LEAF != 0 {
+            if count > 0 {
+                decode_leaf(page, count, tag.definition.filler, &mut node)?;
+            }
+            return Some(node);
+        }
+        for entry in page[BRANCH_START..].get(..count * (length + 8))?.chunks_exact(length + 8) {
+            node.push((&entry[..length], u32::from_be_bytes(array(&entry[length..]))));
+            node.children.push(u32::from_be_bytes(array(&entry[length + 4..])));
+        }
+        (count > 0).then_some(node)
+    }
+
+    fn encode(&self, tag: &Tag, node: &Node, is_root: bool, page: &mut [u8]) {
+        page[0] = (ROOT * u8::from(is_root)) | (LEAF * u8::from(node.is_leaf()));
+        put_u16(page, 2, node.len());
+        self.encode_links(node, page);
+        if node.is_leaf() {
+            return encode_leaf(tag, node, page);
+        }
+        let length = node.key_length;
+        for (nth, entry) in page[BRANCH_START..].chunks_exact_mut(length + 8).take(node.len()).enumerate() {
+            put(entry, 0, node.key(nth));
+            put(entry, length, &node.records[nth].to_be_bytes());
+            put(entry, length + 4, &node.children[nth].to_be_bytes());
+        }
+    }
+
+    fn encode_links(&self, node: &Node, page: &mut [u8]) {
+        put(page, 4, &node.left.unwrap_or(NO_PAGE).to_le_bytes());
+        put(page, 8, &node.right.unwrap_or(NO_PAGE).to_le_bytes());
+    }
+
+    fn header_fields(&self) -> HeaderFields {
+        HeaderFields { root: 0, first_free: 4 }
+    }
+
+    fn header(&self, tag: &Tag, root: u32) -> Result<Vec<u8>> {
+        let Definition { expression, condition, .. } = &tag.definition;
+        if expression.len() + condition.len() + 2 > PAGE_SIZE {
+            let cause = "The key expression and the condition have more than 510 characters between them";
+            return Err(Error::new(ace::AE_INVALID_EXPRESSION, cause));
+        }
+        let options = [
+            (UNIQUE, tag.definition.is_unique),
+            (NULLABLE, tag.definition.is_nullable),
+            (CUSTOM_OR_CANDIDATE, tag.definition.is_custom_or_candidate),
+            (CONDITIONAL, !condition.is_empty()),
+            (COMPOUND, tag.format == IndexFormat::Cdx),
+            (DIRECTORY, is_directory(tag)),
+        ];
+        let mut header = vec![0; HEADER_SIZE];
+        put(&mut header, 0, &root.to_le_bytes());
+        put_u16(&mut header, 12, tag.definition.key_length);
+        header[14] = options.iter().fold(COMPACT, |all, &(bit, is_set)| all | (bit * u8::from(is_set)));
+        header[15] = tag.definition.is_visual_foxpro.into();
+        header[502] = tag.definition.is_descending.into();
+        put_u16(&mut header, 504, expression.len() + 1);
+        put_u16(&mut header, 506, condition.len() + 1);
+        put_u16(&mut header, 510, expression.len() + 1);
+        put(&mut header, PAGE_SIZE, expression);
+        put(&mut header, PAGE_SIZE + expression.len() + 1, condition);
+        Ok(header)
+    }
+
+    fn encode_free(&self, _: &Tag, next: u32, page: &mut [u8]) {
+        put(page, 4, &next.to_le_bytes());
+    }
+
+    fn decode_free(&self, page: &[u8]) -> Option<u32> {
+        (u32_at(page, 0) == 0).then(|| u32_at(page, 4))
+    }
+
+    fn count_change(&self, start: &mut [u8]) -> Range<usize> {
+        let count = u32::from_be_bytes(array(&start[8..])).wrapping_add(1);
+        put(start, 8, &count.to_be_bytes());
+        8..12
+    }
+}

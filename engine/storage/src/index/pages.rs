@@ -1,0 +1,295 @@
+//! The pages of an open index file: a cache of them, the grounds for trusting it, and all-or-nothing writes.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ahash::AHashMap;
+use apace_value::{Error, Result, ace};
+
+use super::codec::{Codec, put};
+use super::node::Node;
+use super::{IndexFormat, Tag};
+use crate::{FileStatus, SharedFile};
+
+/// The pages' bytes and their decoded keys, for one open of a file.
+const CACHE_BYTES: usize = if usize::BITS < 64 { 4 << 20 } else { 64 << 20 };
+/// A cache that has lasted this many misses is worth filling a block at a time.
+const SINGLE_READS: u32 = 12;
+const BLOCK_SIZE: usize = 16 << 10;
+/// Holds each format's change counter.
+const START_SIZE: usize = 12;
+
+static GENERATIONS: AtomicU64 = AtomicU64::new(1);
+
+struct Page {
+    bytes: Box<[u8]>,
+    /// With the header of the tag that it was decoded for, and the filler.
+    node: Option<((u32, u8), Arc<Node>)>,
+}
+
+/// The file as it was when the cache was last known to match it.
+struct Seen {
+    start: [u8; START_SIZE],
+    status: FileStatus,
+    /// Whether the stamp alone will show any change.
+    is_settled: bool,
+    own_writes: u64,
+}
+
+struct Write {
+    offset: u32,
+    bytes: Vec<u8>,
+    /// `None` past the end of the file.
+    before: Option<Vec<u8>>,
+}
+
+pub(super) struct Pages {
+    pub file: Arc<SharedFile>,
+    pub codec: &'static dyn Codec,
+    pages: AHashMap<u32, Page>,
+    cached_bytes: usize,
+    misses: u32,
+    seen: Option<Seen>,
+    /// Changes whenever the trees may have. No two opens share one.
+    pub generation: u64,
+    /// How often the file has been found changed by somebody else.
+    pub surprises: u64,
+    /// While false, a page that is not cached is an error, which sets `has_missed`.
+    pub may_read: bool,
+    pub has_missed: bool,
+    /// With the pages that are staged.
+    size: u64,
+    staged: Vec<Write>,
+    has_counted: bool,
+}
+
+impl Pages {
+    pub fn new(file: Arc<SharedFile>, format: IndexFormat) -> Self {
+        Self {
+            file,
+            codec: format.codec(),
+            pages: AHashMap::default(),
+            cached_bytes: 0,
+            misses: 0,
+            seen: None,
+            generation: 0,
+            surprises: 0,
+            may_read: false,
+            has_missed: false,
+            size: 0,
+            staged: Vec::new(),
+            has_counted: false,
+        }
+    }
+
+    pub fn is_exclusive(&self) -> bool {
+        self.file.exclusive_epoch.is_some()
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// Whether the cache has all of this process's writes. It costs no system call.
+    #[inline]
+    pub fn has_own_writes(&self) -> bool {
+        self.seen.as_ref().is_some_and(|seen| seen.own_writes == self.file.write_count())
+    }
+
+    /// Engines count each change under the index lock. The stamp catches an exclusive user, who does not.
+    pub fn is_current(&mut self) -> Result<bool> {
+        if !self.has_own_writes() || self.is_exclusive() {
+            return Ok(self.has_own_writes());
+        }
+        let status = self.file.status()?;
+        Ok(match &self.seen {
+            Some(seen) if seen.status == status => seen.is_settled || seen.start == self.read_start()?,
+            _ => false,
+        })
+    }
+
+    /// Empties the cache unless it matches the file. The caller has the index lock.
+    pub fn refresh(&mut self) -> Result<()> {
+        if !self.is_current()? {
+            self.forget();
+            self.surprises += 1;
+            let (own_writes, status) = (self.file.write_count(), self.file.status()?);
+            let is_settled = status.stamp.is_some_and(|stamp| stamp.is_settled());
+            self.seen = Some(Seen { start: self.read_start()?, status, is_settled, own_writes });
+            self.size = status.size;
+        }
+        Ok(())
+    }
+
+    /// Drops what is staged too.
+    pub fn forget(&mut self) {
+        self.pages.clear();
+        self.staged.clear();
+        (self.cached_bytes, self.misses, self.seen) = (0, 0, None);
+        self.next_generation();
+    }
+
+    fn next_generation(&mut self) {
+        self.generation = GENERATIONS.fetch_add(1, Ordering::Relaxed);
+    }
+
+    fn read_start(&self) -> Result<[u8; START_SIZE]> {
+        let mut start = [0; START_SIZE];
+        self.file.read_up_to(0, &mut start)?;
+        Ok(start)
+    }
+
+    #[cold]
+    pub fn damaged(&self, cause: &str) -> Error {
+        let cause = format!("The index {} is damaged, and must be rebuilt: {cause}", self.file.path().display());
+        Error::new(ace::AE_DAMAGED_INDEX, cause)
+    }
+
+    pub fn holds_page(&self, offset: u32) -> bool {
+        u64::from(offset) < self.size && (offset as usize).is_multiple_of(self.codec.page_size())
+    }
+
+    fn page(&mut self, offset: u32) -> Result<&mut Page> {
+        if !self.pages.contains_key(&offset) {
+            self.load(offset)?;
+        }
+        Ok(self.pages.get_mut(&offset).expect("the page was loaded"))
+    }
+
+    fn load(&mut self, offset: u32) -> Result<()> {
+        if !self.may_read {
+            self.has_missed = true;
+            return Err(Error::new(ace::AE_DAMAGED_INDEX, String::new()));
+        }
+        if !self.holds_page(offset) {
+            return Err(self.damaged(&format!("it has no page at offset {offset}")));
+        }
+        if self.cached_bytes > CACHE_BYTES && self.staged.is_empty() {
+            self.pages.clear();
+            (self.cached_bytes, self.misses) = (0, 0);
+        }
+        let page_size = self.codec.page_size();
+        self.misses = self.misses.saturating_add(1);
+        let is_worth_a_block = self.misses > SINGLE_READS && self.size < CACHE_BYTES as u64;
+        let size = if is_worth_a_block { BLOCK_SIZE } else { page_size };
+        let (start, mut block) = (offset - offset % size as u32, vec![0; size]);
+        let length = self.file.read_up_to(start.into(), &mut block)?;
+        if length <= (offset - start) as usize {
+            return Err(self.damaged("it is cut short"));
+        }
+        for (nth, bytes) in block[..length.next_multiple_of(page_size)].chunks_exact(page_size).enumerate() {
+            let page = || Page { bytes: bytes.into(), node: None };
+            self.pages.entry(start + (nth * page_size) as u32).or_insert_with(page);
+        }
+        self.cached_bytes += length;
+        Ok(())
+    }
+
+    pub fn bytes(&mut self, offset: u32) -> Result<&[u8]> {
+        Ok(&self.page(offset)?.bytes)
+    }
+
+    pub fn node(&mut self, tag: &Tag, offset: u32) -> Result<Arc<Node>> {
+        let (codec, reader) = (self.codec, (tag.header, tag.definition.filler));
+        if let Some(Page { node: Some((decoded_for, node)), .. }) = self.pages.get(&offset)
+            && *decoded_for == reader
+            && node.key_length == tag.definition.key_length
+        {
+            return Ok(node.clone());
+        }
+        let page = self.page(offset)?;
+        let Some(node) = codec.decode(tag, &page.bytes).filter(|_| offset != 0).map(Arc::new) else {
+            return Err(self.damaged(&format!("the page at offset {offset} is not part of a tree")));
+        };
+        page.node = Some((reader, node.clone()));
+        self.cached_bytes += node.keys.len() + 4 * node.len();
+        Ok(node)
+    }
+
+    /// Where that many bytes of new pages go.
+    pub fn extend(&mut self, bytes: usize) -> Result<u32> {
+        let start = self.size.next_multiple_of(self.codec.page_size() as u64);
+        self.size = start + bytes as u64;
+        checked_offset(self.size).map(|_| start as u32)
+    }
+
+    /// Stages bytes past the end of the file, which nothing reads before the commit.
+    pub fn stage_unread(&mut self, offset: u32, bytes: Vec<u8>) {
+        self.staged.push(Write { offset, bytes, before: None });
+    }
+
+    /// Later reads see the page. The file gets it at the commit.
+    pub fn stage(&mut self, tag: &Tag, offset: u32, bytes: Vec<u8>, node: Option<Node>) -> Result<()> {
+        let is_new = self.seen.as_ref().is_some_and(|seen| u64::from(offset) >= seen.status.size);
+        if is_new {
+            self.cached_bytes += 4 * bytes.len();
+        } else {
+            self.page(offset)?;
+        }
+        let node = node.map(|node| ((tag.header, tag.definition.filler), Arc::new(node)));
+        let before = self.pages.insert(offset, Page { bytes: bytes[..].into(), node }).map(|page| page.bytes.into());
+        match self.staged.iter_mut().find(|write| write.offset == offset && write.bytes.len() == bytes.len()) {
+            Some(write) => write.bytes = bytes,
+            None => self.staged.push(Write { offset, bytes, before: before.filter(|_| !is_new) }),
+        }
+        self.next_generation();
+        Ok(())
+    }
+
+    /// Stages a few bytes of a header.
+    pub fn stage_field(&mut self, header: u32, at: usize, bytes: &[u8]) -> Result<()> {
+        let page = &mut self.page(header)?.bytes;
+        let before = Some(page[at..at + bytes.len()].to_vec());
+        put(page, at, bytes);
+        self.staged.push(Write { offset: header + at as u32, bytes: bytes.to_vec(), before });
+        Ok(())
+    }
+
+    /// Writes what is staged, and counts the change. After a failure the file is as it was.
+    pub fn commit(&mut self) -> Result<()> {
+        if self.staged.is_empty() {
+            return Ok(());
+        }
+        let outcome = self.write_staged();
+        if outcome.is_err() {
+            self.forget();
+        }
+        outcome
+    }
+
+    fn write_staged(&mut self) -> Result<()> {
+        if !(self.is_exclusive() && self.has_counted) {
+            let mut start = self.bytes(0)?[..START_SIZE].to_vec();
+            let counter = self.codec.count_change(&mut start);
+            self.stage_field(0, counter.start, &start[counter])?;
+        }
+        let mut seen = self.seen.take().expect("an edit starts with a refresh");
+        let mut writes = std::mem::take(&mut self.staged);
+        // New pages go first: they are what a full disk refuses, and no page may point to one that is not there yet.
+        writes.sort_by_key(|write| write.before.is_some());
+        for (nth, write) in writes.iter().enumerate() {
+            if let Err(error) = self.file.write_all(write.offset.into(), &write.bytes) {
+                for write in writes[..=nth].iter().rev() {
+                    write.before.iter().for_each(|before| _ = self.file.write_all(write.offset.into(), before));
+                }
+                _ = self.file.set_size(seen.status.size);
+                return Err(error);
+            }
+        }
+        self.has_counted = true;
+        if self.is_exclusive() {
+            seen.status.size = self.size;
+        } else {
+            seen.start.copy_from_slice(&self.bytes(0)?[..START_SIZE]);
+            // The change is made. Without a status the cache just starts again.
+            let Ok(status) = self.file.status() else { return Ok(()) };
+            seen.status = status;
+        }
+        self.seen = Some(Seen { own_writes: self.file.write_count(), is_settled: false, ..seen });
+        Ok(())
+    }
+}
+
+pub(super) fn checked_offset(offset: u64) -> Result<u32> {
+    u32::try_from(offset).map_err(|_| Error::new(ace::AE_WRITE_FAILED, "An index file holds at most 4 GB"))
+}

@@ -1,0 +1,103 @@
+//! What an index file says about each of its orders.
+
+use std::cmp::Ordering;
+
+use super::cdx::Cdx;
+use super::codec::Codec;
+use super::ntx::Ntx;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IndexFormat {
+    Cdx,
+    /// A CDX's tree, alone in its file.
+    Idx,
+    Ntx,
+}
+
+impl IndexFormat {
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Cdx => "cdx",
+            Self::Idx => "idx",
+            Self::Ntx => "ntx",
+        }
+    }
+
+    pub fn longest_key(self) -> usize {
+        if self == Self::Ntx { 256 } else { 240 }
+    }
+
+    pub fn page_size(self) -> usize {
+        self.codec().page_size()
+    }
+
+    pub(super) fn codec(self) -> &'static dyn Codec {
+        if self == Self::Ntx { &Ntx } else { &Cdx }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Content {
+    #[default]
+    Keys,
+    FullText,
+    /// A "binary" index: one bit for each record.
+    Bits,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Definition {
+    /// Empty unless the file is compound.
+    pub name: Vec<u8>,
+    pub expression: Vec<u8>,
+    pub condition: Vec<u8>,
+    pub key_length: usize,
+    /// Of a number in an NTX.
+    pub decimals: u8,
+    pub is_unique: bool,
+    pub is_descending: bool,
+    /// One flag means candidate on a Visual FoxPro table, and custom on others.
+    pub is_custom_or_candidate: bool,
+    pub is_nullable: bool,
+    pub is_visual_foxpro: bool,
+    /// Empty for byte order.
+    pub collation: Vec<u8>,
+    pub content: Content,
+    /// The byte that a CDX drops from the end of a key. The file does not say: it follows from the key's type.
+    pub filler: u8,
+}
+
+/// An order's place in its file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tag {
+    pub definition: Definition,
+    pub format: IndexFormat,
+    /// Where its header is. It tells the tags of a file apart.
+    pub header: u32,
+    /// The keys that fit a page of fixed-size entries.
+    pub(super) page_keys: usize,
+}
+
+impl Tag {
+    pub(super) fn new(format: IndexFormat, definition: Definition, header: u32) -> Self {
+        Self { page_keys: format.codec().page_keys(definition.key_length), definition, format, header }
+    }
+
+    /// Whether the tree runs from high keys to low ones. A descending CDX does not: it is read backwards.
+    #[inline]
+    pub fn is_stored_descending(&self) -> bool {
+        self.definition.is_descending && self.format == IndexFormat::Ntx
+    }
+
+    /// Whether equal keys are in record order.
+    pub fn orders_ties(&self) -> bool {
+        self.format != IndexFormat::Ntx
+    }
+
+    /// Where a key lies in the tree, against the keys that start with `prefix`.
+    #[inline]
+    pub fn compare(&self, key: &[u8], prefix: &[u8]) -> Ordering {
+        let ordering = key[..prefix.len().min(key.len())].cmp(prefix);
+        if self.is_stored_descending() { ordering.reverse() } else { ordering }
+    }
+}
