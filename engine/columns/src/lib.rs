@@ -16,7 +16,7 @@ mod spool;
 mod vector;
 
 pub use budget::Reservation;
-pub use cache::{Input, TableScan, field_type, forget_rows, read_memo};
+pub use cache::{Input, TableScan, cell_value, field_type, forget_rows, lane_type, read_memo};
 pub use group::{Aggregate, Grouping, Measure, group};
 pub use keys::{Blanks, KeyRule};
 pub use limits::{Limits, configure};

@@ -26,6 +26,7 @@ impl Expr {
             Node::Call(op, operands) => match &operands[..] {
                 [only] => op.apply(&[only.evaluate(row)?], operands, self.ty),
                 [left, right] => op.apply(&[left.evaluate(row)?, right.evaluate(row)?], operands, self.ty),
+                [a, b, c] => op.apply(&[a.evaluate(row)?, b.evaluate(row)?, c.evaluate(row)?], operands, self.ty),
                 _ => {
                     let values: Vec<_> = operands.iter().map(|operand| operand.evaluate(row)).collect::<Result<_>>()?;
                     op.apply(&values, operands, self.ty)

@@ -7,9 +7,11 @@ mod compare;
 mod convert;
 mod evaluate;
 mod like;
+pub mod scalar;
 mod tree;
 mod types;
 mod value;
+pub mod xbase;
 
 pub use arithmetic::{Arithmetic, divide_units};
 pub use compare::{Comparison, ValueSet, compare_padded, trim_blanks};

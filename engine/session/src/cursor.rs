@@ -121,6 +121,16 @@ impl Cursor {
         Ok(self.own_exact.unwrap_or(self.connection.settings()?.exact))
     }
 
+    pub fn expression_settings(&self) -> Result<apace_table::ExpressionSettings> {
+        let settings = self.connection.settings()?;
+        Ok(apace_table::ExpressionSettings {
+            exact: self.own_exact.unwrap_or(settings.exact),
+            date_format: settings.date_format,
+            decimals: settings.decimals(),
+            alias: self.alias()?,
+        })
+    }
+
     /// A static result has no file. Programs ask for its name all the same, and get this one.
     pub fn path(&self) -> &Path {
         self.table().map_or(Path::new("result.tmp"), |table| table.file().path())

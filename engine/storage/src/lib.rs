@@ -32,6 +32,7 @@ pub use memo::{Memo, MemoRef};
 pub use memo_writes::Overwritten;
 pub use names::{find_path, path_from_bytes, path_to_bytes};
 pub use number::{parse_number, write_number};
+pub use os::local_time;
 pub use range_lock::RangeLock;
 pub use result_layout::ResultColumn;
 pub use shared_file::SharedFile;

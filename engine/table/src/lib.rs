@@ -1,5 +1,6 @@
 //! Internal to Apace: open tables, and one cursor for tables and results.
 
+mod compiled;
 mod cursor;
 mod definitions;
 mod getters;
@@ -8,6 +9,7 @@ mod read_ahead;
 mod table;
 mod write;
 
+pub use compiled::{Compiled, ExpressionSettings, Purpose};
 pub use cursor::{Cursor, ResultRows};
 pub use definitions::{design_table, parse_fields};
 pub use getters::{FieldText, Trim};

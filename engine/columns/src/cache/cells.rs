@@ -23,12 +23,12 @@ pub fn field_type(field: &Field) -> Type {
 }
 
 /// The type of what a scan gives for the field: for a memo, its address.
-pub(super) fn lane_type(field: &Field) -> Type {
+pub fn lane_type(field: &Field) -> Type {
     if field.kind.is_in_memo_file() { Type::LONG } else { field_type(field) }
 }
 
 /// The cell as a value of the field's [`lane_type`]. `None` for one that is blank or meaningless.
-pub(super) fn cell_value<'r>(field: &Field, ty: Type, cell: Cell<'r>) -> Result<Option<Value<'r>>> {
+pub fn cell_value<'r>(field: &Field, ty: Type, cell: Cell<'r>) -> Result<Option<Value<'r>>> {
     let too_large = || {
         let detail = format!("Field {} holds a number of more than 38 digits", field.name.escape_ascii());
         Error::new(ace::AE_VALUE_OVERFLOW, detail)

@@ -10,7 +10,7 @@ mod scan;
 mod sql_view;
 mod store;
 
-pub use cells::{field_type, read_memo};
+pub use cells::{cell_value, field_type, lane_type, read_memo};
 pub use scan::{Input, TableScan};
 pub(crate) use store::evict;
 pub use store::forget_rows;

@@ -152,7 +152,8 @@ fn write_fault(header: &[u8], layout: &Layout) -> Option<(u32, &'static str)> {
 
 /// The local date, as a header holds it.
 pub(crate) fn today() -> [u8; 3] {
-    let (year, month, day) = crate::os::local_date();
+    let (year, month, day) = crate::local_time().date().ymd();
+    let (month, day) = (month as u8, day as u8);
     [(year - 1900) as u8, month, day]
 }
 

@@ -116,13 +116,13 @@ pub(crate) fn path_to_bytes(path: &Path) -> Vec<u8> {
     path.as_os_str().as_bytes().to_vec()
 }
 
-/// Year, month and day.
-pub(crate) fn local_date() -> (i32, u8, u8) {
+/// Year, month, day, hour, minute and second.
+pub(crate) fn local_clock() -> [i32; 6] {
     // SAFETY: `tm` is plain data, which the call fills in.
     let now = unsafe {
         let mut now: libc::tm = std::mem::zeroed();
         libc::localtime_r(&libc::time(std::ptr::null_mut()), &mut now);
         now
     };
-    (now.tm_year + 1900, now.tm_mon as u8 + 1, now.tm_mday as u8)
+    [now.tm_year + 1900, now.tm_mon + 1, now.tm_mday, now.tm_hour, now.tm_min, now.tm_sec]
 }

@@ -9,3 +9,11 @@ mod windows;
 pub(crate) use linux::*;
 #[cfg(windows)]
 pub(crate) use windows::*;
+
+/// To the second.
+pub fn local_time() -> apace_value::Timestamp {
+    use apace_value::{Date, Timestamp};
+    let [year, month, day, hour, minute, second] = local_clock();
+    let date = Date::from_ymd(year, month as u32, day as u32).unwrap_or(Date::BLANK);
+    Timestamp::new(date, ((hour * 60 + minute) * 60 + second) * 1000)
+}

@@ -87,9 +87,9 @@ pub(crate) fn path_to_bytes(path: &Path) -> Vec<u8> {
     ansi_code_page().encode(&path.to_string_lossy()).into_owned()
 }
 
-/// Year, month and day.
-pub(crate) fn local_date() -> (i32, u8, u8) {
+/// Year, month, day, hour, minute and second.
+pub(crate) fn local_clock() -> [i32; 6] {
     let mut now = [0; 8];
     GetLocalTime(&mut now);
-    (now[0].into(), now[1] as u8, now[3] as u8)
+    [0, 1, 3, 4, 5, 6].map(|part| now[part].into())
 }
