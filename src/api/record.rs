@@ -3,7 +3,7 @@
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
-use crate::boundary::{Buffer, Out};
+use crate::boundary::{Buffer, Out, Room};
 use crate::handles::{FromHandle, Handle, Order, Statement, Table};
 
 pub fn get_record_count(handle: Handle, option: u16, count: Out<u32>) -> Result<()> {
@@ -103,4 +103,12 @@ pub fn get_record_crc(mut table: Table, crc: Out<u32>, options: u32) -> Result<(
         return Err(Error::new(AE_INVALID_OPTION, format!("CRC options {options}.")));
     }
     crc.set(table.rows()?.record_crc()?)
+}
+
+pub fn get_null_record(table: Table, record: Room) -> Result<()> {
+    record.set(&table.blank_record()?)
+}
+
+pub fn clear_record_buffer(table: Table, record: Room) -> Result<()> {
+    get_null_record(table, record)
 }

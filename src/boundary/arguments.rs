@@ -84,7 +84,26 @@ pub struct Wide(pub Vec<u16>);
 impl Argument<raw::Input<u16, u32>> for Wide {
     unsafe fn from_raw(raw::Input(data, length): raw::Input<u16, u32>, position: u32) -> Result<Self, Failure> {
         let size = length.checked_mul(2).ok_or_else(|| invalid_pointer(position))?;
-        let bytes: &[u8] = unsafe { Argument::from_raw(raw::Input(data.cast::<u8>(), size), position) }?;
+        let Text(bytes) = unsafe { Argument::from_raw(raw::Input(data.cast::<u8>(), size), position) }?;
         Ok(Self(bytes.as_chunks().0.iter().copied().map(u16::from_ne_bytes).collect()))
+    }
+}
+
+impl Argument<raw::Terminated<u16>> for Wide {
+    unsafe fn from_raw(raw::Terminated(text): raw::Terminated<u16>, position: u32) -> Result<Self, Failure> {
+        if text.is_null() {
+            return Err(invalid_pointer(position).into());
+        }
+        Ok(Self((0..).map(|at| unsafe { text.add(at).read_unaligned() }).take_while(|&unit| unit != 0).collect()))
+    }
+}
+
+/// A value for a field. One of no length may be a null pointer.
+pub struct Text<'a>(pub &'a [u8]);
+
+impl Argument<raw::Input<u8, u32>> for Text<'_> {
+    #[inline]
+    unsafe fn from_raw(raw: raw::Input<u8, u32>, position: u32) -> Result<Self, Failure> {
+        if raw.1 == 0 { Ok(Self(&[])) } else { unsafe { Argument::from_raw(raw, position) }.map(Self) }
     }
 }

@@ -101,7 +101,7 @@ impl<T: Copy + Default, L: Length> Buffer<T, L> {
     #[cold]
     fn too_small(&self, needed: usize) -> Result<()> {
         self.set_length(needed)?;
-        Err(Error::new(AE_INSUFFICIENT_BUFFER, format!("It holds {} and needs {needed}.", self.capacity)))
+        Err(too_small(self.capacity, needed))
     }
 }
 
@@ -125,4 +125,31 @@ impl<T, L: Length> Argument<raw::Output<T, L>> for Option<Buffer<T, L>> {
     unsafe fn from_raw(raw: raw::Output<T, L>, position: u32) -> std::result::Result<Self, Failure> {
         if raw.0.is_null() && raw.1.is_null() { Ok(None) } else { unsafe { Buffer::from_raw(raw, position) }.map(Some) }
     }
+}
+
+/// A buffer whose size the caller passes by value.
+pub struct Room(NonNull<u8>, usize);
+
+impl Room {
+    pub fn set(&self, bytes: &[u8]) -> Result<()> {
+        if bytes.len() > self.1 {
+            return Err(too_small(self.1, bytes.len()));
+        }
+        // SAFETY: no more than the size that the caller gave.
+        unsafe { ptr::copy(bytes.as_ptr(), self.0.as_ptr(), bytes.len()) };
+        Ok(())
+    }
+}
+
+impl Argument<raw::Input<u8, u32>> for Room {
+    unsafe fn from_raw(
+        raw::Input(data, size): raw::Input<u8, u32>,
+        position: u32,
+    ) -> std::result::Result<Self, Failure> {
+        Ok(Self(NonNull::new(data).ok_or_else(|| invalid_pointer(position))?, size as usize))
+    }
+}
+
+fn too_small(capacity: usize, needed: usize) -> Error {
+    Error::new(AE_INSUFFICIENT_BUFFER, format!("It holds {capacity} and needs {needed}."))
 }

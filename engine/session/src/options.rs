@@ -16,6 +16,10 @@ pub struct TableOptions {
     pub checks_rights: bool,
     /// Open a table whose memo file is missing. Reading a memo then fails.
     pub allow_missing_memo: bool,
+    /// `ADS_CLIPPER_MEMOS`.
+    pub drops_soft_returns: bool,
+    /// The handle comes from making the table.
+    pub is_created: bool,
 }
 
 impl Default for TableOptions {
@@ -28,6 +32,8 @@ impl Default for TableOptions {
             proprietary_locking: true,
             checks_rights: false,
             allow_missing_memo: false,
+            drops_soft_returns: false,
+            is_created: false,
         }
     }
 }
@@ -79,7 +85,7 @@ impl TableOptions {
         Ok(())
     }
 
-    /// Takes the option bits of `AdsOpenTable`. Those about indexes and new memos do not bear on reading.
+    /// Takes the option bits of `AdsOpenTable`.
     pub fn set_mode(&mut self, bits: u32) -> Result<()> {
         if bits & ADS_EXCLUSIVE != 0 && bits & ADS_SHARED != 0 {
             return Err(Error::new(AE_INVALID_OPTION, "A table cannot be both shared and exclusive."));
@@ -88,16 +94,18 @@ impl TableOptions {
             return Err(Error::new(AE_NOT_IMPLEMENTED, "Temporary tables."));
         }
         (self.read_only, self.exclusive) = (bits & ADS_READONLY != 0, bits & ADS_EXCLUSIVE != 0);
+        self.drops_soft_returns = bits & ADS_CLIPPER_MEMOS != 0;
         Ok(())
     }
 
     /// The option bits as `AdsGetTableOpenOptions` reports them.
     pub fn mode(&self) -> u32 {
-        /// The vendor sets it for every table outside a dictionary.
+        /// The vendor sets it for every table that it opens outside a dictionary.
         const FREE_TABLE: u32 = 0x1_0000;
         const CHANGES: u32 = ADS_TABLE_PERM_UPDATE | ADS_TABLE_PERM_INSERT | ADS_TABLE_PERM_DELETE;
         let access = if self.read_only { ADS_READONLY } else { CHANGES };
-        FREE_TABLE | ADS_TABLE_PERM_READ | access | if self.exclusive { ADS_EXCLUSIVE } else { 0 }
+        let origin = if self.is_created { 0 } else { FREE_TABLE };
+        origin | ADS_TABLE_PERM_READ | access | if self.exclusive { ADS_EXCLUSIVE } else { 0 }
     }
 
     pub(crate) fn for_open(&self) -> OpenOptions {
@@ -107,6 +115,7 @@ impl TableOptions {
             sharing: if self.exclusive { Sharing::Exclusive } else { Sharing::Shared },
             read_only: self.read_only,
             allow_missing_memo: self.allow_missing_memo,
+            drops_soft_returns: self.drops_soft_returns,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Making, copying and restructuring tables, and moving binary values between fields and files.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use apace_table::{CopiedRows, FieldChanges, Input, OpenOptions, Table, TableType, design_table, parse_fields};
 use apace_value::ace::{AE_BINARY_FILE_ERROR, AE_DATA_TOO_LONG, AE_IS_CURSOR_HANDLE};
@@ -13,7 +13,7 @@ impl Connection {
     /// The new table is open exclusively. `fields` and `memo_size` are as `AdsCreateTable` takes them.
     pub fn create_table(&self, request: &OpenRequest, fields: &[u8], memo_size: u16) -> Result<Cursor> {
         request.check_alias()?;
-        let options = TableOptions { exclusive: true, ..request.options };
+        let options = TableOptions { exclusive: true, is_created: true, ..request.options };
         let design = design_table(options.for_open(), parse_fields(fields)?, memo_size)?;
         let table = Table::create(&self.place_for(request.name)?, &design, options.for_open())?;
         Cursor::for_table(self.clone(), table, request.alias, options)
@@ -58,20 +58,18 @@ impl Cursor {
         if rows == CopiedRows::All && self.is_from_sql() { CopiedRows::Visible } else { rows }
     }
 
-    pub fn file_to_binary(&mut self, field: usize, kind: FieldType, name: &[u8]) -> Result<()> {
-        let path = paths::from_client(name);
-        let bytes = fs::read(&path).map_err(|error| unusable(&path, &error))?;
+    pub fn file_to_binary(&mut self, field: usize, kind: FieldType, path: &Path) -> Result<()> {
+        let bytes = fs::read(path).map_err(|error| unusable(path, &error))?;
         let total =
             u32::try_from(bytes.len()).map_err(|_| Error::new(AE_DATA_TOO_LONG, "A value has at most 4 GB."))?;
         self.set(field, Input::Binary { kind, total, offset: 0, bytes: &bytes })
     }
 
-    pub fn binary_to_file(&mut self, field: usize, name: &[u8]) -> Result<()> {
-        let path = paths::from_client(name);
-        fs::write(&path, self.rows()?.get_binary(field, 0)?).map_err(|error| unusable(&path, &error))
+    pub fn binary_to_file(&mut self, field: usize, path: &Path) -> Result<()> {
+        fs::write(path, self.rows()?.get_binary(field, 0)?).map_err(|error| unusable(path, &error))
     }
 }
 
-fn unusable(path: &std::path::Path, error: &std::io::Error) -> Error {
+fn unusable(path: &Path, error: &std::io::Error) -> Error {
     Error::new(AE_BINARY_FILE_ERROR, format!("{}: {error}", path.display()))
 }

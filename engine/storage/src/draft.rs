@@ -8,6 +8,7 @@ use apace_value::{Error, Result, ace};
 use crate::dbf::{self, END_OF_FILE, Header};
 use crate::memo::{DBT_BLOCK, new_memo_path};
 use crate::memo_writes::MemoFormat;
+use crate::names::find_companion;
 use crate::{Dialect, FileSystem, Layout, Memo, MemoRef, SharedFile, Sharing, TableDesign, TableFile};
 
 pub(crate) const PIECE: usize = 256 << 10;
@@ -74,7 +75,14 @@ impl<'s> Draft<'s> {
     /// Replaces a table of that name, unless it is in use.
     pub fn create(system: &'s dyn FileSystem, path: &Path, design: &TableDesign) -> Result<Self> {
         let memos = design.memo_format().map(|format| (new_memo_path(path, format.is_fpt), format));
-        Self::begin(system, path, dbf::new_header(design)?, memos)
+        let draft = Self::begin(system, path, dbf::new_header(design)?, memos)?;
+        // The old table's orders would otherwise turn up beside the first new one.
+        if let Some((index, _)) =
+            find_companion(path, &["cdx"]).filter(|(index, _)| index != path && design.dialect != Dialect::Dbase3)
+        {
+            _ = system.remove(&index);
+        }
+        Ok(draft)
     }
 
     pub(crate) fn begin(

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use apace_value::{Error, FieldType, Result, ace};
 
@@ -45,7 +47,9 @@ pub struct Memo {
 
 pub(crate) struct MemoFile {
     pub file: Arc<SharedFile>,
-    pub format: MemoFormat,
+    is_fpt: bool,
+    /// A pack may change it.
+    block_size: AtomicU32,
 }
 
 fn fpt_extension(table: &Path) -> &'static str {
@@ -93,7 +97,15 @@ impl MemoFile {
             _ => 0,
         };
         let block_size = if block_size == 0 && !is_fpt { DBT_BLOCK } else { block_size.into() };
-        Ok(Self { file, format: MemoFormat { is_fpt, block_size } })
+        Ok(Self { file, is_fpt, block_size: AtomicU32::new(block_size) })
+    }
+
+    pub fn format(&self) -> MemoFormat {
+        MemoFormat { is_fpt: self.is_fpt, block_size: self.block_size.load(Relaxed) }
+    }
+
+    pub fn set_format(&self, format: MemoFormat) {
+        self.block_size.store(format.block_size, Relaxed);
     }
 
     pub fn read(&self, memo: MemoRef) -> Result<Memo> {
@@ -102,12 +114,12 @@ impl MemoFile {
 
     /// The value, and how far into its first block it starts.
     pub fn read_placed(&self, memo: MemoRef) -> Result<(Memo, usize)> {
-        let offset = self.format.offset_of(memo.number);
+        let offset = self.format().offset_of(memo.number);
         let mut start = [0; FIRST_READ];
         let count = self.file.read_up_to(offset, &mut start)?;
         let start = &start[..count];
-        if offset == 0 || start.len() < if self.format.is_fpt { 8 } else { 1 } {
-            let (block, size) = (memo.number, self.format.block_size);
+        if offset == 0 || start.len() < if self.is_fpt { 8 } else { 1 } {
+            let (block, size) = (memo.number, self.format().block_size);
             return Err(self.file.unreadable(&format!("it has no memo at block {block}, with blocks of {size} bytes")));
         }
         let blob = |at: usize| {
@@ -115,9 +127,9 @@ impl MemoFile {
             let (mark, kind) = BLOB_MARKS.iter().find(|(mark, _)| prefix.starts_with(mark))?;
             Some((at + BLOB_PREFIX, u32::from_le_bytes(array(&prefix[mark.len()..])), Some(*kind)))
         };
-        let (skip, length, marked_as) = match blob(if self.format.is_fpt { 8 } else { 0 }) {
+        let (skip, length, marked_as) = match blob(if self.is_fpt { 8 } else { 0 }) {
             Some(blob) => blob,
-            None if self.format.is_fpt => (8, u32::from_be_bytes(array(&start[4..])), None),
+            None if self.is_fpt => (8, u32::from_be_bytes(array(&start[4..])), None),
             None if start.len() >= 8 && start.starts_with(DBASE4_MARK) => {
                 (8, u32::from_le_bytes(array(&start[4..])).saturating_sub(8), None)
             }

@@ -105,7 +105,7 @@ impl MemoFile {
         let (value, start) = self.read_placed(memo)?;
         let has_end_mark = start == 0;
         let mut stored = vec![0; start];
-        self.file.read_exactly(self.format.offset_of(memo.number), &mut stored, "the end of a memo")?;
+        self.file.read_exactly(self.format().offset_of(memo.number), &mut stored, "the end of a memo")?;
         grow(&mut stored, value.bytes.len() + 1)?;
         stored.truncate(start);
         stored.extend(value.bytes.into_iter().chain(has_end_mark.then_some(END_OF_TEXT)));
@@ -119,7 +119,7 @@ impl MemoFile {
         scheme: LockScheme,
         undo: &mut Vec<Overwritten>,
     ) -> Result<MemoRef> {
-        let format = self.format;
+        let format = self.format();
         let _lock = self.file.lock(scheme.memo())?;
         // An old value that cannot be read is left alone.
         if let Some((memo, bytes)) = old.and_then(|memo| Some((memo, self.read_stored(memo).ok()?)))
@@ -142,7 +142,7 @@ impl MemoFile {
 
     pub fn empty(&self) -> Result<()> {
         // The whole header is new, as other engines keep lists of free blocks in it.
-        self.file.write_all(0, &self.format.new_header())?;
+        self.file.write_all(0, &self.format().new_header())?;
         self.file.set_size(HEADER)
     }
 
@@ -154,16 +154,16 @@ impl MemoFile {
                 format!("Cannot write {}: its header {why}", self.file.path().display()),
             )
         };
-        if self.format.block_size == 0 {
+        if self.format().block_size == 0 {
             return Err(damaged("gives no block size"));
         }
         let mut bytes = [0; 4];
         self.file.read_up_to(0, &mut bytes)?;
-        let stated = if self.format.is_fpt { u32::from_be_bytes(array(&bytes)) } else { u32::from_le_bytes(bytes) };
+        let stated = if self.format().is_fpt { u32::from_be_bytes(array(&bytes)) } else { u32::from_le_bytes(bytes) };
         let size = self.file.status()?.size;
-        if u64::from(stated) > self.format.blocks(size) + MOST_UNWRITTEN_BLOCKS {
+        if u64::from(stated) > self.format().blocks(size) + MOST_UNWRITTEN_BLOCKS {
             return Err(damaged("names a free block far past its end"));
         }
-        Ok((stated.max(self.format.block_after(size)?), size))
+        Ok((stated.max(self.format().block_after(size)?), size))
     }
 }

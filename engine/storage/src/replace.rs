@@ -22,12 +22,16 @@ const NEW_MEMOS: &str = "apace-memo";
 impl TableFile {
     /// Removes the deleted records, or else recalls them, and the memo blocks that no record uses.
     /// The caller holds the table exclusively.
-    pub fn pack(&self, system: &dyn FileSystem, recalls: bool) -> Result<()> {
+    pub fn pack(&self, system: &dyn FileSystem, recalls: bool, memo_block_size: Option<u16>) -> Result<()> {
         let (layout, rows) = (self.layout(), self.snapshot()?.rows);
         let mut header = vec![0; self.offset_of(0) as usize];
         self.file.read_exactly(0, &mut header, "the end of its header")?;
-        let format = self.memo_file.as_ref().map(|_| self.memo_file().map(|memos| memos.format)).transpose()?;
-        let mut draft = self.draft_with(system, header, format)?;
+        let format = self.memo_file.as_ref().map(|_| self.memo_file().map(|memos| memos.format())).transpose()?;
+        let resized = |format: MemoFormat| match memo_block_size {
+            Some(size @ 1..) if format.is_fpt => MemoFormat { block_size: size.into(), ..format },
+            _ => format,
+        };
+        let mut draft = self.draft_with(system, header, format.map(resized))?;
         let (piece_rows, mut piece) = ((PIECE / layout.record_length) as u32, Vec::new());
         for first in (0..rows).step_by(piece_rows as usize) {
             piece.resize(piece_rows.min(rows - first) as usize * layout.record_length, 0);
@@ -46,7 +50,9 @@ impl TableFile {
                 draft.push(record)?;
             }
         }
-        self.replace_with(draft)
+        let new_format = draft.memos.as_ref().map(|&(_, format)| format);
+        self.replace_with(draft)?;
+        new_format.map_or(Ok(()), |format| self.memo_file().map(|memos| memos.set_format(format)))
     }
 
     /// A table with other fields, for [`Self::replace_with`].

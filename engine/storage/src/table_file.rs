@@ -161,7 +161,7 @@ impl TableFile {
     }
 
     pub fn memo_block_size(&self) -> Result<u32> {
-        Ok(self.memo_file()?.format.block_size)
+        Ok(self.memo_file()?.format().block_size)
     }
 
     pub fn read_memo(&self, memo: MemoRef) -> Result<Vec<u8>> {

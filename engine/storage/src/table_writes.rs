@@ -110,7 +110,7 @@ impl TableFile {
         undo: &mut Vec<Overwritten>,
     ) -> Result<MemoRef> {
         let memo_file = self.memo_file()?;
-        let stored = memo_file.format.encode(value, self.dialect() != Dialect::VisualFoxPro)?;
+        let stored = memo_file.format().encode(value, self.dialect() != Dialect::VisualFoxPro)?;
         memo_file.write(old, &stored, scheme, undo)
     }
 

@@ -46,16 +46,17 @@ pub fn design_table(options: OpenOptions, fields: Vec<FieldDefinition>, memo_siz
     };
     let is_marked = options.text != TextMode::Oem && dialect != Dialect::VisualFoxPro;
     let code_page_mark = if is_marked { WINDOWS_1252_MARK } else { 0 };
-    let memo_block_size = if dialect == Dialect::Dbase3 { 0 } else { memo_block_size(memo_size)? };
+    let memo_block_size =
+        if dialect == Dialect::Dbase3 { 0 } else { memo_block_size(memo_size.into())?.unwrap_or(DEFAULT_MEMO_BLOCK) };
     Ok(TableDesign { dialect, fields, memo_block_size, code_page_mark })
 }
 
 /// As in FoxPro, sizes up to 32 count in units of 512 bytes.
-pub(crate) fn memo_block_size(given: u16) -> Result<u16> {
+pub(crate) fn memo_block_size(given: u32) -> Result<Option<u16>> {
     match given {
-        0 => Ok(DEFAULT_MEMO_BLOCK),
-        1..=32 => Ok(given * 512),
-        33..=1024 => Ok(given),
+        0 => Ok(None),
+        1..=32 => Ok(Some(given as u16 * 512)),
+        33..=1024 => Ok(Some(given as u16)),
         _ => Err(Error::new(ace::AE_INVALID_MEMO_BLOCK_SIZE, format!("{given} is above 1024."))),
     }
 }

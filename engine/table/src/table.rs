@@ -55,6 +55,8 @@ pub struct OpenOptions {
     pub read_only: bool,
     /// Open a table whose memo file is missing. Reading a memo then fails.
     pub allow_missing_memo: bool,
+    /// Text memos are read without the line breaks that Clipper's editor puts in.
+    pub drops_soft_returns: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -1,8 +1,8 @@
 //! Copies the values of the current record to the caller. The engine does the converting.
 
 use apace_session::{Cursor, FieldText, Trim};
-use apace_value::ace::{ADS_GET_FORMAT_WEB, ADS_GET_UTF8, ADS_TRIM, AE_NOT_IMPLEMENTED};
-use apace_value::{Error, Result};
+use apace_value::Result;
+use apace_value::ace::{ADS_GET_FORMAT_WEB, ADS_GET_UTF8, ADS_TRIM};
 
 use super::index;
 use super::metadata::in_units;
@@ -13,15 +13,29 @@ use crate::handles::Table;
 #[inline(always)]
 fn text_request(cursor: &Cursor, field: Field, option: u16) -> Result<(usize, Trim)> {
     let field = index(cursor, field)?;
-    if u32::from(option) & (ADS_GET_UTF8 | ADS_GET_FORMAT_WEB) != 0 {
-        return Err(Error::new(AE_NOT_IMPLEMENTED, "The options ADS_GET_UTF8 and ADS_GET_FORMAT_*."));
-    }
     Ok((field, cursor.trim_for(field, Trim::from_option(option & ADS_TRIM as u16).unwrap_or_default())))
+}
+
+/// The field's text, if an option changes it for this type.
+#[cold]
+fn special_text(cursor: &mut Cursor, field: usize, trim: Trim, option: u16) -> Result<Option<Vec<u8>>> {
+    let (rows, format) = (cursor.rows()?, u32::from(option) & ADS_GET_FORMAT_WEB);
+    if format != 0
+        && let Some(text) = rows.get_iso_date(field, if format == ADS_GET_FORMAT_WEB { 'T' } else { ' ' })?
+    {
+        return Ok(Some(text.to_vec()));
+    }
+    Ok(if u32::from(option) & ADS_GET_UTF8 != 0 { rows.get_utf8(field, trim)?.map(<[u8]>::to_vec) } else { None })
 }
 
 #[inline]
 pub fn get_field(mut table: Table, field: Field, value: Buffer<u8, u32>, option: u16) -> Result<()> {
     let (field, trim) = text_request(&table, field, option)?;
+    if u32::from(option) > ADS_TRIM
+        && let Some(text) = special_text(&mut table, field, trim, option)?
+    {
+        return value.set_text(&text);
+    }
     match table.get_field(field, trim)? {
         FieldText::Text(text) => value.set_text(text),
         FieldText::Binary(bytes) => value.set(bytes),
@@ -30,12 +44,20 @@ pub fn get_field(mut table: Table, field: Field, value: Buffer<u8, u32>, option:
 
 pub fn get_field_w(mut table: Table, field: Field, value: Buffer<u16, u32>, option: u16) -> Result<()> {
     let (field, trim) = text_request(&table, field, option)?;
+    if let Some(text) = special_text(&mut table, field, trim, option & ADS_GET_FORMAT_WEB as u16)? {
+        return value.set_text(&text.into_iter().map(u16::from).collect::<Vec<_>>());
+    }
     value.set_text(table.get_field_wide(field, trim)?)
 }
 
 #[inline]
 pub fn get_string(mut table: Table, field: Field, value: Buffer<u8, u32>, option: u16) -> Result<()> {
     let (field, trim) = text_request(&table, field, option)?;
+    if u32::from(option) & ADS_GET_UTF8 != 0
+        && let Some(text) = table.rows()?.get_utf8(field, trim)?
+    {
+        return value.set_text(text);
+    }
     value.set_text(table.rows()?.get_string(field, trim)?)
 }
 

@@ -1,11 +1,11 @@
 //! Hands the caller's values to the engine, which does the converting.
 
-use apace_session::Input;
+use apace_session::{Input, paths};
 use apace_value::ace::*;
 use apace_value::{Date, Error, FieldType, Result, Timestamp};
 
 use super::index;
-use crate::boundary::{Field, Wide};
+use crate::boundary::{Field, Text, Wide};
 use crate::handles::{FromHandle, Handle, Order, Table};
 
 #[inline]
@@ -15,7 +15,7 @@ fn set(handle: Handle, field: Field, input: Input) -> Result<()> {
     order.set(field, input)
 }
 
-pub fn set_field(handle: Handle, field: Field, text: &[u8]) -> Result<()> {
+pub fn set_field(handle: Handle, field: Field, Text(text): Text) -> Result<()> {
     set(handle, field, Input::Field(text))
 }
 
@@ -23,7 +23,7 @@ pub fn set_field_w(handle: Handle, field: Field, text: Wide) -> Result<()> {
     set(handle, field, Input::FieldWide(&text.0))
 }
 
-pub fn set_string(handle: Handle, field: Field, text: &[u8]) -> Result<()> {
+pub fn set_string(handle: Handle, field: Field, Text(text): Text) -> Result<()> {
     set(handle, field, Input::String(text))
 }
 
@@ -95,18 +95,28 @@ pub fn set_null(handle: Handle, field: Field) -> Result<()> {
     set(handle, field, Input::Null)
 }
 
-pub fn set_binary(handle: Handle, field: Field, kind: u16, total: u32, offset: u32, bytes: &[u8]) -> Result<()> {
+pub fn set_binary(handle: Handle, field: Field, kind: u16, total: u32, offset: u32, Text(bytes): Text) -> Result<()> {
     set(handle, field, Input::Binary { kind: binary_kind(kind)?, total, offset, bytes })
 }
 
 pub fn file_to_binary(mut table: Table, field: Field, kind: u16, name: &[u8]) -> Result<()> {
     let field = index(&table, field)?;
-    table.file_to_binary(field, binary_kind(kind)?, name)
+    table.file_to_binary(field, binary_kind(kind)?, &paths::from_client(name))
 }
 
 pub fn binary_to_file(mut table: Table, field: Field, name: &[u8]) -> Result<()> {
     let field = index(&table, field)?;
-    table.binary_to_file(field, name)
+    table.binary_to_file(field, &paths::from_client(name))
+}
+
+pub fn file_to_binary_w(mut table: Table, field: Field, kind: u16, name: Wide) -> Result<()> {
+    let field = index(&table, field)?;
+    table.file_to_binary(field, binary_kind(kind)?, String::from_utf16_lossy(&name.0).as_ref())
+}
+
+pub fn binary_to_file_w(mut table: Table, field: Field, name: Wide) -> Result<()> {
+    let field = index(&table, field)?;
+    table.binary_to_file(field, String::from_utf16_lossy(&name.0).as_ref())
 }
 
 fn binary_kind(number: u16) -> Result<FieldType> {

@@ -63,6 +63,7 @@ pub fn create_table90(
     table.set_handle(|| {
         let name = not_empty(name)?;
         let mut options = table_options(table_type, char_type, lock_type, rights, collation)?;
+        check_none(mode & (ADS_SHARED | ADS_READONLY))?;
         options.set_mode(mode & ADS_TEMP_TABLE)?;
         let connection = given_or_implied(connection)?;
         let request = OpenRequest { name, alias: alias.unwrap_or_default(), options };
@@ -70,8 +71,17 @@ pub fn create_table90(
     })
 }
 
-pub fn pack_table(mut table: Table) -> Result<()> {
-    table.whole_table()?.pack()
+pub fn pack_table(table: Table) -> Result<()> {
+    pack_table120(table, 0, 0)
+}
+
+pub fn pack_table120(mut table: Table, memo_size: u32, options: u32) -> Result<()> {
+    check_none(options)?;
+    table.whole_table()?.pack(memo_size)
+}
+
+fn check_none(options: u32) -> Result<()> {
+    if options == 0 { Ok(()) } else { Err(Error::new(AE_INVALID_OPTION, format!("Options {options:#x}."))) }
 }
 
 pub fn zap_table(mut table: Table) -> Result<()> {
@@ -144,9 +154,28 @@ pub fn restructure_table(
     restructure_table90(connection, name, password, table_type, char_type, lock_type, rights, add, delete, change, None)
 }
 
-/// A password is for encrypted tables, which do not open.
 #[expect(clippy::too_many_arguments)]
 pub fn restructure_table90(
+    connection: Option<ConnectionHandle>,
+    name: &[u8],
+    password: Option<&[u8]>,
+    table_type: u16,
+    char_type: u16,
+    lock_type: u16,
+    rights: u16,
+    add: Option<&[u8]>,
+    delete: Option<&[u8]>,
+    change: Option<&[u8]>,
+    collation: Option<&[u8]>,
+) -> Result<()> {
+    restructure_table120(
+        connection, name, password, table_type, char_type, lock_type, rights, add, delete, change, collation, 0, 0,
+    )
+}
+
+/// A password is for encrypted tables, which do not open.
+#[expect(clippy::too_many_arguments)]
+pub fn restructure_table120(
     connection: Option<ConnectionHandle>,
     name: &[u8],
     _password: Option<&[u8]>,
@@ -158,12 +187,15 @@ pub fn restructure_table90(
     delete: Option<&[u8]>,
     change: Option<&[u8]>,
     collation: Option<&[u8]>,
+    memo_size: u32,
+    reserved: u32,
 ) -> Result<()> {
+    check_none(reserved)?;
     let options = table_options(table_type, char_type, lock_type, rights, collation)?;
     let [add, delete, change] = [add, delete, change].map(Option::unwrap_or_default);
     given_or_implied(connection)?.session.restructure_table(
         not_empty(name)?,
         options,
-        FieldChanges { add, delete, change },
+        FieldChanges { add, delete, change, memo_size },
     )
 }

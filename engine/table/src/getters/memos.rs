@@ -89,13 +89,23 @@ impl Cursor {
         }
     }
 
+    fn without_soft_returns(&self, field: usize, mut memo: Memo) -> Memo {
+        const SOFT_RETURN: [u8; 2] = *b"\x8d\n";
+        let is_text = self.layout.fields[field].kind == T::Memo && memo.marked_as.is_none();
+        if is_text && self.table().is_some_and(|table| table.options().drops_soft_returns) {
+            let pieces = memo.bytes.chunk_by(|&first, &second| [first, second] == SOFT_RETURN);
+            memo.bytes = pieces.filter(|&piece| piece != SOFT_RETURN).flatten().copied().collect();
+        }
+        memo
+    }
+
     fn load_memo(&mut self, field: usize) -> Result<()> {
         match self.typed_cell(field, "a memo", T::is_in_memo_file)? {
             _ if let Some(pending) = self.edit.pending_memo(&self.layout.fields[field]) => {
                 self.memo = (None, pending.clone())
             }
             Cell::Memo(memo) if self.memo.0 == Some(memo) => {}
-            Cell::Memo(memo) => self.memo = (Some(memo), self.read_memo(memo)?),
+            Cell::Memo(memo) => self.memo = (Some(memo), self.without_soft_returns(field, self.read_memo(memo)?)),
             _ => self.memo = (None, Memo::default()),
         }
         Ok(())

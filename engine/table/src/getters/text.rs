@@ -47,7 +47,7 @@ pub enum FieldText<'c> {
     Binary(&'c [u8]),
 }
 
-fn is_unicode(kind: T) -> bool {
+pub(crate) fn is_unicode(kind: T) -> bool {
     matches!(kind, T::NChar | T::NVarchar | T::NMemo)
 }
 
@@ -123,6 +123,33 @@ impl Cursor {
     /// `AdsGetStringW`.
     pub fn get_string_wide(&mut self, field: usize, trim: Trim) -> Result<&[u16]> {
         self.widen(field, trim, |cursor| cursor.get_string(field, trim))
+    }
+
+    /// `CCYY-MM-DD`, and for a timestamp the separator and `HH:MM:SS`. `None` for a field of another type.
+    pub fn get_iso_date(&mut self, field: usize, separator: char) -> Result<Option<&[u8]>> {
+        let kind = self.layout.fields[field].kind;
+        if !has_date(kind) {
+            return Ok(None);
+        }
+        let digits = self.date_digits(field)?;
+        let is_timestamp = matches!(kind, T::Timestamp | T::ModTime);
+        let seconds = is_timestamp.then(|| self.get_milliseconds(field)).transpose()?.map(|time| time / 1000);
+        Ok(Some(self.compose(|text| {
+            text.extend([&digits[..4], &digits[4..6], &digits[6..]].join(&b'-'));
+            if let Some(seconds) = seconds {
+                // Writing to memory cannot fail.
+                let _ = write!(text, "{separator}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+            }
+        })))
+    }
+
+    /// `None` unless the field is Unicode.
+    pub fn get_utf8(&mut self, field: usize, trim: Trim) -> Result<Option<&[u8]>> {
+        if !is_unicode(self.layout.fields[field].kind) {
+            return Ok(None);
+        }
+        self.text = String::from_utf16_lossy(trim.apply(self.unicode_text(field)?)).into_bytes();
+        Ok(Some(&self.text))
     }
 
     /// `AdsGetDate`.

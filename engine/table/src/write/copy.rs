@@ -29,7 +29,6 @@ impl Cursor {
         rows: CopiedRows,
         dates: &DateFormat,
     ) -> Result<()> {
-        self.write_record()?;
         let (fields, origins): (Vec<_>, Vec<_>) = self.fields_for(options.table_type, rows)?.into_iter().unzip();
         let mut design = design_table(options, fields, 0)?;
         if let Some(table) = self.table().filter(|table| table.options().table_type == options.table_type) {
@@ -100,8 +99,11 @@ impl Cursor {
 
     /// Leaves the cursor at EOF.
     fn for_each_row(&mut self, rows: CopiedRows, mut visit: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        if rows == CopiedRows::None {
+            return Ok(());
+        }
+        self.write_record()?;
         match rows {
-            CopiedRows::None => return Ok(()),
             CopiedRows::All if let Some(table) = self.table() => {
                 for number in 1..=table.file().snapshot()?.rows {
                     self.go_to_record(number)?;

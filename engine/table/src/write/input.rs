@@ -8,9 +8,16 @@ use apace_value::{
     parse_time,
 };
 use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+
+use crate::getters::is_unicode;
 
 /// Room for any double written without an exponent.
 const LONGEST_NUMBER: usize = 400;
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
 
 /// Each is named for its setter.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -87,10 +94,6 @@ pub(super) fn is_text(kind: T) -> bool {
     matches!(kind, T::Char | T::CiChar | T::Varchar | T::Memo) || is_unicode(kind)
 }
 
-pub(super) fn is_unicode(kind: T) -> bool {
-    matches!(kind, T::NChar | T::NVarchar | T::NMemo)
-}
-
 /// The conventions of a program's text.
 pub(crate) struct Encoder<'a> {
     pub charset: Charset,
@@ -104,8 +107,9 @@ impl Encoder<'_> {
     pub fn store(&self, field: &Field, record: &mut [u8], input: Input) -> Result<Option<Memo>> {
         let cell = match input {
             Input::String(text) if matches!(field.kind, T::Binary | T::Image) => {
-                let bytes =
-                    base64::engine::general_purpose::STANDARD.decode(text).map_err(|_| no_value(field, text))?;
+                let bytes = BASE64
+                    .decode(text)
+                    .map_err(|error| Error::new(ace::AE_INVALID_VALUE, format!("The text is not Base64: {error}")))?;
                 return store_bytes(field, record, bytes.into());
             }
             Input::String(text) if field.kind == T::Logical => {

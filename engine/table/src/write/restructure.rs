@@ -5,7 +5,7 @@ use apace_value::{DateFormat, Error, FieldType, Result, ace};
 
 use super::CopiedRows;
 use super::transfer::Origin;
-use crate::definitions::{entries, items, leading_integer, parse_field};
+use crate::definitions::{entries, items, leading_integer, memo_block_size, parse_field};
 use crate::{Cursor, design_table};
 
 /// As `AdsRestructureTable` takes them. Each is a list, separated by semicolons, and may be empty.
@@ -17,6 +17,8 @@ pub struct FieldChanges<'a> {
     pub delete: &'a [u8],
     /// As `add`, each after the name that the field has now.
     pub change: &'a [u8],
+    /// As `AdsCreateTable` takes it, or 0 for no change.
+    pub memo_size: u32,
 }
 
 struct Planned {
@@ -34,9 +36,10 @@ impl Cursor {
             self.plan(changes)?.into_iter().map(|field| (field.definition, field.origin)).unzip();
         let usual = design_table(self.own_table()?.options(), fields, 0)?;
         let has_memos = file.layout().has_memos();
+        let kept_size = if has_memos { file.memo_block_size()? as u16 } else { usual.memo_block_size };
         let design = TableDesign {
             dialect: if has_memos || file.dialect() == Dialect::VisualFoxPro { file.dialect() } else { usual.dialect },
-            memo_block_size: if has_memos { file.memo_block_size()? as u16 } else { usual.memo_block_size },
+            memo_block_size: memo_block_size(changes.memo_size)?.unwrap_or(kept_size),
             code_page_mark: file.code_page_mark(),
             ..usual
         };
@@ -82,7 +85,8 @@ impl Cursor {
         for entry in list(changes.add) {
             fields.push(planned(&items(entry), Origin::Nothing)?);
         }
-        if fields.is_empty() || [changes.add, changes.delete, changes.change].into_iter().flat_map(list).count() == 0 {
+        let has_changes = [changes.add, changes.delete, changes.change].into_iter().flat_map(list).count() > 0;
+        if fields.is_empty() || !has_changes && changes.memo_size == 0 {
             return Err(Error::new(
                 ace::AE_RESTRUCTURE_FAILED,
                 "There is nothing to change, or no field would be left",

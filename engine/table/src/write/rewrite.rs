@@ -6,15 +6,17 @@ use apace_storage::{Disk, TableFile};
 use apace_value::{Error, Result, ace};
 
 use crate::Cursor;
+use crate::definitions::memo_block_size;
 
 impl Cursor {
-    /// Removes the deleted rows and unused memo blocks.
-    pub fn pack(&mut self) -> Result<()> {
-        self.rewrite(|file| file.pack(&Disk, false))
+    /// Removes the deleted rows and unused memo blocks. `memo_size` is as `AdsCreateTable` takes it, or 0 for no change.
+    pub fn pack(&mut self, memo_size: u32) -> Result<()> {
+        let block_size = memo_block_size(memo_size)?;
+        self.rewrite(|file| file.pack(&Disk, false, block_size))
     }
 
     pub fn recall_all(&mut self) -> Result<()> {
-        self.rewrite(|file| file.pack(&Disk, true))
+        self.rewrite(|file| file.pack(&Disk, true, None))
     }
 
     pub fn zap(&mut self) -> Result<()> {

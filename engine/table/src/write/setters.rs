@@ -51,6 +51,16 @@ impl Cursor {
         Ok(())
     }
 
+    /// What a new row holds.
+    pub fn blank_record(&self) -> Result<Vec<u8>> {
+        if let Some(table) = self.table() {
+            return Ok(table.layout().blank_record());
+        }
+        let mut record = vec![0; self.layout.record_length];
+        (0..self.layout.fields.len()).try_for_each(|field| self.layout.put(field, &mut record, &Cell::Null))?;
+        Ok(record)
+    }
+
     fn check_input(&self, field: usize, input: &Input) -> Result<()> {
         let is_visual = || self.table().is_none_or(|table| table.options().table_type == TableType::Vfp);
         let field = &self.layout.fields[field];

@@ -3,7 +3,8 @@
 use apace_storage::{Cell, CellFormat, Field, Memo};
 use apace_value::{FieldType as T, Result, ace};
 
-use super::input::{Encoder, Input, is_text, is_unicode, store_bytes, wrong_type};
+use super::input::{Encoder, Input, is_text, store_bytes, wrong_type};
+use crate::getters::is_unicode;
 use crate::{Cursor, FieldText, Trim};
 
 /// Where a field of the other table gets its value.

@@ -166,7 +166,7 @@ fn a_memo_that_was_overwritten_in_place_is_put_back() {
 #[test]
 fn a_pack_is_all_or_nothing() {
     let done = [ROWS[0], ROWS[2]];
-    let pack = |cursor: Cursor, system: &Faulty| cursor.table().unwrap().file().pack(system, false);
+    let pack = |cursor: Cursor, system: &Faulty| cursor.table().unwrap().file().pack(system, false, None);
     survives(Sharing::Exclusive, pack, &done, |fault, rows| fault != Fault::FullDisk && rows == done);
 }
 

@@ -19,7 +19,7 @@ fn assert_refused(stock: &Stock, code: u32, reason: &str) {
     let (before, mut cursor) = (stock.files(), stock.open(Sharing::Exclusive));
     assert_eq!(text(&mut cursor, 0), "bolt");
     for outcome in
-        [cursor.append_record(), set(&mut cursor, 0, "x"), cursor.set_deleted(true), cursor.pack(), cursor.zap()]
+        [cursor.append_record(), set(&mut cursor, 0, "x"), cursor.set_deleted(true), cursor.pack(0), cursor.zap()]
     {
         let error = outcome.unwrap_err();
         assert!(error.code() == code && error.detail().contains(reason), "{error}");
