@@ -1,8 +1,8 @@
 //! Connecting and disconnecting.
 
-use apace_session::{ConnectOptions, Connection, Settings, check_server_types, paths};
+use apace_session::{ConnectOptions, Connection, Settings, check_server_types, local_time, paths};
 use apace_value::ace::{ADS_LOCAL_SERVER, AE_NO_CONNECTION, AE_NOT_IMPLEMENTED};
-use apace_value::{Error, Result};
+use apace_value::{Error, Result, write_time};
 
 use crate::boundary::{Buffer, Out};
 use crate::handles::{ConnectionHandle, Handle, Object};
@@ -109,6 +109,19 @@ pub fn get_connection_type(_: ConnectionHandle, server_type: Out<u16>) -> Result
 
 pub fn get_server_name(_: ConnectionHandle, name: Buffer<u8, u16>) -> Result<()> {
     name.set_text(paths::host_name().as_bytes())
+}
+
+pub fn get_server_time(
+    connection: ConnectionHandle,
+    date: Buffer<u8, u16>,
+    milliseconds: Out<i32>,
+    time: Buffer<u8, u16>,
+) -> Result<()> {
+    let (now, mut text) = (local_time(), Vec::new());
+    write_time(now.time(), &mut text);
+    date.set_text(&connection.session.settings()?.date_format.format(now.date()))?;
+    milliseconds.set(now.time())?;
+    time.set_text(&text)
 }
 
 /// A local connection cannot be lost.

@@ -14,7 +14,7 @@ mod settings;
 mod statement;
 mod writing;
 
-pub use apace_storage::Field;
+pub use apace_storage::{Field, local_time};
 pub use apace_table::{CopiedRows, FieldChanges, FieldText, Input, TableType, TextMode, Trim};
 pub use connection::{ConnectOptions, Connection, OpenRequest};
 pub use cursor::Cursor;
