@@ -1,5 +1,8 @@
 //! Keys as fixed runs of 64-bit words that order and equal as their values do. Sorts and groups share them.
 
+use std::borrow::Borrow;
+use std::sync::Arc;
+
 use apace_expr::{Class, Type, Value, trim_blanks};
 use apace_value::{Error, FieldType, Result, ace};
 
@@ -104,6 +107,16 @@ impl KeyLayout {
             }
         }
         Ok(())
+    }
+
+    /// The keys of all rows of at least one column.
+    pub fn encode_all<C: Borrow<Column>>(&self, columns: &[C]) -> Result<Vec<u64>> {
+        let mut keys = Vec::new();
+        self.encode(columns.iter().map(C::borrow), columns[0].borrow().rows(), &mut keys).map(|()| keys)
+    }
+
+    pub fn encode_rows(&self, columns: &[Arc<Column>], rows: &[u32]) -> Result<Vec<u64>> {
+        self.encode_all(&columns.iter().map(|column| column.gather(rows)).collect::<Vec<_>>())
     }
 
     /// The column that a part of these keys came from. Text of varying length comes back without trailing blanks.

@@ -7,6 +7,8 @@ mod budget;
 mod cache;
 mod evaluate;
 mod group;
+mod join;
+mod key_table;
 mod keys;
 mod limits;
 mod parallel;
@@ -17,7 +19,9 @@ mod vector;
 
 pub use budget::Reservation;
 pub use cache::{Input, TableScan, cell_value, field_type, forget_rows, lane_type, read_memo};
+pub use evaluate::{BatchFunction, call_on_batches};
 pub use group::{Aggregate, Grouping, Measure, group};
+pub use join::{FirstMatches, Join, JoinKey, JoinTable, join};
 pub use keys::{Blanks, KeyRule};
 pub use limits::{Limits, configure};
 pub use sort::{Order, sort};

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use apace_expr::{Expr, Slot};
-use apace_value::Result;
+use apace_value::{Error, Result, ace};
 
 use crate::{Batch, limits, parallel};
 
@@ -162,15 +162,14 @@ pub fn for_each_in_order(
 }
 
 fn one_by_one(source: &dyn Source, mut consume: impl FnMut(Batch) -> Result<ControlFlow<()>>) -> Result<()> {
-    let mut flow = ControlFlow::Continue(());
+    let mut has_stopped = false;
     for part in 0..source.parts() {
+        // A part can be very long, and an error is the one way out of it.
         let outcome = source.run(part, &mut |batch| {
-            if flow.is_continue() {
-                flow = consume(batch)?;
-            }
-            Ok(())
+            has_stopped = consume(batch)?.is_break();
+            if has_stopped { Err(Error::new(ace::AE_SQL_INTERNAL, "No more rows are wanted")) } else { Ok(()) }
         });
-        if flow.is_break() {
+        if has_stopped {
             break;
         }
         outcome?;

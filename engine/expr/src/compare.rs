@@ -29,6 +29,18 @@ impl Comparison {
         }
     }
 
+    /// The test that holds where this one does not.
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Equal => Self::NotEqual,
+            Self::NotEqual => Self::Equal,
+            Self::Less => Self::AtLeast,
+            Self::AtMost => Self::Greater,
+            Self::Greater => Self::AtMost,
+            Self::AtLeast => Self::Less,
+        }
+    }
+
     /// The same test with its operands exchanged.
     pub fn mirrored(self) -> Self {
         match self {

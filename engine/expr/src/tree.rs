@@ -48,7 +48,7 @@ pub enum Op {
     Function(Arc<dyn Function>),
 }
 
-pub trait Function: Debug + Send + Sync {
+pub trait Function: std::any::Any + Debug + Send + Sync {
     /// Functions of one name do the same.
     fn name(&self) -> &str;
 
@@ -141,6 +141,27 @@ impl Expr {
             Node::Constant(_) | Node::Column(_) => &mut [],
             Node::Call(_, operands) | Node::And(operands) | Node::Or(operands) | Node::Case(operands) => operands,
         }
+    }
+
+    /// Replaces each expression for which there is a replacement, from the outside in.
+    pub fn replace(&mut self, replacement: &impl Fn(&Self) -> Option<Self>) {
+        match replacement(self) {
+            Some(other) => *self = other,
+            None => self.operands_mut().iter_mut().for_each(|operand| operand.replace(replacement)),
+        }
+    }
+
+    /// Adds the terms of a conjunction, or else the expression itself.
+    pub fn into_terms(self, terms: &mut Vec<Self>) {
+        match self.node {
+            Node::And(inner) => inner.into_iter().for_each(|term| term.into_terms(terms)),
+            _ => terms.push(self),
+        }
+    }
+
+    /// The count of its nodes.
+    pub fn size(&self) -> usize {
+        1 + self.operands().iter().map(Self::size).sum::<usize>()
     }
 
     /// Whether this or any expression inside it passes the test.

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use apace_columns::{
-    Batch, Column, Reservation, Source, Spool, TableScan, chain, filter, for_each_in_order, group, project, sort,
+    Batch, Column, Reservation, Source, Spool, TableScan, chain, filter, for_each_in_order, group, join, project, sort,
 };
 use apace_expr::{Slot, Type, Value};
 use apace_table::{Cursor, RowSet};
@@ -16,13 +16,12 @@ use crate::syntax::Limit;
 
 pub fn answer(answer: Answer) -> Result<Cursor> {
     match answer {
-        Answer::Static { mut plan, outputs, charset } => {
-            plan.prune(outputs.iter().map(|output| output.slot).collect());
+        Answer::Static { plan, outputs, charset } => {
+            let plan = plan.prepared(outputs.iter().map(|output| output.slot).collect());
             cursor_over(spool(plan)?, &outputs, charset)
         }
-        Answer::Live { table, columns, mut rows } => {
-            rows.iter_mut().for_each(|(plan, slot)| plan.prune(vec![*slot]));
-            let rows = match rows {
+        Answer::Live { table, columns, rows } => {
+            let rows = match rows.map(|(plan, slot)| (plan.prepared(vec![slot]), slot)) {
                 None => RowSet::All,
                 Some((plan @ Plan::Sort(..), slot)) => ordered_rows(spool(plan)?, slot)?,
                 Some((plan, slot)) => marked_rows(&source(plan, false)?, slot)?,
@@ -33,11 +32,20 @@ pub fn answer(answer: Answer) -> Result<Cursor> {
 }
 
 /// With `compacts`, the batches will be kept, so their selected rows are best copied out while parts run in parallel.
-fn source(plan: Plan, compacts: bool) -> Result<Arc<dyn Source>> {
+pub fn source(plan: Plan, compacts: bool) -> Result<Arc<dyn Source>> {
     Ok(match plan {
-        Plan::Scan(scan) => {
-            Arc::new(TableScan::new(scan.table.file(), scan.table.layout(), scan.inputs, scan.hides_deleted)?)
+        Plan::Scan(scan) => match scan.opened.get() {
+            Some(opened) => opened.clone(),
+            None => {
+                let opened = TableScan::new(scan.table.file(), scan.table.layout(), scan.inputs, scan.hides_deleted)?;
+                scan.opened.get_or_init(|| opened.into()).clone()
+            }
+        },
+        Plan::Join(sides, how) => {
+            let [probe, build] = *sides;
+            join(source(probe, false)?, &source(build, false)?, how)?
         }
+        Plan::LeftJoin(..) | Plan::Product(_) => unreachable!("joins are planned before they run"),
         Plan::Filter(input, condition) => filter(source(*input, false)?, condition),
         Plan::Project(input, outputs) => project(source(*input, false)?, outputs, compacts),
         Plan::Chain(inputs) => chain(inputs.into_iter().map(|input| source(input, compacts)).collect::<Result<_>>()?),
@@ -45,7 +53,7 @@ fn source(plan: Plan, compacts: bool) -> Result<Arc<dyn Source>> {
     })
 }
 
-fn spool(plan: Plan) -> Result<Spool> {
+pub fn spool(plan: Plan) -> Result<Spool> {
     let mut rows = Spool::default();
     match plan {
         Plan::Group(input, grouping) => return group(&source(*input, false)?, &grouping),

@@ -4,12 +4,15 @@
 //! data, because pool threads share it.
 
 mod bind;
+mod blanks;
 mod execute;
 mod functions;
+mod optimize;
 mod parse;
 mod plan;
 mod prune;
 mod result;
+mod subquery;
 mod syntax;
 
 use apace_table::{Catalog, Cursor};

@@ -12,7 +12,10 @@ fn with_inputs<'a>(mut needed: Vec<Slot>, exprs: impl IntoIterator<Item = &'a Ex
 impl Plan {
     pub fn prune(&mut self, mut needed: Vec<Slot>) {
         match self {
-            Self::Scan(scan) => scan.inputs.retain(|(slot, _)| needed.contains(slot)),
+            Self::Scan(scan) => {
+                scan.inputs.retain(|(slot, _)| needed.contains(slot));
+                scan.opened = Default::default();
+            }
             Self::OneRow(_) => {}
             Self::Filter(input, condition) => input.prune(with_inputs(needed, [&*condition])),
             Self::Project(input, outputs) => {
@@ -28,6 +31,16 @@ impl Plan {
                 input.prune(needed);
             }
             Self::Limit(input, _) => input.prune(needed),
+            Self::Join(sides, join) => {
+                join.probe_slots.retain(|slot| needed.contains(slot));
+                join.build_slots.retain(|(slot, _)| needed.contains(slot));
+                let needed = with_inputs(
+                    needed,
+                    join.keys.iter().flat_map(|key| [&key.probe, &key.build]).chain(&join.residual),
+                );
+                sides.iter_mut().for_each(|side| side.prune(needed.clone()));
+            }
+            Self::LeftJoin(..) | Self::Product(_) => unreachable!("joins are planned before they are pruned"),
             Self::Chain(inputs) => inputs.iter_mut().for_each(|input| input.prune(needed.clone())),
         }
     }

@@ -1,6 +1,6 @@
 //! A static result as a cursor. Its rows stay in columns, and a record is built when the cursor reaches it.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use apace_columns::{Batch, Column, Spool};
@@ -26,10 +26,11 @@ pub fn cursor_over(spool: Spool, outputs: &[Output], charset: Charset) -> Result
     if spool.rows() >= u32::MAX.into() {
         return Err(Error::new(ace::AE_SQL_OUT_OF_RANGE, "The result has more rows than there are record numbers"));
     }
-    let mut taken = HashSet::new();
+    let names = unique_names(outputs.iter().map(|output| &output.name[..]));
     let columns: Vec<_> = outputs
         .iter()
-        .map(|output| result_column(spool.fitting_type(output.slot, output.ty), unique_name(&output.name, &mut taken)))
+        .zip(names)
+        .map(|(output, name)| result_column(spool.fitting_type(output.slot, output.ty), name))
         .collect();
     let layout = Arc::new(Layout::for_results(&columns)?);
     let slots = outputs.iter().map(|output| output.slot).collect();
@@ -41,15 +42,20 @@ pub fn cursor_over(spool: Spool, outputs: &[Output], charset: Charset) -> Result
 }
 
 /// A repeated name gets `_1`, `_2` and so on.
-fn unique_name(name: &[u8], taken: &mut HashSet<Vec<u8>>) -> Vec<u8> {
-    let mut candidate = name.to_vec();
-    for suffix in 1u32.. {
-        if taken.insert(candidate.to_ascii_uppercase()) {
-            break;
+pub fn unique_names<'a>(names: impl Iterator<Item = &'a [u8]>) -> Vec<Vec<u8>> {
+    // For each name that is taken, the last suffix tried on it.
+    let mut taken: HashMap<Vec<u8>, u32> = HashMap::new();
+    let unique = |name: &[u8]| {
+        let mut candidate = name.to_vec();
+        while taken.contains_key(&candidate.to_ascii_uppercase()) {
+            let suffix = taken.entry(name.to_ascii_uppercase()).or_default();
+            *suffix += 1;
+            candidate = [name, format!("_{suffix}").as_bytes()].concat();
         }
-        candidate = [name, format!("_{suffix}").as_bytes()].concat();
-    }
-    candidate
+        taken.insert(candidate.to_ascii_uppercase(), 0);
+        candidate
+    };
+    names.map(unique).collect()
 }
 
 /// A static cursor's columns have the shapes of ADT fields.

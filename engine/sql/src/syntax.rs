@@ -37,7 +37,7 @@ pub struct Select<'a> {
     pub top: Option<Limit>,
     pub is_distinct: bool,
     pub items: &'a [Item<'a>],
-    pub from: Option<TableName<'a>>,
+    pub from: Option<&'a From<'a>>,
     pub filter: Option<&'a Expr<'a>>,
     pub group: &'a [Expr<'a>],
     pub having: Option<&'a Expr<'a>>,
@@ -56,9 +56,18 @@ pub enum Item<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct TableName<'a> {
-    pub name: Name<'a>,
-    pub alias: Option<Name<'a>>,
+pub enum From<'a> {
+    Table { name: Name<'a>, alias: Option<Name<'a>> },
+    Derived { query: &'a Query<'a>, alias: Name<'a> },
+    Join { kind: JoinKind, left: &'a From<'a>, right: &'a From<'a>, on: Option<&'a Expr<'a>> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JoinKind {
+    Inner,
+    Left,
+    Right,
+    Full,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -111,4 +120,18 @@ pub enum Operator<'a> {
     /// Without an operand, `COUNT(*)`.
     Aggregate(Aggregate),
     Function(Name<'a>),
+    /// The value that each WHEN is compared with, if there is one; WHEN and THEN in turn; and ELSE.
+    Case {
+        has_value: bool,
+    },
+    /// With ANY and ALL, the operand is the value that is compared.
+    Subquery(Subquery, &'a Query<'a>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subquery {
+    Scalar,
+    Exists,
+    Any(Comparison),
+    All(Comparison),
 }

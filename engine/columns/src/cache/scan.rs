@@ -24,6 +24,11 @@ pub enum Input {
 }
 
 impl Input {
+    /// The type of what a scan gives for it.
+    pub fn ty(self, layout: &Layout) -> Type {
+        self.field().map_or(Type::LONG, |field| super::cells::lane_type(&layout.fields[field]))
+    }
+
     pub fn field(self) -> Option<usize> {
         if let Self::Field(field) | Self::SqlField(field) = self { Some(field) } else { None }
     }
@@ -90,7 +95,9 @@ impl TableScan {
         let found = self.cached.find(chunk, &self.fields).filter(|(version, _)| version.rows == rows.len());
         if let Some((version, mut columns)) = found {
             let missing: Vec<usize> = (0..columns.len()).filter(|&nth| columns[nth].is_none()).collect();
-            if missing.is_empty() && self.ground.is_some() && version.ground == self.ground {
+            if missing.is_empty()
+                && (version.tick == self.tick || self.ground.is_some() && version.ground == self.ground)
+            {
                 return Ok(columns.into_iter().flatten().collect());
             }
             // Bytes that hash as before are not torn, and the columns that we have are theirs.
@@ -130,7 +137,7 @@ impl TableScan {
         decoded: Decoded,
     ) -> Vec<Arc<Column>> {
         let columns: Vec<_> = decoded.columns.into_iter().map(Arc::new).collect();
-        let version = Version { rows, hash: decoded.hash, ground };
+        let version = Version { rows, hash: decoded.hash, ground, tick: self.tick };
         self.cached.keep(chunk, version, self.tick, fields.iter().copied().zip(columns.iter().cloned()));
         columns
     }
@@ -158,10 +165,9 @@ impl Source for TableScan {
         let decoded = |field: usize| self.fields.binary_search(&field).ok().map(|nth| columns[nth].clone());
         for &(slot, input) in &self.inputs {
             let column = match input {
-                Input::Field(field) | Input::SqlField(field) => decoded(field).map(|column| match column.blanks {
-                    Some(_) if !self.blank_is_null => Arc::new(Column { blanks: None, ..Column::clone(&column) }),
-                    _ => column,
-                }),
+                Input::Field(field) | Input::SqlField(field) => {
+                    decoded(field).map(|column| if self.blank_is_null { column } else { column.without_blanks() })
+                }
                 Input::RecordNumber => Some(Arc::new(record_numbers(rows.clone()))),
             };
             if let Some(column) = column {

@@ -45,6 +45,8 @@ pub(super) struct Version {
     pub rows: usize,
     pub hash: u128,
     pub ground: Option<Ground>,
+    /// The scan that last read the bytes. It may run again, for a subquery, without reading them again.
+    pub tick: u64,
 }
 
 impl CachedTable {

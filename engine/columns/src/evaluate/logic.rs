@@ -59,5 +59,8 @@ pub(super) fn case(parts: &[Expr], batch: &Batch, active: Option<&Bitmap>) -> Re
             open = open.without(&chosen);
         }
     }
-    Ok(Column::interleave(&results.iter().map(|result| &**result).collect::<Vec<_>>(), &picks))
+    Ok(Column {
+        blanks: None,
+        ..Column::interleave(&results.iter().map(|result| &**result).collect::<Vec<_>>(), &picks)
+    })
 }

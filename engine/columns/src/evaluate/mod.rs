@@ -4,6 +4,7 @@
 //! vector path where its lanes allow one, then runs once per dictionary entry, and otherwise once per row.
 
 mod arithmetic;
+mod batch_function;
 mod compare;
 mod logic;
 #[cfg(test)]
@@ -15,6 +16,8 @@ use apace_expr::{Expr, Node, Op, Row, Slot, Type, Value};
 use apace_simd::Isa;
 use apace_value::Result;
 
+use batch_function::Adapter;
+pub use batch_function::{BatchFunction, call_on_batches};
 pub(crate) use compare::with_constant;
 
 use crate::vector::{Batch, Bitmap, Builder, Column, Data, Texts};
@@ -75,6 +78,13 @@ impl Batch {
             Node::And(terms) => logic::until(false, terms, self, active)?,
             Node::Or(terms) => logic::until(true, terms, self, active)?,
             Node::Case(parts) => logic::case(parts, self, active)?,
+            Node::Call(op, exprs) if let Some(adapter) = Adapter::of(op) => {
+                let columns = exprs
+                    .iter()
+                    .map(|operand| self.evaluate_active(operand, active).map(Some))
+                    .collect::<Result<_>>()?;
+                return adapter.function.apply(&Batch { rows: self.rows, selection: active.cloned(), columns });
+            }
             // Row by row, only one memo is in memory at a time.
             Node::Call(_, exprs) if exprs.iter().any(|operand| operand.ty.kind.is_in_memo_file()) => {
                 row_by_row(expr.ty, self.rows, active, |row, column| {

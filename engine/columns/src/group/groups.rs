@@ -7,10 +7,10 @@ use apace_simd::count_by_code;
 use apace_value::Result;
 
 use super::dense::DenseKeys;
-use super::key_table::{KeyTable, hash};
 use super::tally::{Argument, Membership, NO_GROUP, Tally};
 use super::{Aggregate, Grouping};
 use crate::budget::Reservation;
+use crate::key_table::{KeyTable, Share};
 use crate::keys::KeyLayout;
 use crate::sort::sorted_rows;
 use crate::vector::{Builder, batch_rows_for};
@@ -49,28 +49,6 @@ impl Plan {
             arguments[nth].wants_extremes |= matches!(measure.aggregate, Aggregate::Min | Aggregate::Max);
         }
         Self { grouping: grouping.clone(), layout: KeyLayout::new(keys(), 0), arguments, distinct }
-    }
-}
-
-/// The groups whose hash, in `bits` of its middle bits, is `value`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Share {
-    bits: u32,
-    value: u64,
-}
-
-impl Share {
-    pub const ALL: Self = Self { bits: 0, value: 0 };
-    /// The hash table uses the lowest and the highest bits.
-    const BITS: std::ops::Range<u32> = 32..44;
-
-    pub fn split(self) -> Option<[Self; 4]> {
-        (Self::BITS.start + self.bits < Self::BITS.end)
-            .then(|| [0, 1, 2, 3].map(|quarter| Self { bits: self.bits + 2, value: self.value | quarter << self.bits }))
-    }
-
-    fn holds(self, key: &[u64]) -> bool {
-        hash(key) >> Self::BITS.start & !(u64::MAX << self.bits) == self.value
     }
 }
 
@@ -123,14 +101,7 @@ impl Groups {
         let mut arguments = evaluate(&mut plan.arguments.iter().map(|argument| &argument.expr))?;
         let mut selection = batch.selection.clone();
         if self.share != Share::ALL {
-            let rows = batch.selected_rows();
-            let words = encode(&plan.layout, &gather(&keys, &rows))?;
-            let mut held = Bitmap::filled(batch.rows, false);
-            rows.iter()
-                .zip(words.chunks(plan.layout.words))
-                .filter(|(_, key)| self.share.holds(key))
-                .for_each(|(&row, _)| held.set(row as usize));
-            selection = Some(held);
+            selection = Some(self.share.rows_of(&plan.layout, &keys, selection.as_ref())?);
         }
         for (nth, (expr, layout)) in plan.distinct.iter().enumerate() {
             let argument = batch.evaluate(expr)?;
@@ -154,14 +125,14 @@ impl Groups {
             return Ok(());
         }
         if !DenseKeys::fit(&keys) {
-            let groups = self.number(&encode(&plan.layout, &keys)?)?;
+            let groups = self.number(&plan.layout.encode_all(&keys)?)?;
             groups.iter().for_each(|&group| self.rows[group as usize] += 1);
             return self.feed(&arguments, &Membership::Each(&groups));
         }
         let dense = DenseKeys::new(&keys, selection.as_ref());
         let (present, counts) = present_codes(&dense, !plan.grouping.measures.is_empty());
         let mut groups = [NO_GROUP; 256];
-        for (&code, group) in present.iter().zip(self.number(&encode(&plan.layout, &dense.keys_of(&present))?)?) {
+        for (&code, group) in present.iter().zip(self.number(&plan.layout.encode_all(&dense.keys_of(&present))?)?) {
             groups[code as usize] = group;
             self.rows[group as usize] += u64::from(counts[code as usize]);
         }
@@ -241,12 +212,6 @@ fn gather(columns: &[Arc<Column>], rows: &[u32]) -> Vec<Arc<Column>> {
     columns.iter().map(|column| Arc::new(column.gather(rows))).collect()
 }
 
-fn encode<C: std::borrow::Borrow<Column>>(layout: &KeyLayout, columns: &[C]) -> Result<Vec<u64>> {
-    let mut words = Vec::new();
-    layout.encode(columns.iter().map(C::borrow), columns[0].borrow().rows(), &mut words)?;
-    Ok(words)
-}
-
 /// The codes that some row has, and the rows of each code if they are wanted.
 fn present_codes(dense: &DenseKeys, wants_counts: bool) -> (Vec<u32>, [u32; 256]) {
     let codes = 0..dense.len() as u32;
@@ -261,10 +226,10 @@ fn present_codes(dense: &DenseKeys, wants_counts: bool) -> (Vec<u32>, [u32; 256]
 fn distinct_candidates(layout: &KeyLayout, columns: &[Arc<Column>], selection: Option<&Bitmap>) -> Result<Vec<u64>> {
     if DenseKeys::fit(columns) {
         let dense = DenseKeys::new(columns, selection);
-        return encode(layout, &dense.keys_of(&present_codes(&dense, false).0));
+        return layout.encode_all(&dense.keys_of(&present_codes(&dense, false).0));
     }
     match selection {
-        Some(selection) => encode(layout, &gather(columns, &selection.positions())),
-        None => encode(layout, columns),
+        Some(selection) => layout.encode_rows(columns, &selection.positions()),
+        None => layout.encode_all(columns),
     }
 }

@@ -2,7 +2,7 @@
 
 mod dense;
 mod groups;
-mod key_table;
+
 mod tally;
 
 use std::ops::ControlFlow;
@@ -11,8 +11,9 @@ use std::sync::Arc;
 use apace_expr::{Class, Expr, Slot, Type};
 use apace_value::{Result, ace};
 
-use self::groups::{Groups, Plan, Share};
+use self::groups::{Groups, Plan};
 use crate::budget::over_budget;
+use crate::key_table::Share;
 use crate::{KeyRule, Order, Source, Spool, for_each_in_order, parallel, sort};
 
 /// Groups that do not fit the budget are made a share at a time, each in a pass of its own, up to this many.

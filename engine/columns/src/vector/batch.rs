@@ -31,6 +31,26 @@ impl Batch {
         self.columns[slot] = Some(column);
     }
 
+    /// The same rows, with those of the slots that it has.
+    pub fn only(&self, slots: &[Slot]) -> Self {
+        let columns = self
+            .columns
+            .iter()
+            .enumerate()
+            .map(|(slot, column)| column.as_ref().filter(|_| slots.contains(&slot)).cloned());
+        Self { rows: self.rows, selection: self.selection.clone(), columns: columns.collect() }
+    }
+
+    /// Takes the columns of a batch of the same rows.
+    pub(crate) fn adopt(&mut self, other: Self) {
+        other
+            .columns
+            .into_iter()
+            .enumerate()
+            .filter_map(|(slot, column)| Some((slot, column?)))
+            .for_each(|(slot, column)| self.set(slot, column));
+    }
+
     pub fn selected_count(&self) -> usize {
         self.selection.as_ref().map_or(self.rows, Bitmap::count)
     }

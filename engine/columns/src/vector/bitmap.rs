@@ -94,7 +94,7 @@ impl Bitmap {
         })
     }
 
-    pub(crate) fn inverted(mut self) -> Self {
+    pub fn inverted(mut self) -> Self {
         self.words.iter_mut().for_each(|word| *word = !*word);
         let spare = self.words.len() * 64 - self.rows;
         if let Some(last) = self.words.last_mut() {

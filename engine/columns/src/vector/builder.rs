@@ -67,7 +67,11 @@ impl Column {
         builder.finish()
     }
 
-    pub(crate) fn repeated(ty: Type, value: &Value, rows: usize) -> Self {
+    pub fn from_bits(bits: Bitmap) -> Self {
+        Self::new(Type::LOGICAL, Data::Bits(bits))
+    }
+
+    pub fn repeated(ty: Type, value: &Value, rows: usize) -> Self {
         let one = Self::from_values(ty, [value.borrowed()]);
         let data = match one.data {
             Data::Bits(_) => Data::Bits(Bitmap::filled(rows, value.is_true())),

@@ -8,6 +8,7 @@ use apace_simd::Isa;
 use apace_value::FieldType;
 
 use super::{Bitmap, Texts};
+use crate::{Blanks, KeyRule};
 
 #[derive(Clone, Debug)]
 pub struct Column {
@@ -85,6 +86,18 @@ impl Column {
             *bits = std::mem::take(bits).without(nulls);
         }
         Self { nulls, ..self }
+    }
+
+    /// With blank cells as 0 and false alone.
+    pub fn without_blanks(self: Arc<Self>) -> Arc<Self> {
+        if self.blanks.is_none() { self } else { Arc::new(Self { blanks: None, ..Arc::unwrap_or_clone(self) }) }
+    }
+
+    /// With blank cells and blank dates as NULL.
+    pub fn blanks_as_nulls(self: Arc<Self>) -> Arc<Self> {
+        let Some(blanks) = KeyRule::ascending(Blanks::AsNull).blank_rows(&self) else { return self };
+        let nulls = blanks.or(&self.nulls);
+        Arc::new(Self { blanks: None, ..Arc::unwrap_or_clone(self) }.with_nulls(Some(nulls)))
     }
 
     pub fn rows(&self) -> usize {

@@ -4,6 +4,7 @@ mod batch;
 mod bitmap;
 mod builder;
 mod column;
+mod concat;
 mod gather;
 mod serial;
 mod texts;

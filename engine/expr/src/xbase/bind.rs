@@ -80,7 +80,7 @@ impl<F> fmt::Debug for Closure<F> {
     }
 }
 
-impl<F: Fn(&[Value]) -> Result<Value<'static>> + Send + Sync> Function for Closure<F> {
+impl<F: Fn(&[Value]) -> Result<Value<'static>> + Send + Sync + 'static> Function for Closure<F> {
     fn name(&self) -> &str {
         &self.name
     }

@@ -86,7 +86,12 @@ impl Binder<'_> {
             Kind::Temporal(kind, text) => literal::temporal(kind, text, &self.options.date_format).ok_or_else(|| {
                 Error::new(ace::AE_SQL_BAD_ESCAPE, format!("'{}' is no valid {kind:?}", text.escape_ascii()))
             }),
-            Kind::Column { table, name } => self.column(scope, table, name),
+            Kind::Column { table, name } => {
+                let origin = self.resolve(scope, table, name)?;
+                let value = self.value_of(scope, origin);
+                self.inexpressible += usize::from(value.ty.kind.is_in_memo_file());
+                self.count_copies(value.size() - 1, 1).map(|()| value)
+            }
             Kind::Null | Kind::Apply(..) => Ok(Expr::constant(Value::Null, Type::sized(FieldType::Integer, 1))),
         }
     }
@@ -119,9 +124,15 @@ impl Binder<'_> {
             Operator::Compare(how) => self.compare(how, operands.remove(0), operands.remove(0))?,
             Operator::Between => self.between(operands)?,
             Operator::In => self.in_list(operands)?,
-            Operator::Like { escape } => like(operands, escape)?,
+            Operator::Like { escape } => {
+                self.inexpressible += 1;
+                like(operands, escape)?
+            }
+            Operator::Case { has_value } => self.case(operands, has_value)?,
+            Operator::Subquery(kind, query) => self.subquery(scope, kind, query, operands.pop())?,
             Operator::IsNull => {
-                let means_empty = matches!(written[0].kind, Kind::Column { .. }) && scope.blank_is_null();
+                let means_empty =
+                    matches!(written[0].kind, Kind::Column { .. }) && self.has_blanks_for_null(scope, &operands[0]);
                 call(if means_empty { Op::IsEmpty } else { Op::IsNull }, operands, Type::LOGICAL)
             }
             Operator::Not => call(Op::Not, logicals(operands, "NOT")?, Type::LOGICAL),
@@ -160,7 +171,7 @@ impl Binder<'_> {
     }
 
     /// Makes an operand comparable with one of that type: a literal may be a date or a logical in disguise.
-    fn comparable(&self, expr: Expr, with: &Expr) -> Result<Expr> {
+    pub(super) fn comparable(&self, expr: Expr, with: &Expr) -> Result<Expr> {
         let temporal = match (expr.ty.class(), with.ty.class()) {
             (own, other) if own == other || expr.ty.is_number() && with.ty.is_number() || is_null_literal(&expr) => {
                 return Ok(expr);
@@ -183,7 +194,7 @@ impl Binder<'_> {
         })
     }
 
-    fn compare(&self, how: Comparison, left: Expr, right: Expr) -> Result<Expr> {
+    pub(super) fn compare(&self, how: Comparison, left: Expr, right: Expr) -> Result<Expr> {
         let is_disguised =
             left.as_constant().is_some() && (left.ty.class() == Class::Text || right.ty == Type::LOGICAL);
         let operands = if is_disguised {
@@ -195,7 +206,20 @@ impl Binder<'_> {
         Ok(call(Op::Compare(how), operands, Type::LOGICAL))
     }
 
-    fn between(&self, mut operands: Vec<Expr>) -> Result<Expr> {
+    fn case(&mut self, mut parts: Vec<Expr>, has_value: bool) -> Result<Expr> {
+        self.inexpressible += 1;
+        let value = has_value.then(|| parts.remove(0));
+        self.count_copies(value.as_ref().map_or(0, Expr::size), parts.len() / 2)?;
+        for [condition, _] in parts.as_chunks_mut().0 {
+            *condition = match &value {
+                Some(value) => self.compare(Comparison::Equal, value.clone(), condition.clone())?,
+                None => as_logical(condition.clone(), "WHEN")?,
+            };
+        }
+        choice(parts)
+    }
+
+    fn between(&mut self, mut operands: Vec<Expr>) -> Result<Expr> {
         let value = operands.remove(0);
         if value.as_constant().is_none()
             && operands.iter().all(|bound| bound.as_constant().is_some_and(|bound| !bound.is_null()))
@@ -204,11 +228,12 @@ impl Binder<'_> {
                 (self.comparable(operands.remove(0), &value)?, self.comparable(operands.remove(0), &value)?);
             return Ok(call(Op::Between, vec![value, low, high], Type::LOGICAL));
         }
+        self.count_copies(value.size(), 1)?;
         let low = self.compare(Comparison::AtLeast, value.clone(), operands.remove(0))?;
         Ok(logic(Node::And, vec![low, self.compare(Comparison::AtMost, value, operands.remove(0))?]))
     }
 
-    fn in_list(&self, mut operands: Vec<Expr>) -> Result<Expr> {
+    fn in_list(&mut self, mut operands: Vec<Expr>) -> Result<Expr> {
         let value = operands.remove(0);
         let (mut constants, mut terms) = (Vec::new(), Vec::new());
         for member in operands {
@@ -217,7 +242,10 @@ impl Binder<'_> {
                 Node::Constant(constant) if !constant.is_null() && value.ty.class() != Class::Binary => {
                     constants.push(constant)
                 }
-                _ => terms.push(self.compare(Comparison::Equal, value.clone(), member)?),
+                _ => {
+                    self.count_copies(value.size(), 1)?;
+                    terms.push(self.compare(Comparison::Equal, value.clone(), member)?);
+                }
             }
         }
         if !constants.is_empty() {
@@ -225,6 +253,34 @@ impl Binder<'_> {
         }
         Ok(if terms.len() == 1 { terms.remove(0) } else { logic(Node::Or, terms) })
     }
+}
+
+/// A [`Node::Case`] of those parts, with the results converted to a type that holds them all.
+pub fn choice(mut parts: Vec<Expr>) -> Result<Expr> {
+    let last = parts.len() - 1;
+    let is_result = |nth: usize| nth % 2 == 1 || nth == last;
+    let mut types = parts
+        .iter()
+        .enumerate()
+        .filter(|&(nth, part)| is_result(nth) && !is_null_literal(part))
+        .map(|(_, part)| part.ty);
+    let first = types
+        .next()
+        .ok_or_else(|| Error::new(ace::AE_SQL_BAD_ARGUMENT, "Some result must have a type: all are NULL"))?;
+    let ty = types.try_fold(first, |so_far, ty| {
+        typing::common(so_far, ty).ok_or_else(|| {
+            Error::new(
+                ace::AE_SQL_TYPE_NOT_ALLOWED,
+                format!("The results are both {:?} and {:?}", so_far.kind, ty.kind),
+            )
+        })
+    })?;
+    parts = parts
+        .into_iter()
+        .enumerate()
+        .map(|(nth, part)| if is_result(nth) { convert(part, ty) } else { part })
+        .collect();
+    Ok(folded(Expr { node: Node::Case(parts), ty }))
 }
 
 fn arithmetic(operator: Arithmetic, mut operands: Vec<Expr>) -> Result<Expr> {

@@ -2,15 +2,6 @@
 
 use apace_expr::{Class, Expr, Node, Op, Type};
 
-/// Whether an xBase filter can say this.
-pub fn is_expressible(expr: &Expr) -> bool {
-    !expr.any(&|part| match &part.node {
-        Node::Call(Op::Like(_), _) => true,
-        Node::Call(Op::Function(function), _) if function.name() == "LIKE" => true,
-        _ => part.ty.kind.is_in_memo_file(),
-    })
-}
-
 /// The same expression as a filter computes it. Constants are folded already, and so stay exact.
 pub fn in_doubles(mut expr: Expr) -> Expr {
     rewrite(&mut expr);
@@ -19,7 +10,7 @@ pub fn in_doubles(mut expr: Expr) -> Expr {
 
 fn rewrite(expr: &mut Expr) {
     // A function was chosen for its operands' types, so those stay.
-    if !matches!(expr.node, Node::Call(Op::Function(_), _)) {
+    if !matches!(expr.node, Node::Case(_) | Node::Call(Op::Function(_), _)) {
         expr.operands_mut().iter_mut().for_each(rewrite);
     }
     match &expr.node {
@@ -33,18 +24,15 @@ fn rewrite(expr: &mut Expr) {
 /// In a static cursor each row must pass the exact condition, and also the filter that is made of its simple terms.
 pub fn for_static_cursor(condition: Expr) -> Option<Expr> {
     let mut terms = Vec::new();
-    add_terms(condition, &mut terms);
-    Expr::all(terms)
+    condition.into_terms(&mut terms);
+    Expr::all(terms.into_iter().flat_map(|term| filter_of(&term).into_iter().chain([term])).collect())
 }
 
-fn add_terms(condition: Expr, terms: &mut Vec<Expr>) {
-    if let Node::And(inner) = condition.node {
-        return inner.into_iter().for_each(|term| add_terms(term, terms));
-    }
-    let is_simple = matches!(condition.node, Node::Call(Op::Compare(_) | Op::Between, _))
-        && condition.operands().iter().filter(|operand| operand.as_constant().is_none()).count() == 1;
-    let filter = (is_simple && is_expressible(&condition)).then(|| in_doubles(condition.clone()));
-    let differs = |filter: &Expr| filter.any(&|part| part.ty.class() == Class::Double) && *filter != condition;
-    terms.extend(filter.filter(differs));
-    terms.push(condition);
+fn filter_of(term: &Expr) -> Option<Expr> {
+    let is_simple = matches!(term.node, Node::Call(Op::Compare(_) | Op::Between, _))
+        && term.operands().iter().filter(|operand| operand.as_constant().is_none()).count() == 1
+        && !term.any(&|part| matches!(part.node, Node::Case(_) | Node::Call(Op::Function(_), _)));
+    let filter = is_simple.then(|| in_doubles(term.clone()));
+    let differs = |filter: &Expr| filter.any(&|part| part.ty.class() == Class::Double) && filter != term;
+    filter.filter(differs)
 }

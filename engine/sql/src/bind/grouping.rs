@@ -1,8 +1,8 @@
 //! GROUP BY, and DISTINCT as a case of it.
 
 use apace_columns::{Blanks, Grouping, KeyRule};
-use apace_expr::Expr;
-use apace_value::{Error, Result, ace};
+use apace_expr::{Expr, Node, Op, Type};
+use apace_value::{Error, FieldType, Result, ace};
 
 use super::Binder;
 use super::expr::Place;
@@ -40,6 +40,20 @@ impl Binder<'_> {
         Ok(self.grouping_by(keys))
     }
 
+    /// To the vendor's grouping, the missing side of an outer join is a blank record if its table has no NULLs.
+    pub(super) fn group_missing_rows_as_blank(&self, scope: &Scope, grouping: &mut Grouping) {
+        for (_, key, rule) in &mut grouping.keys {
+            if scope.has_outer_join && key.as_column().is_some() && self.has_blanks_for_null(scope, key) {
+                rule.blanks = Blanks::AsNull;
+                if key.ty.kind == FieldType::Char {
+                    let blank = Expr::constant(vec![b' '; key.ty.width as usize].into(), key.ty);
+                    key.node =
+                        Node::Case(vec![Expr::call(Op::IsNull, vec![key.clone()], Type::LOGICAL), blank, key.clone()]);
+                }
+            }
+        }
+    }
+
     /// Rows that are equal in all of these become one.
     pub(super) fn distinct(&mut self, keys: Vec<Expr>, at: usize) -> Result<Grouping> {
         if keys.iter().any(|key| key.ty.kind.is_in_memo_file()) {
@@ -62,13 +76,17 @@ impl Binder<'_> {
 }
 
 /// Makes an expression over rows one over their groups. Fails with a slot that the groups lack.
-pub fn over_groups(expr: &mut Expr, grouping: &Grouping) -> std::result::Result<(), apace_expr::Slot> {
+pub(super) fn over_groups(
+    expr: &mut Expr,
+    grouping: &Grouping,
+    binder: &Binder,
+) -> std::result::Result<(), apace_expr::Slot> {
     if let Some((slot, ..)) = grouping.keys.iter().find(|(_, key, _)| key == expr) {
         *expr = Expr::column(*slot, expr.ty);
         return Ok(());
     }
-    match expr.as_column() {
+    match binder.own_slot(expr) {
         Some(slot) if grouping.measures.iter().all(|measure| measure.0 != slot) => Err(slot),
-        _ => expr.operands_mut().iter_mut().try_for_each(|operand| over_groups(operand, grouping)),
+        _ => expr.operands_mut().iter_mut().try_for_each(|operand| over_groups(operand, grouping, binder)),
     }
 }

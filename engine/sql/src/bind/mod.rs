@@ -2,29 +2,33 @@
 
 mod expr;
 mod filter;
+mod from;
 mod grouping;
 mod literal;
 mod order;
 mod scope;
 mod select;
+mod subquery;
 mod typing;
 mod union;
 
 use apace_expr::Slot;
 use apace_table::Catalog;
-use apace_value::{Charset, Result};
+use apace_value::{Charset, Error, Result, ace};
 
 use crate::Options;
 use crate::plan::Answer;
 use crate::syntax::Query;
 
+const MOST_COPIED_NODES: usize = 200_000;
+
 pub fn bind(query: &Query, catalog: &dyn Catalog, options: &Options) -> Result<Answer> {
-    let mut binder = Binder { catalog, options, slots: 0, text: TextCoding::Undecided };
+    let mut binder = Binder::new(catalog, options, TextCoding::Undecided);
     let answer = binder.statement(query);
     if binder.text != TextCoding::Conflict {
         return answer;
     }
-    Binder { catalog, options, slots: 0, text: TextCoding::Client }.statement(query)
+    Binder::new(catalog, options, TextCoding::Client).statement(query)
 }
 
 /// How the text inside one statement is coded.
@@ -44,9 +48,44 @@ struct Binder<'a> {
     options: &'a Options,
     slots: usize,
     text: TextCoding,
+    enclosing: Vec<scope::Enclosing>,
+    /// How many things were bound so far that an xBase filter or index key cannot say.
+    inexpressible: usize,
+    copied_nodes: usize,
+    full_joins: usize,
 }
 
-impl Binder<'_> {
+impl<'a> Binder<'a> {
+    fn new(catalog: &'a dyn Catalog, options: &'a Options, text: TextCoding) -> Self {
+        Self {
+            catalog,
+            options,
+            slots: 0,
+            text,
+            enclosing: Vec::new(),
+            inexpressible: 0,
+            copied_nodes: 0,
+            full_joins: 0,
+        }
+    }
+
+    /// The rows of a query that is part of another.
+    fn query_rows(&mut self, query: &Query) -> Result<select::Rows> {
+        match query.selects {
+            [only] => self.clauses(only, query.order).and_then(|clauses| self.limited_rows(clauses, query)),
+            _ => self.union(query),
+        }
+    }
+
+    /// Some forms are bound by repeating a part, and nesting them would double the statement each time.
+    fn count_copies(&mut self, nodes: usize, copies: usize) -> Result<()> {
+        self.copied_nodes = self.copied_nodes.saturating_add(nodes.saturating_mul(copies));
+        if self.copied_nodes > MOST_COPIED_NODES {
+            return Err(Error::new(ace::AE_SQL_RECURSION_TOO_DEEP, "The statement is too complex"));
+        }
+        Ok(())
+    }
+
     fn statement(&mut self, query: &Query) -> Result<Answer> {
         match query.selects {
             [only] => self.lone_select(only, query),

@@ -5,10 +5,10 @@ use apace_expr::{Expr, Slot};
 use apace_table::{Table, TableType};
 use apace_value::{Error, Result, ace};
 
+use super::Binder;
 use super::expr::Place;
 use super::scope::Scope;
 use super::select::Column;
-use super::{Binder, filter};
 use crate::plan::Plan;
 use crate::syntax::{self, Kind, Limit, Operator, OrderItem};
 
@@ -16,6 +16,8 @@ use crate::syntax::{self, Kind, Limit, Operator, OrderItem};
 pub struct SortKey {
     pub expr: Expr,
     pub descending: bool,
+    /// Whether it could be an xBase index key.
+    is_expressible: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,8 +56,7 @@ pub fn selected_column(item: &syntax::Expr, columns: &[Column]) -> Result<Option
 /// A CDX or NTX key joins its parts as text, which numbers do not survive.
 pub fn fits_table_index(keys: &[SortKey], table: &Table) -> bool {
     let joins_any_type = matches!(table.options().table_type, TableType::Vfp | TableType::Adt);
-    keys.iter()
-        .all(|key| filter::is_expressible(&key.expr) && (keys.len() == 1 || joins_any_type || !key.expr.ty.is_number()))
+    keys.iter().all(|key| key.is_expressible && (keys.len() == 1 || joins_any_type || !key.expr.ty.is_number()))
 }
 
 impl Binder<'_> {
@@ -67,11 +68,12 @@ impl Binder<'_> {
     ) -> Result<Vec<SortKey>> {
         let mut keys = Vec::new();
         for item in items {
+            let before = self.inexpressible;
             let expr = match selected_column(&item.expr, columns)? {
                 Some(column) => columns[column].expr.clone(),
                 None => self.expr(scope, &item.expr, Place::Output)?,
             };
-            keys.push(sort_key(expr, item)?);
+            keys.push(SortKey { is_expressible: self.inexpressible == before, ..sort_key(expr, item)? });
         }
         Ok(keys)
     }
@@ -90,11 +92,12 @@ impl Binder<'_> {
         }
         let mut kept = Vec::new();
         outputs.iter().for_each(|output| keep_columns(output, &mut kept));
+        kept.retain(|&(slot, _)| !self.is_parameter(slot));
         // An index is descending as a whole if all its keys are, and is then read from its end.
         let is_reversed = method != Method::Sort && keys.iter().all(|key| key.descending);
         let mut order = Order { keys: Vec::new(), reverses_ties: is_reversed };
         for key in keys {
-            let slot = key.expr.as_column().unwrap_or_else(|| self.new_slot());
+            let slot = self.own_slot(&key.expr).unwrap_or_else(|| self.new_slot());
             if kept.iter().all(|known| known.0 != slot) {
                 kept.push((slot, key.expr.clone()));
             }
@@ -111,7 +114,7 @@ pub fn sort_key(expr: Expr, item: &OrderItem) -> Result<SortKey> {
     if expr.ty.kind.is_in_memo_file() {
         return Err(Error::new(ace::AE_SQL_NOT_SORTABLE, "Cannot sort by a memo").at(item.expr.at));
     }
-    Ok(SortKey { expr, descending: item.descending })
+    Ok(SortKey { expr, descending: item.descending, is_expressible: false })
 }
 
 fn keep_columns(expr: &Expr, kept: &mut Vec<(Slot, Expr)>) {

@@ -1,80 +1,82 @@
-//! The table that a select reads, and its columns by name.
+//! What the expressions of a select can name, and how a name becomes a slot.
 
 use apace_columns::{Input, Measure, field_type, read_memo};
-use apace_expr::{Class, Expr, Slot, Type};
+use apace_expr::{Class, Expr, Slot};
 use apace_table::Table;
 use apace_value::{Charset, Error, FieldType, Result, ace};
 
+use super::from::Tree;
 use super::{Binder, TextCoding};
 use crate::functions;
-use crate::plan::{Plan, Scan};
-use crate::syntax::{Name, TableName};
+use crate::plan::Scan;
+use crate::syntax::Name;
 
-/// What the expressions of one select can name.
-pub struct Scope<'a> {
+#[derive(Default)]
+pub struct Scope {
+    /// Their inputs grow as expressions name their fields.
+    pub scans: Vec<Scan>,
     /// `None` without a FROM clause.
-    from: Option<TableName<'a>>,
-    rows: Rows,
-    /// Those of the table's columns, in the client's text.
-    names: Vec<Vec<u8>>,
+    pub tree: Option<Tree>,
+    pub relations: Vec<Relation>,
+    pub has_outer_join: bool,
     pub measures: Vec<(Slot, Measure)>,
     /// Select-list aliases, which HAVING can name where no column has that name.
-    pub aliases: Vec<(Name<'a>, Expr)>,
+    pub aliases: Vec<(Vec<u8>, Expr)>,
 }
 
-enum Rows {
-    Table(Scan),
-    OneRow(Slot),
+/// An item of the FROM clause. Names are in the client's text.
+pub struct Relation {
+    pub names: Vec<Vec<u8>>,
+    pub columns: Vec<(Vec<u8>, Origin)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Origin {
+    Field(Field),
+    Computed(Expr),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    pub scan: usize,
+    pub index: usize,
+}
+
+/// A select around a subquery that is being bound.
+pub struct Enclosing {
+    pub scope: Scope,
+    /// What the subquery takes from outside: the slot in which it sees each value, and that value out here.
+    pub parameters: Vec<(Slot, Expr)>,
 }
 
 impl Binder<'_> {
-    pub(super) fn scope<'a>(&mut self, from: Option<TableName<'a>>) -> Result<Scope<'a>> {
-        let (rows, names) = match from {
-            None => (Rows::OneRow(self.new_slot()), Vec::new()),
-            Some(from) if from.name.is(b"system.iota") => (Rows::OneRow(self.new_slot()), vec![b"iota".to_vec()]),
-            Some(from) => {
-                let table = self.catalog.open_table(from.name.text)?;
-                self.meet_charset(*table.charset());
-                let names = table
-                    .layout()
-                    .fields
-                    .iter()
-                    .map(|field| table.charset().to_client(&field.name).into_owned())
-                    .collect();
-                (Rows::Table(Scan { table, inputs: Vec::new(), hides_deleted: !self.options.show_deleted }), names)
-            }
-        };
-        Ok(Scope { from, rows, names, measures: Vec::new(), aliases: Vec::new() })
+    /// The slot in which a scan gives that input.
+    pub(super) fn input(&mut self, scan: &mut Scan, input: Input) -> Slot {
+        scan.inputs.iter().find(|known| known.1 == input).map(|known| known.0).unwrap_or_else(|| {
+            scan.inputs.push((self.new_slot(), input));
+            self.slots - 1
+        })
     }
 
-    /// The slot in which the scan gives that input.
-    pub(super) fn input(&mut self, scope: &mut Scope, input: Input) -> Slot {
-        match &mut scope.rows {
-            Rows::OneRow(slot) => *slot,
-            Rows::Table(scan) => {
-                scan.inputs.iter().find(|known| known.1 == input).map(|known| known.0).unwrap_or_else(|| {
-                    scan.inputs.push((self.new_slot(), input));
-                    self.slots - 1
-                })
-            }
+    pub(super) fn value_of(&mut self, scope: &mut Scope, origin: Origin) -> Expr {
+        match origin {
+            Origin::Field(field) => self.field(scope, field, Input::SqlField(field.index)),
+            Origin::Computed(expr) => expr,
         }
     }
 
-    pub(super) fn column_at(&mut self, scope: &mut Scope, index: usize) -> Expr {
-        self.field(scope, index, Input::SqlField(index))
-    }
-
     /// A text that is only copied keeps what follows a NUL.
-    pub(super) fn copy_of(&mut self, scope: &mut Scope, index: usize) -> Expr {
-        self.field(scope, index, Input::Field(index))
+    pub(super) fn copy_of(&mut self, scope: &mut Scope, field: Field) -> Expr {
+        self.field(scope, field, Input::Field(field.index))
     }
 
-    fn field(&mut self, scope: &mut Scope, index: usize, input: Input) -> Expr {
-        let slot = self.input(scope, input);
-        let Some(table) = scope.table() else { return Expr::column(slot, Type::LOGICAL) };
+    fn field(&mut self, scope: &mut Scope, Field { scan, index }: Field, input: Input) -> Expr {
+        let slot = self.input(&mut scope.scans[scan], input);
+        let table = &scope.scans[scan].table;
         let field = &table.layout().fields[index];
+        let ends_at_nul = field.kind == FieldType::Memo && input == Input::SqlField(index);
         let value = if field.kind.is_in_memo_file() {
-            read_memo(table.file(), field, slot, field.kind == FieldType::Memo && input == Input::SqlField(index))
+            read_memo(table.file(), field, slot, ends_at_nul)
         } else {
             Expr::column(slot, field_type(field))
         };
@@ -83,16 +85,69 @@ impl Binder<'_> {
         if is_converted { functions::to_client(value, *table.charset()) } else { value }
     }
 
-    pub(super) fn column(&mut self, scope: &mut Scope, table: Option<Name>, name: Name) -> Result<Expr> {
-        scope.check_qualifier(table)?;
-        if let Some(index) = scope.names.iter().position(|known| name.is(known)) {
-            return Ok(self.column_at(scope, index));
+    /// Looks in the select's own tables, and then in those of the selects around it, from the inside out.
+    pub(super) fn resolve(&mut self, scope: &Scope, table: Option<Name>, name: Name) -> Result<Origin> {
+        if let Some(origin) = scope.find(table, name)? {
+            return Ok(origin);
         }
-        match scope.aliases.iter().find(|(alias, _)| table.is_none() && name.is(alias.text)) {
-            Some((_, expr)) => Ok(expr.clone()),
-            None if scope.from.is_none() => Err(no_from(name.at)),
-            None => Err(Error::new(ace::AE_SQL_COLUMN_NOT_FOUND, format!("Column not found: {name}")).at(name.at)),
+        for level in (0..self.enclosing.len()).rev() {
+            let Some(origin) = self.enclosing[level].scope.find(table, name)? else { continue };
+            let mut owner = std::mem::take(&mut self.enclosing[level].scope);
+            let value = self.value_of(&mut owner, origin);
+            self.enclosing[level].scope = owner;
+            return Ok(Origin::Computed(
+                (level..self.enclosing.len()).fold(value, |value, level| self.parameter(level, value)),
+            ));
         }
+        let is_known = |table: &Name| {
+            self.enclosing.iter().map(|outer| &outer.scope).chain([scope]).any(|scope| scope.relation(*table).is_some())
+        };
+        Err(match table {
+            _ if scope.relations.is_empty() => no_from(name.at),
+            Some(table) if !is_known(&table) => unknown_table(table),
+            _ => Error::new(ace::AE_SQL_COLUMN_NOT_FOUND, format!("Column not found: {name}")).at(name.at),
+        })
+    }
+
+    /// An outer value as the subquery at that level sees it.
+    pub(super) fn parameter(&mut self, level: usize, outer: Expr) -> Expr {
+        let (ty, known) =
+            (outer.ty, self.enclosing[level].parameters.iter().find(|known| known.1 == outer).map(|known| known.0));
+        let slot = known.unwrap_or_else(|| {
+            let slot = self.new_slot();
+            self.enclosing[level].parameters.push((slot, outer));
+            slot
+        });
+        Expr::column(slot, ty)
+    }
+
+    /// Whether the expression is a field of a table without NULLs, here or in a select around this one.
+    pub(super) fn has_blanks_for_null(&self, scope: &Scope, expr: &Expr) -> bool {
+        let is_field_of = |scope: &Scope, expr: &Expr| {
+            let mut slots = Vec::new();
+            expr.list_slots(&mut slots);
+            scope
+                .scans
+                .iter()
+                .any(|scan| scan.table.layout().blank_is_null && scan.inputs.iter().any(|(slot, _)| slots == [*slot]))
+        };
+        let (mut scope, mut expr) = (scope, expr);
+        for outer in self.enclosing.iter().rev() {
+            let Some((_, value)) = outer.parameters.iter().find(|(slot, _)| expr.as_column() == Some(*slot)) else {
+                break;
+            };
+            (scope, expr) = (&outer.scope, value);
+        }
+        is_field_of(scope, expr)
+    }
+
+    pub(super) fn is_parameter(&self, slot: Slot) -> bool {
+        self.enclosing.last().is_some_and(|outer| outer.parameters.iter().any(|known| known.0 == slot))
+    }
+
+    /// The slot of an expression that is a column of the rows. A parameter is none: it becomes a constant.
+    pub(super) fn own_slot(&self, expr: &Expr) -> Option<Slot> {
+        expr.as_column().filter(|&slot| !self.is_parameter(slot))
     }
 }
 
@@ -100,61 +155,73 @@ fn no_from(at: usize) -> Error {
     Error::new(ace::AE_SQL_EXPECTED_TOKEN, "Expected FROM and a table, since the select names a column").at(at)
 }
 
-impl Scope<'_> {
+fn unknown_table(table: Name) -> Error {
+    Error::new(ace::AE_SQL_TABLE_NOT_FOUND, format!("Table or alias not found: {table}")).at(table.at)
+}
+
+impl Scope {
+    /// The table, if the select reads nothing else.
     pub fn table(&self) -> Option<&Table> {
-        if let Rows::Table(scan) = &self.rows { Some(&scan.table) } else { None }
+        if let Some(Tree::Scan(scan)) = self.tree { Some(&self.scans[scan].table) } else { None }
     }
 
-    /// The names that `*` or `table.*` stands for.
-    pub fn star(&self, table: Option<Name>, at: usize) -> Result<Vec<Vec<u8>>> {
-        self.check_qualifier(table)?;
-        self.from.map(|_| self.names.clone()).ok_or_else(|| no_from(at))
+    pub fn relation(&self, name: Name) -> Option<&Relation> {
+        self.relations.iter().find(|relation| relation.names.iter().any(|known| name.is(known)))
     }
 
-    fn check_qualifier(&self, qualifier: Option<Name>) -> Result<()> {
-        let Some(qualifier) = qualifier else { return Ok(()) };
-        let from = self.from.ok_or_else(|| no_from(qualifier.at))?;
-        let stem = from.name.text.rsplitn(2, |&byte| byte == b'.').last().unwrap_or_default();
-        let is_known =
-            from.alias.map_or(qualifier.is(from.name.text) || qualifier.is(stem), |alias| qualifier.is(alias.text));
-        if is_known {
-            Ok(())
-        } else {
-            Err(Error::new(ace::AE_SQL_TABLE_NOT_FOUND, format!("Table or alias not found: {qualifier}"))
-                .at(qualifier.at))
+    fn find(&self, table: Option<Name>, name: Name) -> Result<Option<Origin>> {
+        let relations =
+            table.map_or(&self.relations[..], |table| self.relation(table).map_or(&[], std::slice::from_ref));
+        let mut found =
+            relations.iter().filter_map(|relation| relation.columns.iter().find(|(known, _)| name.is(known)));
+        match (found.next(), found.next()) {
+            (Some(_), Some(_)) => {
+                Err(Error::new(ace::AE_SQL_AMBIGUOUS_COLUMN, format!("Column {name} is in more than one table"))
+                    .at(name.at))
+            }
+            (Some((_, origin)), _) => Ok(Some(origin.clone())),
+            _ => Ok(self
+                .aliases
+                .iter()
+                .find(|(alias, _)| table.is_none() && name.is(alias))
+                .map(|(_, expr)| Origin::Computed(expr.clone()))),
         }
     }
 
-    /// The field that the scan gives in that slot.
-    pub fn field_in(&self, slot: Slot) -> Option<usize> {
-        let Rows::Table(scan) = &self.rows else { return None };
-        scan.inputs.iter().find(|(own, _)| *own == slot)?.1.field()
+    /// The columns that `*` or `table.*` stands for.
+    pub fn star(&self, table: Option<Name>, at: usize) -> Result<Vec<(Vec<u8>, Origin)>> {
+        match table {
+            _ if self.relations.is_empty() => Err(no_from(at)),
+            Some(table) => Ok(self.relation(table).ok_or_else(|| unknown_table(table))?.columns.clone()),
+            None => Ok(self.relations.iter().flat_map(|relation| relation.columns.clone()).collect()),
+        }
     }
 
+    /// The name of the column that comes in that slot.
     pub fn name_in(&self, slot: Slot) -> String {
-        String::from_utf8_lossy(&self.names[self.field_in(slot).unwrap_or(0)]).into_owned()
-    }
-
-    /// Whether IS NULL means empty for this table's fields.
-    pub fn blank_is_null(&self) -> bool {
-        self.table().is_some_and(|table| table.layout().blank_is_null)
+        let comes_in = |origin: &Origin| match origin {
+            Origin::Field(field) => self.scans[field.scan]
+                .inputs
+                .iter()
+                .any(|&(own, input)| own == slot && input.field() == Some(field.index)),
+            Origin::Computed(expr) => expr.as_column() == Some(slot),
+        };
+        let mut columns = self.relations.iter().flat_map(|relation| &relation.columns);
+        columns
+            .find(|(_, origin)| comes_in(origin))
+            .map(|(name, _)| String::from_utf8_lossy(name).into_owned())
+            .unwrap_or_default()
     }
 
     /// From now on, blank dates are as an xBase filter or index sees them.
     pub fn keep_blank_dates(&mut self) {
-        let Rows::Table(Scan { table, inputs, .. }) = &mut self.rows else { return };
-        for (_, input) in inputs {
+        for Scan { table, inputs, .. } in &mut self.scans {
             let is_date = |field: &usize| {
                 matches!(field_type(&table.layout().fields[*field]).class(), Class::Date | Class::Timestamp)
             };
-            *input = input.field().filter(is_date).map_or(*input, Input::Field);
-        }
-    }
-
-    pub fn source(&self) -> Plan {
-        match &self.rows {
-            Rows::OneRow(slot) => Plan::OneRow(*slot),
-            Rows::Table(scan) => Plan::Scan(scan.clone()),
+            inputs
+                .iter_mut()
+                .for_each(|(_, input)| *input = input.field().filter(is_date).map_or(*input, Input::Field));
         }
     }
 }

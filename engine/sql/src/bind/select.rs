@@ -5,9 +5,10 @@ use apace_expr::{Class, Expr, Op, Type};
 use apace_value::{Error, Result, ace};
 
 use super::expr::{Place, call};
+use super::from::Tree;
 use super::grouping::over_groups;
 use super::order::{Method, SortKey, fits_table_index};
-use super::scope::Scope;
+use super::scope::{Field, Origin, Scope};
 use super::{Binder, filter};
 use crate::plan::{Answer, Output, Plan};
 use crate::syntax::{Item, Kind, Limit, OrderItem, Query, Select};
@@ -23,20 +24,23 @@ pub struct Column {
     pub is_alias: bool,
     pub expr: Expr,
     /// The table's field, if the column is nothing but that.
-    pub field: Option<usize>,
+    pub field: Option<Field>,
 }
 
 /// A plan, and the slots in which it gives the result.
 pub struct Rows {
     pub plan: Plan,
     pub outputs: Vec<Output>,
+    pub is_grouped: bool,
 }
 
 pub struct Clauses<'a> {
     select: &'a Select<'a>,
-    scope: Scope<'a>,
+    scope: Scope,
     pub columns: Vec<Column>,
     filter: Option<Expr>,
+    /// Whether the filter could be an xBase expression over one table.
+    is_expressible: bool,
     grouping: Option<Grouping>,
     having: Option<Expr>,
     order: Vec<SortKey>,
@@ -51,15 +55,29 @@ impl Binder<'_> {
         {
             return Ok(live);
         }
-        let mut rows = self.static_rows(clauses, select.top.or(query.limit))?;
-        rows.plan = rows.plan.limit(select.top.and(query.limit));
-        Ok(self.static_answer(rows))
+        self.limited_rows(clauses, query).map(|rows| self.static_answer(rows))
+    }
+
+    pub(super) fn limited_rows(&mut self, clauses: Clauses, query: &Query) -> Result<Rows> {
+        let top = clauses.select.top;
+        let rows = self.static_rows(clauses, top.or(query.limit))?;
+        Ok(Rows { plan: rows.plan.limit(top.and(query.limit)), ..rows })
     }
 
     pub(super) fn clauses<'a>(&mut self, select: &'a Select<'a>, order: &[OrderItem]) -> Result<Clauses<'a>> {
-        let mut scope = self.scope(select.from)?;
+        let (mut scope, mut terms, before) = (Scope::default(), Vec::new(), self.inexpressible);
+        let mut tree = select.from.map(|from| self.from(&mut scope, from)).transpose()?;
+        while let Some(Tree::Filter(input, condition)) = tree {
+            tree = Some(*input);
+            terms.insert(0, condition);
+        }
+        scope.tree = tree;
+        let in_from = self.inexpressible - before;
         let columns = self.columns(&mut scope, select)?;
-        let filter = select.filter.map(|filter| self.condition(&mut scope, filter, Place::Row)).transpose()?;
+        let before = self.inexpressible;
+        terms.extend(select.filter.map(|filter| self.condition(&mut scope, filter, Place::Row)).transpose()?);
+        let (filter, is_expressible) =
+            (Expr::all(terms), in_from == 0 && self.inexpressible == before && scope.table().is_some());
         let mut grouping = self.group_keys(&mut scope, select.group, &columns)?;
         let is_grouped = !select.group.is_empty() || !scope.measures.is_empty() || select.having.is_some();
         let order = self.sort_keys(&mut scope, order, &columns)?;
@@ -72,11 +90,20 @@ impl Binder<'_> {
             select.items.iter().filter_map(|item| if let Item::Expr { alias, .. } = item { *alias } else { None });
         scope.aliases = aliased
             .zip(columns.iter().filter(|column| column.is_alias))
-            .map(|(alias, column)| (alias, column.expr.clone()))
+            .map(|(alias, column)| (alias.text.to_vec(), column.expr.clone()))
             .collect();
         let having = select.having.map(|having| self.condition(&mut scope, having, Place::Output)).transpose()?;
         grouping.measures = std::mem::take(&mut scope.measures);
-        Ok(Clauses { select, scope, columns, filter, grouping: is_grouped.then_some(grouping), having, order })
+        Ok(Clauses {
+            select,
+            scope,
+            columns,
+            filter,
+            is_expressible,
+            grouping: is_grouped.then_some(grouping),
+            having,
+            order,
+        })
     }
 
     fn columns(&mut self, scope: &mut Scope, select: &Select) -> Result<Vec<Column>> {
@@ -84,21 +111,21 @@ impl Binder<'_> {
         for item in select.items {
             match *item {
                 Item::Star { table, at } => {
-                    for (field, name) in scope.star(table, at)?.into_iter().enumerate() {
+                    for (name, origin) in scope.star(table, at)? {
                         columns.push(Column {
                             name,
                             is_alias: false,
-                            expr: self.column_at(scope, field),
-                            field: Some(field),
+                            field: field_of(&origin),
+                            expr: self.value_of(scope, origin),
                         });
                     }
                 }
                 Item::Expr { expr: written, alias } => {
                     let mut expr = self.expr(scope, written, Place::Output)?;
-                    let own_name = if let Kind::Column { name, .. } = written.kind { Some(name) } else { None };
-                    let mut slots = Vec::new();
-                    expr.list_slots(&mut slots);
-                    let field = own_name.and_then(|_| scope.field_in(*slots.first()?));
+                    let (own_name, field) = match written.kind {
+                        Kind::Column { table, name } => (Some(name), field_of(&self.resolve(scope, table, name)?)),
+                        _ => (None, None),
+                    };
                     if expr.ty.class() == Class::Date && expr.as_column().is_none() {
                         expr = call(Op::Convert, vec![expr], Type::DATE);
                     }
@@ -106,13 +133,7 @@ impl Binder<'_> {
                     columns.push(Column { name, is_alias: alias.is_some(), expr, field });
                 }
             }
-            if columns.len() > MOST_COLUMNS {
-                return Err(Error::new(
-                    ace::AE_SQL_BAD_COLUMN_NUMBER,
-                    format!("A select has more than {MOST_COLUMNS} columns"),
-                )
-                .at(select.at));
-            }
+            check_column_count(columns.len(), select.at)?;
         }
         Ok(columns)
     }
@@ -121,32 +142,34 @@ impl Binder<'_> {
     fn live_answer(&mut self, clauses: &mut Clauses) -> Option<Answer> {
         let Clauses { select, scope, filter, order, .. } = clauses;
         let table = scope.table()?.clone();
-        let columns =
-            clauses.columns.iter().map(|column| Some((column.name.clone(), column.field?))).collect::<Option<_>>()?;
+        let columns = clauses
+            .columns
+            .iter()
+            .map(|column| Some((column.name.clone(), column.field?.index)))
+            .collect::<Option<_>>()?;
         let is_plain = !select.is_static && !select.is_distinct && clauses.grouping.is_none();
-        if !is_plain || !filter.as_ref().is_none_or(filter::is_expressible) || !fits_table_index(order, &table) {
+        if !is_plain || !clauses.is_expressible || !fits_table_index(order, &table) {
             return None;
         }
         if filter.is_none() && order.is_empty() && self.options.show_deleted {
             return Some(Answer::Live { table, columns, rows: None });
         }
-        let slot = self.input(scope, Input::RecordNumber);
+        let slot = self.input(&mut scope.scans[0], Input::RecordNumber);
         scope.keep_blank_dates();
-        let plan = scope.source().filter(filter.take().map(filter::in_doubles));
+        let plan = self.source(scope).filter(filter.take().map(filter::in_doubles));
         let plan = self.arrange(plan, order, Method::TableIndex, None, &[&Expr::column(slot, Type::LONG)]);
         Some(Answer::Live { table, columns, rows: Some((plan, slot)) })
     }
 
     pub(super) fn static_rows(&mut self, clauses: Clauses, limit: Option<Limit>) -> Result<Rows> {
-        let Clauses { select, mut scope, mut columns, filter, grouping, mut having, mut order } = clauses;
+        let Clauses { select, mut scope, mut columns, filter, is_expressible, grouping, mut having, mut order } =
+            clauses;
         let stops_early = matches!(limit, Some(Limit::Rows { .. }))
-            && filter.as_ref().is_none_or(filter::is_expressible)
+            && is_expressible
             && order.windows(2).all(|pair| pair[0].descending == pair[1].descending);
         let filter = filter.and_then(|filter| match &grouping {
             // The vendor's engine answers a lone COUNT(*) from the filter alone.
-            Some(grouping)
-                if is_lone_count(grouping, &columns) && having.is_none() && filter::is_expressible(&filter) =>
-            {
+            Some(grouping) if is_lone_count(grouping, &columns) && having.is_none() && is_expressible => {
                 scope.keep_blank_dates();
                 Some(filter::in_doubles(filter))
             }
@@ -168,7 +191,8 @@ impl Binder<'_> {
         {
             column.field.into_iter().for_each(|field| column.expr = self.copy_of(&mut scope, field));
         }
-        let mut plan = scope.source().filter(filter);
+        let is_grouped = grouping.is_some();
+        let mut plan = self.source(&scope).filter(filter);
         if let Some(mut grouping) = grouping {
             if !select.is_distinct && take_order(&mut grouping, &order) {
                 order.clear();
@@ -179,7 +203,7 @@ impl Binder<'_> {
                 .chain(&mut having)
                 .chain(order.iter_mut().map(|key| &mut key.expr));
             for expr in exprs {
-                over_groups(expr, &grouping).map_err(|slot| {
+                over_groups(expr, &grouping, self).map_err(|slot| {
                     Error::new(
                         ace::AE_SQL_NOT_GROUPED,
                         format!("Column {} is neither in GROUP BY nor in an aggregate", scope.name_in(slot)),
@@ -187,6 +211,7 @@ impl Binder<'_> {
                     .at(select.at)
                 })?;
             }
+            self.group_missing_rows_as_blank(&scope, &mut grouping);
             plan = Plan::Group(plan.into(), grouping).filter(having);
         }
         if select.is_distinct {
@@ -210,7 +235,7 @@ impl Binder<'_> {
             for expr in
                 columns.iter_mut().map(|column| &mut column.expr).chain(order.iter_mut().map(|key| &mut key.expr))
             {
-                over_groups(expr, &distinct).map_err(|_| {
+                over_groups(expr, &distinct, self).map_err(|_| {
                     Error::new(ace::AE_SQL_ORDER_NOT_SELECTED, "Cannot sort by what DISTINCT leaves out")
                 })?;
             }
@@ -218,21 +243,40 @@ impl Binder<'_> {
         }
         let plan =
             self.arrange(plan, &order, method, limit, &columns.iter().map(|column| &column.expr).collect::<Vec<_>>());
-        Ok(self.output(plan, columns))
+        Ok(Rows { is_grouped, ..self.output(plan, columns) })
+    }
+
+    fn source(&mut self, scope: &Scope) -> Plan {
+        scope.tree.as_ref().map_or_else(|| Plan::OneRow(self.new_slot()), |tree| tree.plan(&scope.scans))
     }
 
     /// Computes the columns, unless the plan has just made them.
     pub(super) fn output(&mut self, plan: Plan, columns: Vec<Column>) -> Rows {
         let is_ready = matches!(plan, Plan::Group(..) | Plan::Sort(..) | Plan::Limit(..))
-            && columns.iter().all(|column| column.expr.as_column().is_some());
+            && columns.iter().all(|column| self.own_slot(&column.expr).is_some());
         let (mut outputs, mut projection) = (Vec::new(), Vec::new());
         for Column { name, expr, .. } in columns {
-            let slot = expr.as_column().unwrap_or_else(|| self.new_slot());
+            let slot = self.own_slot(&expr).unwrap_or_else(|| self.new_slot());
             outputs.push(Output { name, slot, ty: expr.ty });
             projection.push((slot, expr));
         }
-        Rows { plan: if is_ready { plan } else { Plan::Project(plan.into(), projection) }, outputs }
+        Rows { plan: if is_ready { plan } else { Plan::Project(plan.into(), projection) }, outputs, is_grouped: false }
     }
+}
+
+fn field_of(origin: &Origin) -> Option<Field> {
+    if let Origin::Field(field) = *origin { Some(field) } else { None }
+}
+
+pub fn check_column_count(count: usize, at: usize) -> Result<()> {
+    if count > MOST_COLUMNS {
+        return Err(Error::new(
+            ace::AE_SQL_BAD_COLUMN_NUMBER,
+            format!("A select has more than {MOST_COLUMNS} columns"),
+        )
+        .at(at));
+    }
+    Ok(())
 }
 
 fn is_lone_count(grouping: &Grouping, columns: &[Column]) -> bool {

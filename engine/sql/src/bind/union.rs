@@ -28,7 +28,7 @@ impl Binder<'_> {
             {
                 column.expr.ty = shared.ty;
             }
-            let Rows { plan, outputs } =
+            let Rows { plan, outputs, .. } =
                 self.static_rows(clauses, select.top.filter(|_| top.is_none() || !branches.is_empty()))?;
             let converted = outputs.iter().zip(&shared).filter_map(|(own, shared)| {
                 Some((shared.as_column()?, convert(Expr::column(own.slot, own.ty), shared.ty)))

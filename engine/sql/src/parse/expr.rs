@@ -6,7 +6,7 @@ use apace_value::{Error, Result, ace};
 use bumpalo::collections::Vec;
 
 use super::{Class, DEEPEST_NESTING, Parser, TALLEST_TREE, too_deep};
-use crate::syntax::{Expr, Kind, Name, Operator, Temporal};
+use crate::syntax::{Expr, Kind, Name, Operator, Subquery, Temporal};
 
 /// From the loosest binding to the tightest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +19,9 @@ enum Level {
     Product,
     Sign,
 }
+
+/// Running a subquery, and each table in it, takes as much stack as this many operators.
+const SUBQUERY_HEIGHT: usize = 6;
 
 const COMPARISONS: [(&str, Comparison); 7] = [
     ("=", Comparison::Equal),
@@ -58,12 +61,9 @@ impl<'a> Parser<'a> {
         self.expr_from(Level::Or)
     }
 
-    fn look_up<T: Copy>(&self, table: &[(&str, T)]) -> Option<T> {
-        table.iter().find(|(word, _)| self.token.is(word)).map(|&(_, meaning)| meaning)
-    }
-
-    fn apply(&self, operator: Operator<'a>, operands: &[Expr<'a>], at: usize) -> Result<Expr<'a>> {
+    fn apply(&mut self, operator: Operator<'a>, operands: &[Expr<'a>], at: usize) -> Result<Expr<'a>> {
         let height = 1 + operands.iter().map(|operand| operand.height).max().unwrap_or(0);
+        self.tallest = self.tallest.max(height);
         if height > TALLEST_TREE {
             return Err(too_deep(at));
         }
@@ -111,7 +111,18 @@ impl<'a> Parser<'a> {
 
     fn test(&mut self, value: &Expr<'a>) -> Result<Expr<'a>> {
         if let Some(comparison) = self.look_up(&COMPARISONS) {
-            return self.binary(Operator::Compare(comparison), value, Level::Sum);
+            let quantifiers = [
+                ("ANY", Subquery::Any(comparison)),
+                ("SOME", Subquery::Any(comparison)),
+                ("ALL", Subquery::All(comparison)),
+            ];
+            return match quantifiers.into_iter().find(|(word, _)| self.following.is(word)) {
+                Some((_, kind)) if self.lexer.clone().next()?.is("(") => {
+                    self.advance().and_then(|_| self.advance())?;
+                    self.subquery_expr(kind, &[*value], value.at)
+                }
+                _ => self.binary(Operator::Compare(comparison), value, Level::Sum),
+            };
         }
         if !["IS", "NOT", "BETWEEN", "IN", "LIKE"].iter().any(|word| self.token.is(word)) {
             return Ok(*value);
@@ -126,6 +137,11 @@ impl<'a> Parser<'a> {
             operands.push(self.expr_from(Level::Sum)?);
             Operator::Between
         } else if self.accept("IN")? {
+            if self.following.is("SELECT") {
+                let kind =
+                    if is_negated { Subquery::All(Comparison::NotEqual) } else { Subquery::Any(Comparison::Equal) };
+                return self.subquery_expr(kind, &operands, value.at);
+            }
             self.expect("(")?;
             operands.extend_from_slice_copy(self.list(Self::expr)?);
             self.expect(")").map(|()| Operator::In)?
@@ -158,6 +174,13 @@ impl<'a> Parser<'a> {
             let operand = self.advance().and_then(|_| self.expr_from(level))?;
             return operator.map_or(Ok(operand), |operator| self.apply(operator, &[operand], at));
         }
+        if self.token.is("(") && self.following.is("SELECT") || self.token.is("EXISTS") {
+            let kind = if self.accept("EXISTS")? { Subquery::Exists } else { Subquery::Scalar };
+            return self.subquery_expr(kind, &[], at);
+        }
+        if self.token.is("CASE") {
+            return self.case();
+        }
         if self.accept("(")? {
             let inner = self.expr()?;
             return self.expect(")").map(|()| inner);
@@ -167,6 +190,32 @@ impl<'a> Parser<'a> {
             _ if self.token.is("{") => self.escape(),
             _ => self.atom().map(|kind| leaf(kind, at)),
         }
+    }
+
+    /// Its expressions run under those around it, so their heights add up.
+    fn subquery_expr(&mut self, kind: Subquery, operands: &[Expr<'a>], at: usize) -> Result<Expr<'a>> {
+        let (tallest_around, tables_around) = (std::mem::take(&mut self.tallest), self.tables);
+        let query = self.subquery()?;
+        let inner_height = self.tallest + SUBQUERY_HEIGHT * (self.tables - tables_around + 1);
+        let mut expr = self.apply(Operator::Subquery(kind, query), operands, at)?;
+        expr.height = expr.height.max(inner_height);
+        (self.tallest, self.tables) = (tallest_around.max(expr.height), tables_around);
+        if expr.height > TALLEST_TREE { Err(too_deep(at)) } else { Ok(expr) }
+    }
+
+    fn case(&mut self) -> Result<Expr<'a>> {
+        let at = self.advance()?.at;
+        let has_value = !self.token.is("WHEN");
+        let mut parts = if has_value { vec![self.expr()?] } else { vec![] };
+        while parts.len() < 2 || self.token.is("WHEN") {
+            for word in ["WHEN", "THEN"] {
+                self.expect(word)?;
+                parts.push(self.expr()?);
+            }
+        }
+        parts.push(if self.accept("ELSE")? { self.expr()? } else { leaf(Kind::Null, at) });
+        self.expect("END")?;
+        self.apply(Operator::Case { has_value }, &parts, at)
     }
 
     fn atom(&mut self) -> Result<Kind<'a>> {

@@ -1,6 +1,7 @@
 //! A recursive-descent parser. This file has its moves over tokens; the grammar is in the others.
 
 mod expr;
+mod from;
 mod lexer;
 mod select;
 
@@ -33,7 +34,8 @@ pub fn parse<'a>(text: &'a [u8], arena: &'a Bump) -> Result<Query<'a>> {
         ));
     }
     let mut lexer = Lexer::new(text, arena);
-    let mut parser = Parser { token: lexer.next()?, following: lexer.next()?, lexer, arena, depth: 0 };
+    let mut parser =
+        Parser { token: lexer.next()?, following: lexer.next()?, lexer, arena, depth: 0, tables: 0, tallest: 0 };
     let query = parser.query()?;
     let is_ended = parser.accept(";")?;
     match parser.token.class {
@@ -50,6 +52,10 @@ struct Parser<'a> {
     following: Token<'a>,
     arena: &'a Bump,
     depth: usize,
+    /// Those of the select that is being parsed, and of the selects inside it.
+    tables: usize,
+    /// The height of the tallest expression in the subquery that is being parsed.
+    tallest: usize,
 }
 
 impl Token<'_> {
@@ -107,6 +113,21 @@ impl<'a> Parser<'a> {
             return Err(self.expected(what));
         }
         self.advance().map(|token| Name { text: token.text, at: token.at })
+    }
+
+    fn look_up<T: Copy>(&self, table: &[(&str, T)]) -> Option<T> {
+        table.iter().find(|(word, _)| self.token.is(word)).map(|&(_, meaning)| meaning)
+    }
+
+    /// Parses something that may recur, and counts it as that many levels of nesting.
+    fn nested<T>(&mut self, levels: usize, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.depth += levels;
+        if self.depth > DEEPEST_NESTING {
+            return Err(too_deep(self.token.at));
+        }
+        let parsed = parse(self);
+        self.depth -= levels;
+        parsed
     }
 
     /// One or more, between commas.

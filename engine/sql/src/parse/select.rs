@@ -4,19 +4,25 @@ use apace_value::Result;
 use bumpalo::collections::Vec;
 
 use super::{Class, Parser};
-use crate::syntax::{Expr, Item, Limit, Name, OrderItem, Query, Select, TableName};
+use crate::syntax::{Expr, Item, Limit, Name, OrderItem, Query, Select};
+
+/// A subquery takes as much stack as this many levels of an expression.
+const SUBQUERY_LEVELS: usize = 5;
 
 impl<'a> Parser<'a> {
     pub(super) fn query(&mut self) -> Result<Query<'a>> {
         let mut selects = Vec::new_in(self.arena);
         let mut distinct_selects = 0;
+        let (tables_before, mut most_tables) = (self.tables, 0);
         selects.push(self.select()?);
         while self.accept("UNION")? {
+            most_tables = most_tables.max(std::mem::replace(&mut self.tables, tables_before));
             if !self.accept("ALL")? {
                 distinct_selects = selects.len() + 1;
             }
             selects.push(self.select()?);
         }
+        self.tables = self.tables.max(most_tables);
         let order =
             if self.accept("ORDER")? { self.expect("BY").and_then(|()| self.list(Self::order_item))? } else { &[] };
         Ok(Query { selects: selects.into_bump_slice(), distinct_selects, order, limit: self.limit()? })
@@ -33,7 +39,7 @@ impl<'a> Parser<'a> {
         let is_distinct = !self.accept("ALL")? && self.accept("DISTINCT")?;
         let top = if top.is_none() { self.top()? } else { top };
         let items = self.list(Self::item)?;
-        let from = if self.accept("FROM")? { Some(self.table_name()?) } else { None };
+        let from = if self.accept("FROM")? { Some(self.from()?) } else { None };
         let filter = self.clause("WHERE")?;
         let group = if self.accept("GROUP")? { self.expect("BY").and_then(|()| self.list(Self::expr))? } else { &[] };
         Ok(Select { at, is_static, top, is_distinct, items, from, filter, group, having: self.clause("HAVING")? })
@@ -94,21 +100,20 @@ impl<'a> Parser<'a> {
         Ok(Item::Expr { expr: self.arena.alloc(self.expr()?), alias: self.alias()? })
     }
 
-    fn alias(&mut self) -> Result<Option<Name<'a>>> {
-        let has_alias = self.accept("AS")? || self.token.is_name() && !self.is_at_counted("LIMIT");
+    pub(super) fn alias(&mut self) -> Result<Option<Name<'a>>> {
+        let has_alias = self.accept("AS")?
+            || self.token.is_name()
+                && !self.is_at_counted("LIMIT")
+                && !(self.token.is("CROSS") && self.following.is("JOIN"));
         has_alias.then(|| self.name("an alias")).transpose()
     }
 
-    /// Dotted parts make one name: `system.iota`, or `orders.dbf`.
-    fn table_name(&mut self) -> Result<TableName<'a>> {
-        let mut name = self.name("a table")?;
-        let mut text = Vec::from_iter_in(name.text.iter().copied(), self.arena);
-        while self.accept(".")? {
-            text.push(b'.');
-            text.extend_from_slice(self.name("a table or an extension")?.text);
-        }
-        name.text = text.into_bump_slice();
-        Ok(TableName { name, alias: self.alias()? })
+    /// In parentheses.
+    pub(super) fn subquery(&mut self) -> Result<&'a Query<'a>> {
+        self.expect("(")?;
+        let query = self.nested(SUBQUERY_LEVELS, Self::query)?;
+        self.expect(")")?;
+        Ok(self.arena.alloc(query))
     }
 
     fn order_item(&mut self) -> Result<OrderItem<'a>> {

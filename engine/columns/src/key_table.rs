@@ -1,9 +1,17 @@
 //! Numbers distinct keys in the order in which they first appear.
 
 use std::hash::{BuildHasher, Hasher};
+use std::sync::Arc;
 
 use ahash::RandomState;
+use apace_value::Result;
 use hashbrown::HashTable;
+
+use crate::keys::KeyLayout;
+use crate::{Bitmap, Column};
+
+/// The number of a key that a table lacks.
+pub(crate) const ABSENT: u32 = u32::MAX;
 
 /// Fixed, so that every thread and pass gives a key the same hash.
 const HASHER: RandomState = RandomState::with_seeds(1, 2, 3, 4);
@@ -15,7 +23,7 @@ pub(crate) struct KeyTable {
 }
 
 #[inline(always)]
-pub(crate) fn hash(key: &[u64]) -> u64 {
+fn hash(key: &[u64]) -> u64 {
     let mut hasher = HASHER.build_hasher();
     key.iter().for_each(|&word| hasher.write_u64(word));
     hasher.finish()
@@ -54,6 +62,26 @@ impl KeyTable {
         }
     }
 
+    /// The number of each key, without adding any.
+    pub fn find(&self, keys: &[u64]) -> Vec<u32> {
+        match self.words {
+            1 => self.find_by(keys, 1),
+            2 => self.find_by(keys, 2),
+            words => self.find_by(keys, words),
+        }
+    }
+
+    #[inline(always)]
+    fn find_by(&self, keys: &[u64], words: usize) -> Vec<u32> {
+        let mut numbers = vec![ABSENT; keys.len() / words];
+        for (key, out) in keys.chunks_exact(words).zip(&mut numbers) {
+            let is_same =
+                |number: &u32| self.keys[*number as usize * words..][..words].iter().zip(key).all(|(a, b)| a == b);
+            *out = self.index.find(hash(key), is_same).copied().unwrap_or(ABSENT);
+        }
+        numbers
+    }
+
     #[inline(always)]
     fn number_by(&mut self, keys: &[u64], words: usize) -> Vec<u32> {
         let mut numbers = vec![0; keys.len() / words];
@@ -72,5 +100,32 @@ impl KeyTable {
             };
         }
         numbers
+    }
+}
+
+/// A part of all keys, for work that must go in several passes: those whose hash has `value` in `bits` of its bits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Share {
+    bits: u32,
+    value: u64,
+}
+
+impl Share {
+    pub const ALL: Self = Self { bits: 0, value: 0 };
+    /// The hash table uses the lowest and the highest bits.
+    const BITS: std::ops::Range<u32> = 32..44;
+
+    pub fn split(self) -> Option<[Self; 4]> {
+        (Self::BITS.start + self.bits < Self::BITS.end)
+            .then(|| [0, 1, 2, 3].map(|quarter| Self { bits: self.bits + 2, value: self.value | quarter << self.bits }))
+    }
+
+    /// The selected rows whose keys are in this share.
+    pub fn rows_of(self, layout: &KeyLayout, keys: &[Arc<Column>], selection: Option<&Bitmap>) -> Result<Bitmap> {
+        let words = layout.encode_all(keys)?;
+        Ok(Bitmap::of_active(keys[0].rows(), selection, |row| {
+            hash(&words[row * layout.words..][..layout.words]) >> Self::BITS.start & !(u64::MAX << self.bits)
+                == self.value
+        }))
     }
 }
