@@ -1,7 +1,7 @@
 //! The version, handles of any kind, and helpers that need no table.
 
 use apace_session::{Settings, files, paths};
-use apace_value::ace::{ADS_CONNECTION, ADS_CURSOR, ADS_STATEMENT, ADS_TABLE, AE_INVALID_DATE};
+use apace_value::ace::{ADS_CONNECTION, ADS_CURSOR, ADS_INDEX_ORDER, ADS_STATEMENT, ADS_TABLE, AE_INVALID_DATE};
 use apace_value::{Date, DateFormat, Error, Result, parse_time};
 
 use crate::boundary::{Buffer, Out};
@@ -25,6 +25,7 @@ pub fn get_handle_type(handle: Handle, kind: Out<u16>) -> Result<()> {
         Object::Statement(_) => ADS_STATEMENT,
         Object::Cursor(cursor) if cursor.is_from_sql() => ADS_CURSOR,
         Object::Cursor(_) => ADS_TABLE,
+        Object::Index(_) => ADS_INDEX_ORDER,
         Object::Search(_) => 0,
     })? as u16)
 }

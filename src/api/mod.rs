@@ -1,9 +1,11 @@
 //! One safe function for each implemented export, in a module for each file of `spec/functions`.
 
+pub mod callback;
 pub mod connection;
 pub mod encryption;
 pub mod error;
 pub mod field;
+pub mod index;
 pub mod lock;
 pub mod misc;
 pub mod navigation;

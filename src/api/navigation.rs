@@ -2,13 +2,8 @@
 
 use apace_value::Result;
 
-use crate::boundary::{Buffer, Out, Unsized};
+use crate::boundary::{Bookmark, Buffer, Out};
 use crate::handles::{Handle, Order, Table};
-
-/// A record number, then the length of an index key, which is 0 in natural order.
-const BOOKMARK_LENGTH: usize = 8;
-
-type Bookmark = Unsized<BOOKMARK_LENGTH>;
 
 #[inline]
 pub fn at_bof(table: Table, answer: Out<u16>) -> Result<()> {
@@ -21,28 +16,28 @@ pub fn at_eof(table: Table, answer: Out<u16>) -> Result<()> {
 }
 
 #[inline]
-pub fn skip(mut order: Order, records: i32) -> Result<()> {
-    order.rows()?.skip(records)
+pub fn skip(order: Order, records: i32) -> Result<()> {
+    order.moving(|cursor| cursor.rows()?.skip(records))
 }
 
-pub fn goto_top(mut order: Order) -> Result<()> {
-    order.rows()?.go_top()
+pub fn goto_top(order: Order) -> Result<()> {
+    order.moving(|cursor| cursor.rows()?.go_top())
 }
 
-pub fn goto_bottom(mut order: Order) -> Result<()> {
-    order.rows()?.go_bottom()
+pub fn goto_bottom(order: Order) -> Result<()> {
+    order.moving(|cursor| cursor.rows()?.go_bottom())
 }
 
-pub fn goto_record(mut table: Table, number: u32) -> Result<()> {
-    table.rows()?.go_to_record(number)
+pub fn goto_record(table: Table, number: u32) -> Result<()> {
+    table.moving(|cursor| cursor.rows()?.go_to_record(number))
 }
 
-pub fn goto_bof(mut table: Table) -> Result<()> {
-    table.rows()?.go_bof()
+pub fn goto_bof(table: Table) -> Result<()> {
+    table.moving(|cursor| cursor.rows()?.go_bof())
 }
 
-pub fn goto_eof(mut table: Table) -> Result<()> {
-    table.rows()?.go_eof()
+pub fn goto_eof(table: Table) -> Result<()> {
+    table.moving(|cursor| cursor.rows()?.go_eof())
 }
 
 /// A hint about network traffic, which a local connection has none of.
@@ -54,22 +49,38 @@ pub fn get_bookmark(table: Table, bookmark: Out<usize>) -> Result<()> {
     bookmark.set(table.record_number() as usize)
 }
 
-pub fn goto_bookmark(mut table: Table, bookmark: Handle) -> Result<()> {
-    table.go_to_bookmark(bookmark.0 as u64)
+pub fn goto_bookmark(table: Table, bookmark: Handle) -> Result<()> {
+    table.moving(|cursor| cursor.go_to_bookmark(bookmark.0 as u64))
 }
 
-pub fn get_bookmark_length(_: Order, length: Out<u32>) -> Result<()> {
-    length.set(BOOKMARK_LENGTH as u32)
+pub fn get_bookmark_length(order: Order, length: Out<u32>) -> Result<()> {
+    length.set(Bookmark::length_with(order.selected().map_or(0, |open| open.order.definition().key_length)) as u32)
 }
 
 pub fn get_bookmark60(order: Order, bookmark: Buffer<u8, u32>) -> Result<()> {
-    bookmark.set(&u64::from(order.record_number()).to_le_bytes())
+    let key = if order.is_in_index_order() { order.current_key()? } else { Vec::new() };
+    let is_descending = order.selected().is_ok_and(|open| open.is_descending());
+    bookmark.set(&Bookmark { record: order.record_number(), is_descending, key: &key }.to_bytes())
 }
 
-pub fn goto_bookmark60(mut order: Order, bookmark: Bookmark) -> Result<()> {
-    order.go_to_bookmark(u64::from_le_bytes(bookmark.0))
+pub fn goto_bookmark60(order: Order, bookmark: Bookmark) -> Result<()> {
+    order.moving(|cursor| cursor.go_to_bookmark(bookmark.record.into()))
 }
 
 pub fn compare_bookmarks(first: Bookmark, second: Bookmark, ordering: Out<i32>) -> Result<()> {
-    ordering.set(u64::from_le_bytes(first.0).cmp(&u64::from_le_bytes(second.0)) as i32)
+    let ascending = (first.key, first.record).cmp(&(second.key, second.record));
+    ordering.set(if first.is_descending { ascending.reverse() } else { ascending } as i32)
+}
+
+pub fn set_relation(parent: Handle, child: Handle, expression: &[u8]) -> Result<()> {
+    parent.relate(child, expression, false)
+}
+
+pub fn set_scoped_relation(parent: Handle, child: Handle, expression: &[u8]) -> Result<()> {
+    parent.relate(child, expression, true)
+}
+
+pub fn clear_relation(mut parent: Table) -> Result<()> {
+    parent.clear_relations();
+    Ok(())
 }

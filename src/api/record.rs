@@ -11,6 +11,9 @@ pub fn get_record_count(handle: Handle, option: u16, count: Out<u32>) -> Result<
         return count.set(open.statement.changed_rows().unwrap_or(u32::MAX));
     }
     let mut order = Order::from_handle(handle)?;
+    if order.is_in_index_order() {
+        return count.set(order.rows()?.key_count(super::index::counted(option)?)?);
+    }
     let rows = order.rows()?;
     match u32::from(option) & !ADS_REFRESHCOUNT {
         ADS_RESPECTFILTERS => count.set(rows.visible_record_count()?),
@@ -56,8 +59,8 @@ pub fn refresh_record(mut table: Table) -> Result<()> {
     table.rows()?.refresh_record()
 }
 
-pub fn append_record(mut table: Table) -> Result<()> {
-    table.rows()?.append_record()
+pub fn append_record(table: Table) -> Result<()> {
+    table.moving(|cursor| cursor.rows()?.append_record())
 }
 
 pub fn write_record(mut table: Table) -> Result<()> {

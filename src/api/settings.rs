@@ -73,7 +73,7 @@ pub fn set_exact22(handle: Handle, exact: u16) -> Result<()> {
         match &mut entry.object {
             Object::Connection(connection) => connection.change_settings(|own| own.exact = exact),
             Object::Cursor(cursor) => cursor.own_exact = exact,
-            Object::Statement(_) | Object::Search(_) => return Err(statement_has_no_setting()),
+            Object::Statement(_) | Object::Index(_) | Object::Search(_) => return Err(statement_has_no_setting()),
         }
         Ok(())
     })?
@@ -83,7 +83,7 @@ pub fn get_exact22(handle: Handle, exact: Out<u16>) -> Result<()> {
     exact.set(handle.with(|entry| match &entry.object {
         Object::Connection(connection) => Ok(connection.settings()?.exact),
         Object::Cursor(cursor) => cursor.is_exact(),
-        Object::Statement(_) | Object::Search(_) => Err(statement_has_no_setting()),
+        Object::Statement(_) | Object::Index(_) | Object::Search(_) => Err(statement_has_no_setting()),
     })??)
 }
 

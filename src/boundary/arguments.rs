@@ -1,7 +1,9 @@
 //! Turns the caller's inputs into Rust types.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
 use std::slice;
+
+use apace_value::{Error, ace};
 
 use super::{Failure, invalid_pointer, raw};
 use crate::handles::{FromHandle, Handle};
@@ -66,18 +68,6 @@ impl Argument<raw::Field> for Field<'_> {
     }
 }
 
-/// An input of `N` bytes, where the ABI passes no length.
-pub struct Unsized<const N: usize>(pub [u8; N]);
-
-impl<const N: usize> Argument<raw::Pointer<u8>> for Unsized<N> {
-    unsafe fn from_raw(raw::Pointer(data): raw::Pointer<u8>, position: u32) -> Result<Self, Failure> {
-        if data.is_null() {
-            return Err(invalid_pointer(position).into());
-        }
-        Ok(Self(unsafe { data.cast::<[u8; N]>().read() }))
-    }
-}
-
 /// UTF-16 text, copied because the caller's may be unaligned.
 pub struct Wide(pub Vec<u16>);
 
@@ -105,5 +95,73 @@ impl Argument<raw::Input<u8, u32>> for Text<'_> {
     #[inline]
     unsafe fn from_raw(raw: raw::Input<u8, u32>, position: u32) -> Result<Self, Failure> {
         if raw.1 == 0 { Ok(Self(&[])) } else { unsafe { Argument::from_raw(raw, position) }.map(Self) }
+    }
+}
+
+/// A buffer that may be null if its length is 0.
+pub struct MaybeEmpty<'a>(pub &'a [u8]);
+
+impl Argument<raw::Input<u8, u16>> for MaybeEmpty<'_> {
+    unsafe fn from_raw(raw: raw::Input<u8, u16>, position: u32) -> Result<Self, Failure> {
+        Ok(Self(if raw.1 == 0 { &[] } else { unsafe { <&[u8]>::from_raw(raw, position) }? }))
+    }
+}
+
+/// A program's function of a percentage. The call that registered it says what else it takes.
+#[derive(Clone, Copy)]
+pub struct Callback(*mut c_void);
+
+impl Callback {
+    pub fn call(self, percent: u16) -> u32 {
+        // SAFETY: the program promised a function of this type for as long as it is registered.
+        let function: extern "system" fn(u16) -> u32 = unsafe { std::mem::transmute(self.0) };
+        function(percent)
+    }
+
+    pub fn call_with<Id>(self, percent: u16, id: Id) -> u32 {
+        // SAFETY: as above.
+        let function: extern "system" fn(u16, Id) -> u32 = unsafe { std::mem::transmute(self.0) };
+        function(percent, id)
+    }
+}
+
+impl Argument<raw::Pointer<c_void>> for Callback {
+    unsafe fn from_raw(raw::Pointer(function): raw::Pointer<c_void>, position: u32) -> Result<Self, Failure> {
+        if function.is_null() { Err(invalid_pointer(position).into()) } else { Ok(Self(function)) }
+    }
+}
+
+/// A record number and a key's length, 32 bits each. Unless that is 0, eight more bytes and the key follow.
+pub struct Bookmark<'a> {
+    pub record: u32,
+    pub is_descending: bool,
+    pub key: &'a [u8],
+}
+
+impl Bookmark<'_> {
+    pub const fn length_with(key_length: usize) -> usize {
+        if key_length == 0 { 8 } else { 16 + key_length }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let words = [self.record, self.key.len() as u32, self.is_descending.into(), 0].map(u32::to_le_bytes);
+        [words.as_flattened(), self.key].concat()[..Self::length_with(self.key.len())].to_vec()
+    }
+}
+
+impl Argument<raw::Pointer<u8>> for Bookmark<'_> {
+    unsafe fn from_raw(raw::Pointer(data): raw::Pointer<u8>, position: u32) -> Result<Self, Failure> {
+        if data.is_null() {
+            return Err(invalid_pointer(position).into());
+        }
+        let word = |nth: usize| u32::from_le(unsafe { data.cast::<u32>().add(nth).read_unaligned() });
+        match word(1) {
+            0 => Ok(Self { record: word(0), is_descending: false, key: &[] }),
+            length @ ..=ace::ADS_MAX_KEY_LENGTH => {
+                let key = unsafe { slice::from_raw_parts(data.add(16), length as usize) };
+                Ok(Self { record: word(0), is_descending: word(2) != 0, key })
+            }
+            _ => Err(Error::new(ace::AE_INVALID_BOOKMARK, "These bytes are no bookmark.").into()),
+        }
     }
 }

@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use apace_value::Error;
 use apace_value::ace::{AE_INVALID_POINTER, AE_NOT_IMPLEMENTED, AE_UNKNOWN_ERRCODE};
-pub use arguments::{Argument, Field, Text, Unsized, Wide};
+pub use arguments::{Argument, Bookmark, Callback, Field, MaybeEmpty, Text, Wide};
 pub use outputs::{Buffer, Out, Room};
 
 use crate::last_error;

@@ -1,14 +1,17 @@
 //! What handles stand for, and which closes with which: a connection owns its tables and statements, and a statement
 //! its cursor. No function here holds one handle's lock while it waits for another's.
 
+mod orders;
 mod slots;
 mod typed;
 
-use apace_session::{Connection, Cursor};
+use apace_session::{Connection, Cursor, OrderId};
 use apace_value::ace::{AE_INVALID_HANDLE, AE_TOO_MANY_WORK_AREAS};
 use apace_value::{Error, Result};
+use orders::Links;
+pub use orders::{Index, Order};
 use slots::Slots;
-pub use typed::{FromHandle, Order, Statement, Table};
+pub use typed::{FromHandle, Statement, Table};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Handle(pub usize);
@@ -24,6 +27,8 @@ pub enum Object {
     Statement(Box<OpenStatement>),
     /// A table, or the result of a statement.
     Cursor(Box<Cursor>),
+    /// An order of the table that owns the handle.
+    Index(OrderId),
     /// The names that `AdsFindNextTable` has yet to give, the next one last.
     Search(Vec<Vec<u8>>),
 }
@@ -44,6 +49,7 @@ pub struct Entry {
     pub object: Object,
     /// For `AdsSetHandleLong`.
     pub user_value: u32,
+    links: Links,
 }
 
 static SLOTS: Slots<Entry> = Slots::new();
@@ -55,7 +61,8 @@ impl Handle {
     /// Gives `object` a handle that closes with this one.
     pub fn adopt(self, object: Object) -> Result<Self> {
         let full = || Error::new(AE_TOO_MANY_WORK_AREAS, format!("{} handles are open.", slots::CAPACITY));
-        let child = Self(SLOTS.insert(self.0, Entry { object, user_value: 0 }).ok_or_else(full)?);
+        let child =
+            Self(SLOTS.insert(self.0, Entry { object, user_value: 0, links: Links::default() }).ok_or_else(full)?);
         // Another thread may have closed the owner while the object was being made.
         if self != Self::ROOT && self.owner().is_none() {
             child.close();
@@ -97,10 +104,12 @@ impl Handle {
 
     /// Closes it, and all that it owns.
     pub fn close(self) {
-        match SLOTS.remove(self.0).map(|entry| entry.object) {
-            Some(Object::Connection(_)) => self.close_children(),
-            Some(Object::Statement(statement)) => statement.last_cursor.close(),
-            Some(Object::Cursor(_) | Object::Search(_)) | None => {}
+        let Some(Entry { object, links, .. }) = SLOTS.remove(self.0) else { return };
+        match object {
+            Object::Connection(_) => self.close_children(),
+            Object::Statement(statement) => statement.last_cursor.close(),
+            Object::Cursor(_) => links.indexes.into_iter().for_each(|(_, index)| index.close()),
+            Object::Index(_) | Object::Search(_) => {}
         }
     }
 

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 
 const INDEX_BITS: u32 = 18;
 pub const CAPACITY: usize = 1 << INDEX_BITS;
@@ -65,7 +65,12 @@ impl<T> Slots<T> {
     #[inline(always)]
     pub fn lock(&self, handle: usize) -> Option<MutexGuard<'_, Option<T>>> {
         let slot = self.slot(handle).filter(|slot| slot.holds(handle))?;
-        let guard = lock(&slot.value);
+        let guard = match slot.value.try_lock() {
+            Ok(guard) => guard,
+            // The holder may be the very call that is calling back.
+            Err(TryLockError::WouldBlock) if apace_session::is_in_callback() => return None,
+            Err(_) => lock(&slot.value),
+        };
         // It may have been closed while we waited.
         slot.holds(handle).then_some(guard)
     }

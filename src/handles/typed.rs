@@ -5,9 +5,7 @@ use std::sync::MutexGuard;
 
 use apace_session::Cursor;
 use apace_value::Result;
-use apace_value::ace::{
-    AE_INVALID_CONNECTION_HANDLE, AE_INVALID_HANDLE, AE_INVALID_SQLSTATEMENT_HANDLE, AE_INVALID_TABLE_HANDLE,
-};
+use apace_value::ace::{AE_INVALID_CONNECTION_HANDLE, AE_INVALID_SQLSTATEMENT_HANDLE, AE_INVALID_TABLE_HANDLE};
 
 use super::{ConnectionHandle, Entry, Handle, Object, OpenStatement, SLOTS};
 
@@ -43,7 +41,7 @@ impl FromHandle for Option<ConnectionHandle> {
 macro_rules! locked_handle {
     ($(#[$doc:meta])* $name:ident, $variant:ident($target:ty), $code:expr, $kind:literal) => {
         $(#[$doc])*
-        pub struct $name(MutexGuard<'static, Option<Entry>>);
+        pub struct $name(pub(super) MutexGuard<'static, Option<Entry>>);
 
         impl FromHandle for $name {
             #[inline(always)]
@@ -78,9 +76,5 @@ macro_rules! locked_handle {
 locked_handle!(
     /// A table or an SQL cursor.
     Table, Cursor(Cursor), AE_INVALID_TABLE_HANDLE, "table or cursor"
-);
-locked_handle!(
-    /// What can be moved through. The vendor has a wider code for these, as an index would do too.
-    Order, Cursor(Cursor), AE_INVALID_HANDLE, "table or cursor"
 );
 locked_handle!(Statement, Statement(OpenStatement), AE_INVALID_SQLSTATEMENT_HANDLE, "statement");

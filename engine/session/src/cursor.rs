@@ -16,7 +16,7 @@ pub struct Cursor {
     connection: Connection,
     /// The settings' revision when they were last copied here.
     revision: u64,
-    date_format: DateFormat,
+    pub(crate) date_format: DateFormat,
     trims_text: bool,
     is_from_sql: bool,
     alias: Vec<u8>,
@@ -87,12 +87,20 @@ impl Cursor {
         Ok(&mut self.rows)
     }
 
+    #[inline]
+    pub fn select_natural_order(&mut self) {
+        self.rows.select_natural_order();
+    }
+
     #[cold]
     fn copy_settings(&mut self) -> Result<()> {
         // Read first: a change made meanwhile is then copied at the next call.
         let revision = settings::revision();
         let settings = self.connection.settings()?;
         (self.revision, self.date_format) = (revision, settings.date_format);
+        // A stored key expression names the table by whatever alias its maker used.
+        self.rows
+            .set_key_settings(apace_table::ExpressionSettings { alias: Vec::new(), ..self.expression_settings()? });
         // A statement chose its rows when it ran.
         if !self.is_from_sql {
             self.rows.set_show_deleted(settings.show_deleted);
@@ -137,7 +145,10 @@ impl Cursor {
     }
 
     pub fn file_name(&self, part: u16) -> Result<Vec<u8>> {
-        let path = self.path();
+        self.part_of_name(self.path(), part)
+    }
+
+    pub(crate) fn part_of_name(&self, path: &Path, part: u16) -> Result<Vec<u8>> {
         let name = match part.into() {
             ADS_BASENAME => path.file_stem(),
             ADS_BASENAMEANDEXT => path.file_name(),
@@ -233,6 +244,9 @@ impl Cursor {
     #[inline]
     pub fn set(&mut self, field: usize, input: Input) -> Result<()> {
         self.rows()?;
+        if self.is_in_index_order() {
+            return self.rows.set_in_raw_key(field, input, &self.date_format);
+        }
         self.rows.set(field, input, &self.date_format)
     }
 

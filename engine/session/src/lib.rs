@@ -9,15 +9,21 @@ mod connection_string;
 mod cursor;
 pub mod files;
 mod options;
+mod orders;
 pub mod paths;
 mod settings;
 mod statement;
 mod writing;
 
+pub use apace_storage::index::IndexFormat;
 pub use apace_storage::{Field, local_time};
-pub use apace_table::{CopiedRows, FieldChanges, FieldText, Input, TableType, TextMode, Trim};
+pub use apace_table::{
+    CopiedRows, Counted, FieldChanges, FieldText, IndexOptions, IndexOrder, Input, OpenOrder, OrderId, RawKeyLength,
+    ScopeEnd, Seek, SeekKey, TableType, TextMode, Trim, is_in_callback, set_progress_callback,
+};
 pub use connection::{ConnectOptions, Connection, OpenRequest};
 pub use cursor::Cursor;
 pub use options::{TableOptions, check_server_types};
+pub use orders::{IndexRequest, RelatedKey, Relation};
 pub use settings::{Overrides, Settings};
 pub use statement::Statement;

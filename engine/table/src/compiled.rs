@@ -169,6 +169,14 @@ impl Compiled {
         Some(xbase::joined_parts(&self.expr)?.iter().map(part).collect())
     }
 
+    /// The operands of `a+b+c`, or else the whole.
+    pub(crate) fn concatenated_parts(&self) -> Vec<Self> {
+        let apace_expr::Node::Call(apace_expr::Op::Concatenate, parts) = &self.expr.node else {
+            return vec![self.clone()];
+        };
+        parts.iter().flat_map(|expr| Self { expr: expr.clone(), ..self.clone() }.concatenated_parts()).collect()
+    }
+
     /// The width of a text key. Where that depends on the data, this record decides it.
     pub fn key_width(&self, record: &[u8], record_number: u32) -> Result<usize> {
         let sample = Record { layout: &self.layout, bytes: record, number: record_number, nulls_are_blank: true };

@@ -6,6 +6,7 @@ use apace_storage::{Field, Layout, Memo, MemoRef};
 use apace_value::{Charset, Error, Result, ace};
 
 use crate::Table;
+use crate::index::{Counted, Orders};
 use crate::order::Direction::{self, Backward, Forward};
 use crate::order::{Order, RowSet};
 use crate::read_ahead::ReadAhead;
@@ -24,8 +25,10 @@ enum Source {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Position {
+pub(crate) enum Position {
     BeforeFirst,
+    /// BOF in an order that has nothing to show. The record number is as at EOF.
+    BeforeNone,
     On {
         place: u32,
         row: u32,
@@ -37,10 +40,22 @@ enum Position {
     Emptied,
 }
 
+/// The rows that a walk comes to next, which may be read with the one at hand.
+#[derive(Clone, Copy)]
+pub(crate) enum Ahead<'a> {
+    InPlaces(Direction),
+    /// Forward or not.
+    InIndexOrder(bool),
+    Records(&'a [u32]),
+}
+
 pub struct Cursor {
     source: Source,
     order: Order,
-    position: Position,
+    pub(crate) position: Position,
+    pub(crate) orders: Orders,
+    /// The last move was a search that succeeded.
+    pub(crate) is_found: bool,
     shows_deleted: bool,
     /// The columns that the caller sees. Their offsets are into `record`.
     pub(crate) layout: Arc<Layout>,
@@ -81,6 +96,8 @@ impl Cursor {
             source,
             order,
             position: Position::Nowhere,
+            orders: Orders::default(),
+            is_found: false,
             shows_deleted,
             record: vec![0; layout.record_length],
             layout,
@@ -120,8 +137,17 @@ impl Cursor {
         self.shows_deleted
     }
 
+    pub fn is_found(&self) -> bool {
+        self.is_found
+    }
+
+    #[inline]
+    pub fn is_in_index_order(&self) -> bool {
+        self.orders.is_selecting()
+    }
+
     pub fn is_at_bof(&self) -> bool {
-        matches!(self.position, Position::BeforeFirst | Position::Nowhere | Position::Emptied)
+        !matches!(self.position, Position::On { .. } | Position::AfterLast)
     }
 
     pub fn is_at_eof(&self) -> bool {
@@ -133,7 +159,7 @@ impl Cursor {
         match self.position {
             Position::BeforeFirst | Position::Emptied => 0,
             Position::On { row, .. } => row + 1,
-            Position::AfterLast | Position::Nowhere => self.order.source_rows.saturating_add(1),
+            Position::AfterLast | Position::Nowhere | Position::BeforeNone => self.order.source_rows.saturating_add(1),
         }
     }
 
@@ -151,6 +177,9 @@ impl Cursor {
     }
 
     pub fn visible_record_count(&mut self) -> Result<u32> {
+        if self.is_in_index_order() {
+            return self.key_count(Counted::Visible);
+        }
         self.refresh_count()?;
         self.count_visible_before(self.order.end())
     }
@@ -176,32 +205,34 @@ impl Cursor {
     /// Whether a skip could land on the current row.
     pub fn is_visible(&self) -> Result<bool> {
         let (place, _) = self.current()?;
-        Ok(self.order.contains(place) && (self.shows_deleted || !self.is_deleted()?))
+        Ok(self.order.contains(place) && self.is_in_scope()? && (self.shows_deleted || !self.is_deleted()?))
     }
 
     pub fn go_top(&mut self) -> Result<()> {
-        self.write_record()?;
-        self.forget_batch();
+        self.begin_jump()?;
+        if self.is_in_index_order() {
+            return self.go_to_end_of_order(true);
+        }
         self.travel(-1, Forward, 1, Position::Nowhere)
     }
 
     pub fn go_bottom(&mut self) -> Result<()> {
-        self.write_record()?;
-        self.forget_batch();
+        self.begin_jump()?;
         self.refresh_count()?;
+        if self.is_in_index_order() {
+            return self.go_to_end_of_order(false);
+        }
         self.travel(self.order.end().into(), Backward, 1, Position::Nowhere)
     }
 
     pub fn go_bof(&mut self) -> Result<()> {
-        self.write_record()?;
-        self.forget_batch();
+        self.begin_jump()?;
         self.position = Position::BeforeFirst;
         Ok(())
     }
 
     pub fn go_eof(&mut self) -> Result<()> {
-        self.write_record()?;
-        self.forget_batch();
+        self.begin_jump()?;
         self.position = Position::AfterLast;
         self.refresh_count()
     }
@@ -209,6 +240,7 @@ impl Cursor {
     /// Reaches hidden rows too. A number that no row has sets both BOF and EOF.
     pub fn go_to_record(&mut self, number: u32) -> Result<()> {
         self.forget_batch();
+        self.is_found = false;
         if self.current_row().is_some_and(|row| row + 1 == number) {
             return Ok(());
         }
@@ -251,15 +283,17 @@ impl Cursor {
 
     pub fn skip(&mut self, rows: i32) -> Result<()> {
         self.write_record()?;
+        self.is_found = false;
         let from = match self.position {
             _ if rows == 0 => return Ok(()),
+            _ if self.is_in_index_order() => return self.skip_in_order(rows),
             Position::AfterLast if rows > 0 => return Ok(()),
             Position::AfterLast => {
                 self.refresh_count()?;
                 self.order.end().into()
             }
-            Position::BeforeFirst | Position::Nowhere | Position::Emptied => -1,
             Position::On { place, .. } => place.into(),
+            _ => -1,
         };
         let (direction, beyond) =
             if rows > 0 { (Forward, Position::AfterLast) } else { (Backward, Position::BeforeFirst) };
@@ -290,7 +324,25 @@ impl Cursor {
         !self.shows_deleted && self.table().is_some()
     }
 
-    fn forget_batch(&mut self) {
+    #[inline]
+    pub(crate) fn shows_every_row(&self) -> bool {
+        !self.hides_rows() && self.order.is_all()
+    }
+
+    #[inline]
+    pub(crate) fn source_rows(&self) -> u32 {
+        self.order.source_rows
+    }
+
+    /// Starts any move but a skip.
+    pub(crate) fn begin_jump(&mut self) -> Result<()> {
+        self.write_record()?;
+        self.forget_batch();
+        self.is_found = false;
+        Ok(())
+    }
+
+    pub(crate) fn forget_batch(&mut self) {
         if let Source::Table(_, batch) = &mut self.source {
             batch.forget();
         }
@@ -326,17 +378,44 @@ impl Cursor {
     /// Brings a table's row into the batch, and says whether a move may land on it.
     #[inline]
     fn load_visible(&mut self, place: u32, direction: Direction) -> Result<bool> {
+        self.load_place(place, Ahead::InPlaces(direction))
+    }
+
+    /// As [`Self::load_visible`], for a row that an index gave.
+    #[inline]
+    pub(crate) fn load_row(&mut self, row: u32, ahead: Ahead) -> Result<bool> {
+        let place = self.order.place_of(row);
+        Ok(self.order.contains(place) && self.load_place(place, ahead)?)
+    }
+
+    #[inline]
+    fn load_place(&mut self, place: u32, ahead: Ahead) -> Result<bool> {
         let Source::Table(table, batch) = &mut self.source else { return Ok(true) };
-        let (file, row) = (table.file(), self.order.row_at(place));
-        if row >= self.order.source_rows {
+        let (file, row, order) = (table.file(), self.order.row_at(place), &self.order);
+        let exists = |row: &u32| *row < order.source_rows;
+        if !exists(&row) {
             return Ok(false);
         }
-        if let Err(error) = batch.load(file, &self.order, place, direction) {
+        let loaded = match ahead {
+            Ahead::InPlaces(direction) => batch.load(file, row, order.rows_after(place, direction).take_while(exists)),
+            Ahead::InIndexOrder(is_forward) => {
+                batch.load(file, row, self.orders.rows_ahead(is_forward).take_while(exists))
+            }
+            Ahead::Records(numbers) => {
+                batch.load(file, row, numbers.iter().map(|number| number - 1).take_while(exists))
+            }
+        };
+        if let Err(error) = loaded {
             // Another program may have packed or emptied the table.
             let rows_before = std::mem::replace(&mut self.order.source_rows, file.snapshot()?.rows);
-            return if self.order.source_rows < rows_before { self.load_visible(place, direction) } else { Err(error) };
+            return if self.order.source_rows < rows_before { self.load_place(place, ahead) } else { Err(error) };
         }
         Ok(self.shows_deleted || !self.layout.is_deleted(batch.record(row, self.record.len())))
+    }
+
+    #[inline]
+    pub(crate) fn settle_on_row(&mut self, row: u32) -> Result<()> {
+        self.settle(self.order.place_of(row), row)
     }
 
     fn read_afresh(&mut self, place: u32, row: u32) -> Result<()> {

@@ -4,6 +4,7 @@ mod compiled;
 mod cursor;
 mod definitions;
 mod getters;
+mod index;
 mod order;
 mod read_ahead;
 mod table;
@@ -13,6 +14,10 @@ pub use compiled::{Compiled, ExpressionSettings, Purpose};
 pub use cursor::{Cursor, ResultRows};
 pub use definitions::{design_table, parse_fields};
 pub use getters::{FieldText, Trim};
+pub use index::{
+    Counted, IndexOptions, IndexOrder, NewIndex, OpenOrder, OrderId, ProgressCallback, RawKeyLength, ScopeEnd, Seek,
+    SeekKey, is_in_callback, set_progress_callback,
+};
 pub use order::RowSet;
 pub use table::{Catalog, OpenOptions, Table, TableType, TextMode};
 pub use write::{CopiedRows, FieldChanges, Input};

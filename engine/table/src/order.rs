@@ -62,6 +62,15 @@ impl Order {
         self.step(i64::from(place) - 1, Direction::Forward, 1) == Some(place)
     }
 
+    /// The rows of the members beyond a place.
+    #[inline]
+    pub fn rows_after(&self, mut place: u32, direction: Direction) -> impl Iterator<Item = u32> {
+        std::iter::from_fn(move || {
+            place = self.step(place.into(), direction, 1)?;
+            Some(self.row_at(place))
+        })
+    }
+
     /// How many members come before a place.
     pub fn count_before(&self, place: u32) -> u32 {
         let RowSet::Bitmap(words) = &self.set else { return place };

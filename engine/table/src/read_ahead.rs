@@ -10,11 +10,9 @@ use std::time::{Duration, Instant};
 use apace_storage::TableFile;
 use apace_value::Result;
 
-use crate::order::{Direction, Order};
-
-const LIFETIME: Duration = Duration::from_micros(500);
+pub(crate) const LIFETIME: Duration = Duration::from_micros(500);
 /// Quick skips before the first batch.
-const SHORTEST_RUN: u32 = 8;
+pub(crate) const SHORTEST_RUN: u32 = 8;
 const LARGEST_BATCH: usize = 64 << 10;
 /// Copying more unwanted bytes than this costs more than another read.
 const LARGEST_GAP: usize = 2 << 10;
@@ -45,17 +43,17 @@ impl ReadAhead {
         self.read(file, row..row + 1)
     }
 
-    /// Makes the row at a place available to [`Self::record`], perhaps with those that the cursor will reach next.
+    /// Makes a row available to [`Self::record`], perhaps with those that the cursor will reach next.
     #[inline]
-    pub fn load(&mut self, file: &TableFile, order: &Order, place: u32, direction: Direction) -> Result<()> {
+    pub fn load(&mut self, file: &TableFile, row: u32, ahead: impl Iterator<Item = u32>) -> Result<()> {
         if self.write_count != file.write_count() || !file.is_held_exclusively() && self.read_at.elapsed() > LIFETIME {
             self.forget();
         }
         self.run = self.run.saturating_add(1);
-        if self.rows.contains(&order.row_at(place)) {
+        if self.rows.contains(&row) {
             return Ok(());
         }
-        self.read(file, self.batch(order, place, direction, file.layout().record_length))
+        self.read(file, self.batch(row, ahead, file.layout().record_length))
     }
 
     #[inline]
@@ -64,19 +62,16 @@ impl ReadAhead {
     }
 
     /// Covers half as many of the coming rows as the run has had, while they lie close together.
-    fn batch(&self, order: &Order, mut place: u32, direction: Direction, record_length: usize) -> Range<u32> {
-        let row = order.row_at(place);
+    fn batch(&self, row: u32, ahead: impl Iterator<Item = u32>, record_length: usize) -> Range<u32> {
         let mut rows = row..row + 1;
         let wanted = if self.run < SHORTEST_RUN { 0 } else { self.run / 2 };
         let (most_rows, most_growth) = (LARGEST_BATCH / record_length, 1 + LARGEST_GAP / record_length);
-        for _ in 0..wanted {
-            let Some(next) = order.step(place.into(), direction, 1) else { break };
-            let row = order.row_at(next);
+        for row in ahead.take(wanted as usize) {
             let wider = rows.start.min(row)..rows.end.max(row + 1);
-            if wider.len() > most_rows || wider.len() - rows.len() > most_growth || row >= order.source_rows {
+            if wider.len() > most_rows || wider.len() - rows.len() > most_growth {
                 break;
             }
-            (place, rows) = (next, wider);
+            rows = wider;
         }
         rows
     }

@@ -119,7 +119,7 @@ pub fn copy_table_structure(mut table: Table, name: &[u8]) -> Result<()> {
 pub fn copy_table_contents(source: Handle, target: Handle, option: u16) -> Result<()> {
     let rows = copied_rows(option)?;
     // Two copies in opposite directions take the two handles in the same order.
-    let (mut source, mut target) = match source.0.cmp(&target.0) {
+    let (mut source, mut target) = match source.table().0.cmp(&target.0) {
         Ordering::Less => (Order::from_handle(source)?, Table::from_handle(target)?),
         Ordering::Equal => return Table::from_handle(target).and(Err(Error::new(AE_SAME_TABLE, ""))),
         Ordering::Greater => {

@@ -109,6 +109,10 @@ impl IndexFile {
         self.format
     }
 
+    pub fn is_held_exclusively(&self) -> bool {
+        self.file.exclusive_epoch.is_some()
+    }
+
     pub fn sync(&self) -> Result<()> {
         self.file.sync()
     }
@@ -206,16 +210,6 @@ fn is_fresh(pages: &mut Pages, freshness: Freshness) -> Result<bool> {
 }
 
 impl TreeEdit<'_> {
-    /// Changes when somebody else has changed the file, and so perhaps its tags.
-    pub fn surprises(&self) -> u64 {
-        self.0.surprises
-    }
-
-    /// Where the file's tags have their headers now, in rising order.
-    pub fn headers(&mut self, format: IndexFormat) -> Result<Vec<u32>> {
-        Ok(headers(self.0, format)?.into_iter().map(|(offset, _)| offset).collect())
-    }
-
     fn remove_tag(&mut self, name: &[u8]) -> Result<()> {
         let known = headers(self.0, IndexFormat::Cdx)?;
         let mut same = known.iter().filter(|(_, other)| cdx::directory_key(other).eq_ignore_ascii_case(name));

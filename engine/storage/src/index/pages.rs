@@ -52,8 +52,6 @@ pub(super) struct Pages {
     seen: Option<Seen>,
     /// Changes whenever the trees may have. No two opens share one.
     pub generation: u64,
-    /// How often the file has been found changed by somebody else.
-    pub surprises: u64,
     /// While false, a page that is not cached is an error, which sets `has_missed`.
     pub may_read: bool,
     pub has_missed: bool,
@@ -73,7 +71,6 @@ impl Pages {
             misses: 0,
             seen: None,
             generation: 0,
-            surprises: 0,
             may_read: false,
             has_missed: false,
             size: 0,
@@ -112,7 +109,6 @@ impl Pages {
     pub fn refresh(&mut self) -> Result<()> {
         if !self.is_current()? {
             self.forget();
-            self.surprises += 1;
             let (own_writes, status) = (self.file.write_count(), self.file.status()?);
             let is_settled = status.stamp.is_some_and(|stamp| stamp.is_settled());
             self.seen = Some(Seen { start: self.read_start()?, status, is_settled, own_writes });

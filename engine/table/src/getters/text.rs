@@ -271,7 +271,7 @@ impl Cursor {
     }
 
     /// The code page of the text that the narrow getters give.
-    pub(crate) fn client_code_page(&self) -> CodePage {
+    pub fn client_code_page(&self) -> CodePage {
         let file = self.table().map(|table| table.file()).filter(|file| file.dialect() == Dialect::VisualFoxPro);
         match self.charset {
             Charset::Utf8(_) => CodePage::UTF_8,

@@ -105,6 +105,7 @@ impl Cursor {
     /// Writes the pending change, and returns once the disk has the table's files.
     pub fn flush(&mut self) -> Result<()> {
         self.write_record()?;
+        self.sync_indexes()?;
         self.table().map_or(Ok(()), |table| table.file().sync())
     }
 
@@ -200,7 +201,7 @@ impl Cursor {
         self.memo.0 = None;
     }
 
-    fn own_table(&self) -> Result<&Table> {
+    pub(crate) fn own_table(&self) -> Result<&Table> {
         self.table().ok_or_else(|| Error::new(ace::AE_TABLE_READONLY, "A static cursor cannot be changed or locked"))
     }
 
@@ -216,31 +217,10 @@ impl Cursor {
                 ));
             }
             file.check_writable()?;
-            self.check_orders_can_follow(&file)?;
+            self.check_orders_can_follow()?;
             self.edit.is_checked = true;
         }
         Ok(file)
-    }
-}
-
-/// Where the table's orders follow its writes.
-impl Cursor {
-    /// Fails if a write would leave an index behind.
-    fn check_orders_can_follow(&self, file: &TableFile) -> Result<()> {
-        let Some(index) = file.flagged_index()? else { return Ok(()) };
-        let (table, index) = (file.path().display(), index.display());
-        Err(Error::new(ace::AE_TABLE_READONLY, format!("Cannot write {table}: its index {index} would not follow")))
-    }
-
-    /// Moves a row's keys from those of one record to those of another, all or none. `None` is in no order.
-    /// `self.record` is empty meanwhile.
-    fn change_keys(&mut self, _row: u32, _old: Option<&[u8]>, _new: Option<&[u8]>) -> Result<()> {
-        Ok(())
-    }
-
-    /// After a pack or a zap.
-    fn rebuild_keys(&mut self) -> Result<()> {
-        Ok(())
     }
 }
 

@@ -51,9 +51,17 @@ impl Cursor {
         apace_columns::forget_rows(&file, 0..u32::MAX);
         replaced?;
         let unused_memos = file.paths().into_iter().nth(1).filter(|_| !design.has_memos());
+        let (path, options, settings) =
+            (file.path().to_owned(), self.own_table()?.options(), self.key_settings().clone());
+        let is_indexed = self.has_structural_index();
         drop((self, file));
         // One that stays does no harm.
         unused_memos.inspect(|path| _ = std::fs::remove_file(path));
+        if is_indexed {
+            let mut changed = Cursor::for_table(crate::Table::open(&path, options)?, true)?;
+            changed.set_key_settings(settings);
+            changed.rebuild_structural_index()?;
+        }
         Ok(())
     }
 

@@ -26,7 +26,7 @@ impl Cursor {
     }
 
     /// Writes the pending change too.
-    pub(super) fn exclusive_file(&mut self) -> Result<Arc<TableFile>> {
+    pub(crate) fn exclusive_file(&mut self) -> Result<Arc<TableFile>> {
         let file = self.writable_file()?;
         if !file.is_held_exclusively() {
             return Err(Error::new(ace::AE_TABLE_NOT_EXCLUSIVE, file.path().display().to_string()));

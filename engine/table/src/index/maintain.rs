@@ -1,0 +1,117 @@
+//! Keeping the open orders up to date as records change.
+
+use apace_storage::index::{Tag, TreeEdit};
+use apace_value::{Error, Result, ace};
+
+use super::IndexOrder;
+use crate::Cursor;
+
+/// What one record's change does to one order.
+struct KeyChange<'a> {
+    order: &'a IndexOrder,
+    old: Option<Vec<u8>>,
+    new: Option<Vec<u8>>,
+}
+
+impl KeyChange<'_> {
+    /// Gives the change that undoes it.
+    fn apply(&self, edit: &mut TreeEdit, number: u32) -> Result<Self> {
+        let Self { order, old, new } = self;
+        let mut undo = Self { order, old: None, new: None };
+        if let Some(old) = old
+            && edit.remove(&order.tag, old, number)?
+        {
+            undo.new = Some(old.clone());
+        }
+        // A custom order only moves the keys that it was given.
+        let Some(new) = new.as_ref().filter(|_| !order.is_custom() || undo.new.is_some()) else { return Ok(undo) };
+        let is_distinct = order.is_candidate() || order.definition().is_unique;
+        match if is_distinct { holder(edit, &order.tag, new)? } else { None } {
+            Some(other) if order.is_candidate() && other != number => {
+                let cause = format!("Record {other} has the same key in order {}", order.name().escape_ascii());
+                return Err(Error::new(ace::AE_UPDATE_REFUSED, cause));
+            }
+            Some(_) => {}
+            None => {
+                edit.insert(&order.tag, new, number)?;
+                undo.old = Some(new.clone());
+            }
+        }
+        Ok(undo)
+    }
+}
+
+/// A record that has the key.
+fn holder(edit: &mut TreeEdit, tag: &Tag, key: &[u8]) -> Result<Option<u32>> {
+    Ok(edit.tree(tag).seek(key, false)?.entry().filter(|entry| entry.0 == key).map(|entry| entry.1))
+}
+
+/// Changes each file once, under its lock. A failure takes back the changes to the files before it.
+fn apply_all(changes: &[KeyChange], number: u32) -> Result<()> {
+    let apply = |changes: &[KeyChange<'_>]| {
+        changes[0].order.file.edit(|edit| changes.iter().try_for_each(|change| change.apply(edit, number).map(drop)))
+    };
+    let mut undos: Vec<Vec<KeyChange>> = Vec::new();
+    for of_file in changes.chunk_by(|one, next| one.order.file.id() == next.order.file.id()) {
+        let applied =
+            of_file[0].order.file.edit(|edit| of_file.iter().map(|change| change.apply(edit, number)).collect());
+        undos.push(applied.inspect_err(|_| undos.iter().rev().for_each(|undo| _ = apply(undo)))?);
+    }
+    Ok(())
+}
+
+impl Cursor {
+    /// Fails if a write would leave an index behind.
+    pub(crate) fn check_orders_can_follow(&mut self) -> Result<()> {
+        self.load_orders();
+        let mut obstacles = self.orders.open.iter().filter_map(|open| open.order.check_keys().err());
+        let Some(obstacle) = self.orders.obstacle.clone().or_else(|| obstacles.next()) else { return Ok(()) };
+        let cause = format!("The table cannot be written, as an index would not follow. {}", obstacle.detail());
+        Err(Error::new(ace::AE_TABLE_READONLY, cause))
+    }
+
+    /// Moves a row's keys from those of one record to those of another, all or none. `None` is in no order.
+    pub(crate) fn change_keys(&mut self, row: u32, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<()> {
+        if self.load_orders() {
+            self.check_orders_can_follow()?;
+        }
+        let mut changes = Vec::new();
+        for open in &self.orders.open {
+            let (order, number) = (&*open.order, row + 1);
+            let key = |record: Option<&[u8]>| record.map_or(Ok(None), |record| order.entry_for(record, number));
+            // A record whose key cannot be worked out got none.
+            let (old, new) = (key(old).unwrap_or(None), key(new)?);
+            if old != new {
+                changes.push(KeyChange { order, old, new });
+            }
+        }
+        apply_all(&changes, row + 1)
+    }
+
+    /// Gives the current record a key in the selected order, which is a custom one.
+    pub fn add_custom_key(&mut self) -> Result<()> {
+        self.change_custom_key(|edit, tag, key, number| {
+            if edit.tree(tag).locate(key, number)?.entry() == Some((key, number)) {
+                return Err(Error::new(ace::AE_CUSTOM_KEY_FAILED, format!("Record {number} has a key already")));
+            }
+            if tag.definition.is_unique && holder(edit, tag, key)?.is_some() {
+                return Ok(());
+            }
+            edit.insert(tag, key, number)
+        })
+    }
+
+    pub fn delete_custom_key(&mut self) -> Result<()> {
+        self.change_custom_key(|edit, tag, key, number| edit.remove(tag, key, number).map(drop))
+    }
+
+    fn change_custom_key(&mut self, change: impl FnOnce(&mut TreeEdit, &Tag, &[u8], u32) -> Result<()>) -> Result<()> {
+        if !self.selected()?.order.is_custom() {
+            return Err(Error::new(ace::AE_INVALID_INDEX_TYPE, "The order is not a custom one"));
+        }
+        self.write_record()?;
+        let (order, number) = (&self.selected()?.order, self.record_number());
+        let key = order.key_of(self.record()?, number)?;
+        order.file.edit(|edit| change(edit, &order.tag, &key, number))
+    }
+}

@@ -1,0 +1,22 @@
+//! A table's index orders: their keys, building them, keeping them up to date, and moving a cursor along one.
+
+mod build;
+mod counts;
+mod files;
+mod key;
+mod maintain;
+mod moves;
+mod order;
+mod progress;
+mod raw_key;
+mod walk;
+
+pub use build::{IndexOptions, NewIndex};
+pub use counts::Counted;
+pub(crate) use files::Orders;
+pub use key::SeekKey;
+pub use moves::Seek;
+pub use order::IndexOrder;
+pub use progress::{ProgressCallback, is_in_callback, set_progress_callback};
+pub use raw_key::RawKeyLength;
+pub use walk::{OpenOrder, OrderId, ScopeEnd};

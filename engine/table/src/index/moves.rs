@@ -1,0 +1,167 @@
+//! Moving a cursor along its selected order.
+
+use apace_expr::Value;
+use apace_storage::index::Freshness;
+use apace_value::{Error, Result, ace};
+
+use super::{OpenOrder, ScopeEnd};
+use crate::Cursor;
+use crate::cursor::{Ahead, Position};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Seek {
+    /// The first match, or EOF.
+    Hard,
+    /// The first match, or the key that follows.
+    Soft,
+    /// The key that follows any matches.
+    Greater,
+    /// The last match, or EOF.
+    Last,
+}
+
+impl Cursor {
+    /// `key` is what the wanted keys start with.
+    pub fn seek(&mut self, key: &[u8], kind: Seek) -> Result<bool> {
+        self.begin_jump()?;
+        let open = self.selected_mut()?;
+        open.enter(key, kind == Seek::Greater, kind != Seek::Last)?;
+        let is_before_all = kind == Seek::Last && open.position.entry().is_none();
+        let wanted = if matches!(kind, Seek::Hard | Seek::Last) { key } else { &[] };
+        let beyond = if is_before_all { Position::Nowhere } else { Position::AfterLast };
+        self.land(kind != Seek::Last, 1, wanted, beyond)?;
+        let matches = self.selected()?.position.entry().is_some_and(|entry| entry.0.starts_with(key));
+        self.is_found = !self.is_at_eof() && (matches || kind == Seek::Greater);
+        Ok(self.is_found)
+    }
+
+    /// Whether the order has the whole key, in its scope or not. The cursor stays.
+    pub fn has_key(&mut self, key: &[u8]) -> Result<bool> {
+        self.write_record()?;
+        let order = &self.selected()?.order;
+        let mut key = key.to_vec();
+        key.resize(order.definition().key_length, order.definition().filler);
+        order.read(Freshness::Latest, |tree| Ok(tree.seek(&key, false)?.entry().is_some_and(|entry| entry.0 == key)))
+    }
+
+    /// Follows a parent table's move: seeks the value, or goes to EOF for none.
+    pub fn follow(&mut self, value: Option<&Value>, is_scoped: bool) -> Result<()> {
+        let Some(value) = value else { return self.go_eof() };
+        let open = self.selected_mut()?;
+        let key = open.order.start_of_keys(value)?;
+        if is_scoped {
+            [ScopeEnd::Top, ScopeEnd::Bottom].into_iter().for_each(|end| open.set_scope(end, Some(key.clone())));
+        }
+        self.seek(&key, Seek::Hard).map(drop)
+    }
+
+    /// Counts only the first record of each key, or going back the last.
+    pub fn skip_unique(&mut self, keys: i32) -> Result<()> {
+        self.write_record()?;
+        for _ in 0..keys.unsigned_abs() {
+            if self.record().is_ok() {
+                let key = self.current_key()?;
+                self.begin_jump()?;
+                self.selected_mut()?.enter(&key, true, keys > 0)?;
+                self.land(keys > 0, 1, &[], self.end_position(keys > 0))?;
+            } else {
+                self.skip(keys.signum())?;
+            }
+            if self.record().is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The key of the record buffer, with any unwritten change.
+    pub fn current_key(&self) -> Result<Vec<u8>> {
+        let (open, record) = (self.selected()?, self.record()?);
+        let own_entry = open.position.entry().filter(|entry| entry.1 == self.record_number());
+        match own_entry {
+            Some((key, _)) if open.order.check_keys().is_err() => Ok(key.to_vec()),
+            _ => open.order.key_of(record, self.record_number()),
+        }
+    }
+
+    pub(crate) fn go_to_end_of_order(&mut self, is_top: bool) -> Result<()> {
+        self.selected_mut()?.enter_scope(is_top)?;
+        self.land(is_top, 1, &[], Position::Nowhere)
+    }
+
+    pub(crate) fn skip_in_order(&mut self, rows: i32) -> Result<()> {
+        let (is_forward, number) = (rows > 0, self.record_number());
+        let beyond = self.end_position(is_forward);
+        let (position, open) = (self.position, self.orders.selected_mut()?);
+        match position {
+            Position::On { .. } if open.is_on(number)? => open.advance(is_forward)?,
+            Position::On { .. } => {
+                let key = open.order.key_of(&self.record, number).ok();
+                open.advance_from(key.as_deref(), number, is_forward)?;
+            }
+            Position::BeforeFirst | Position::BeforeNone if is_forward => open.enter_scope(true)?,
+            Position::AfterLast if !is_forward => open.enter_scope(false)?,
+            _ => {
+                self.position = beyond;
+                return Ok(());
+            }
+        }
+        self.land(is_forward, rows.unsigned_abs(), &[], beyond)
+    }
+
+    /// Where a skip that runs out of rows ends.
+    fn end_position(&self, is_forward: bool) -> Position {
+        match self.position {
+            _ if is_forward => Position::AfterLast,
+            Position::On { .. } | Position::BeforeFirst => Position::BeforeFirst,
+            Position::AfterLast if self.selected().is_ok_and(|open| !open.is_empty()) => Position::BeforeFirst,
+            _ => Position::BeforeNone,
+        }
+    }
+
+    /// Settles on the `steps`th visible row from the order's position on, that one included, while the keys start with
+    /// `wanted`. Otherwise goes to `beyond`.
+    pub(super) fn land(&mut self, is_forward: bool, mut steps: u32, wanted: &[u8], beyond: Position) -> Result<()> {
+        while let open = self.selected_mut()?
+            && let Some(number) = open.record_in_scope(is_forward)?
+            && (wanted.is_empty() || open.position.entry().is_some_and(|entry| entry.0.starts_with(wanted)))
+        {
+            // Where no row is hidden, those on the way need not be read.
+            if steps > 1 && self.shows_every_row() || self.load_keyed_row(number, is_forward)? {
+                steps -= 1;
+                if steps == 0 {
+                    return self.settle_on_row(number - 1);
+                }
+            }
+            self.selected_mut()?.advance(is_forward)?;
+        }
+        self.position = beyond;
+        Ok(())
+    }
+
+    /// Says whether a move may land on it.
+    #[inline]
+    fn load_keyed_row(&mut self, number: u32, is_forward: bool) -> Result<bool> {
+        let row = self.row_of_key(number)?;
+        self.load_row(row, Ahead::InIndexOrder(is_forward))
+    }
+
+    #[inline]
+    pub(super) fn row_of_key(&mut self, number: u32) -> Result<u32> {
+        if number > self.source_rows() {
+            self.refresh_count()?;
+        }
+        number.checked_sub(1).filter(|&row| row < self.source_rows()).ok_or_else(|| {
+            let cause = format!("The index has a key for record {number}, which the table lacks. Rebuild the index");
+            Error::new(ace::AE_NO_SUCH_RECORD, cause)
+        })
+    }
+}
+
+impl OpenOrder {
+    /// Whether the scope holds no key. An error is left to the move that follows.
+    fn is_empty(&self) -> bool {
+        let last = self.order.read(Freshness::Latest, |tree| self.entry_from(tree, self.near_end(false), false, false));
+        last.is_ok_and(|last| last.entry().is_none_or(|(key, _)| self.against_scope(key, false).is_ne()))
+    }
+}

@@ -1,0 +1,271 @@
+//! One order of an index file, bound to its table. AOFs and SQL read key ranges from it.
+
+use std::ops::Bound;
+use std::path::Path;
+use std::sync::Arc;
+
+use apace_expr::{Class, Expr, Value};
+use apace_storage::index::{Content, Definition, Freshness, IndexFile, IndexFormat, Tag, Tree};
+use apace_storage::{Dialect, path_to_bytes};
+use apace_value::{Charset, DateFormat, Error, FieldType, Result, ace};
+
+use super::SeekKey;
+use super::key::{KeyFormat, Segment};
+use crate::{Compiled, ExpressionSettings, Purpose, Table, TableType};
+
+/// The width of a number in an NTX, where its expression does not say.
+const USUAL_DIGITS: u32 = 10;
+
+/// How a record gets its key.
+pub(super) struct Keys {
+    pub expression: Compiled,
+    /// One for each segment of the format.
+    pub parts: Vec<Compiled>,
+    pub condition: Option<Compiled>,
+    pub format: KeyFormat,
+}
+
+impl Keys {
+    /// For a new order. `sample` is a record, for the keys whose width depends on the data.
+    pub fn design(
+        table: &Table,
+        format: IndexFormat,
+        texts: &Definition,
+        settings: &ExpressionSettings,
+        sample: &[u8],
+    ) -> Result<Self> {
+        let is_visual = table.options().table_type == TableType::Vfp;
+        Self::compile(table, format, texts, settings, sample, is_visual)
+    }
+
+    fn compile(
+        table: &Table,
+        format: IndexFormat,
+        texts: &Definition,
+        settings: &ExpressionSettings,
+        sample: &[u8],
+        is_visual: bool,
+    ) -> Result<Self> {
+        let compile = |text: &[u8], purpose| Compiled::new(table, &table.charset().to_client(text), purpose, settings);
+        let expression = compile(&texts.expression, Purpose::Key)?;
+        let condition = Some(&texts.condition).filter(|text| !text.trim_ascii().is_empty());
+        let condition = condition.map(|text| logical(compile(text, Purpose::Condition)?)).transpose()?;
+        let parts = expression.joined_parts().unwrap_or_else(|| vec![expression.clone()]);
+        let segment = |part: &Compiled| {
+            let size = match (part.ty().class(), part.shown()) {
+                (Class::Text | Class::Binary, _) => (part.key_width(sample, 1)?, 0),
+                (_, (width, decimals)) => (if width == 0 { USUAL_DIGITS } else { width } as usize, decimals as u8),
+            };
+            Segment::new(part.expr(), format, is_visual && parts.len() == 1, size)
+        };
+        let segments = parts.iter().map(segment).collect::<Result<_>>()?;
+        let mut slots = Vec::new();
+        expression.expr().list_slots(&mut slots);
+        let is_nullable = |&slot: &usize| table.layout().fields.get(slot).is_some_and(|field| field.null_bit.is_some());
+        let format = KeyFormat { segments, is_nullable: is_visual && slots.iter().any(is_nullable) };
+        Ok(Self { expression, parts, condition, format })
+    }
+
+    /// For an order that exists, whose header has the last word on the key's length.
+    fn bind(table: &Table, tag: &Tag, settings: &ExpressionSettings) -> Result<Self> {
+        let Definition { key_length, decimals, .. } = tag.definition;
+        let is_visual = tag.format != IndexFormat::Ntx && table.file().dialect() == Dialect::VisualFoxPro;
+        let blank = table.layout().blank_record();
+        for is_visual in [is_visual, false] {
+            let mut keys = Self::compile(table, tag.format, &tag.definition, settings, &blank, is_visual)?;
+            let format = &mut keys.format;
+            format.is_nullable =
+                is_visual && tag.definition.is_nullable || format.is_nullable && format.length() == key_length;
+            if let [only] = &mut format.segments[..] {
+                only.stretch(key_length - usize::from(format.is_nullable), decimals);
+            }
+            if format.length() == key_length {
+                return Ok(keys);
+            }
+        }
+        let cause = format!("Its keys have {key_length} bytes, which does not suit their type");
+        Err(Error::new(ace::AE_UNUSABLE_KEY_EXPRESSION, cause))
+    }
+
+    #[inline]
+    pub fn write_key(&self, record: &[u8], number: u32, key: &mut Vec<u8>) -> Result<()> {
+        self.format.encode(|nth| self.parts[nth].evaluate(record, number), key)
+    }
+
+    #[inline]
+    pub fn admits(&self, record: &[u8], number: u32) -> Result<bool> {
+        self.condition.as_ref().map_or(Ok(true), |condition| condition.holds(record, number))
+    }
+}
+
+pub(super) fn logical(condition: Compiled) -> Result<Compiled> {
+    if condition.ty().class() == Class::Logical {
+        return Ok(condition);
+    }
+    Err(Error::new(ace::AE_INVALID_EXPRESSION, format!("{} is not true or false", condition.text().escape_ascii())))
+}
+
+pub struct IndexOrder {
+    pub(super) file: Arc<IndexFile>,
+    pub(super) tag: Tag,
+    name: Vec<u8>,
+    /// Without them the order can be walked, but neither searched by value nor kept up to date.
+    pub(super) keys: Result<Keys>,
+    is_on_visual_table: bool,
+    charset: Charset,
+    pub(super) is_structural: bool,
+}
+
+impl IndexOrder {
+    /// An order that is alone in its file and has no name takes the file's.
+    pub(super) fn bind(
+        table: &Table,
+        file: Arc<IndexFile>,
+        mut tag: Tag,
+        settings: &ExpressionSettings,
+        is_structural: bool,
+    ) -> Self {
+        let definition = &tag.definition;
+        let name = match &definition.name[..] {
+            [] => path_to_bytes(file.path().file_stem().unwrap_or_default().as_ref()),
+            name => name.to_vec(),
+        };
+        let unusable = |cause: &str| Err(Error::new(ace::AE_UNUSABLE_KEY_EXPRESSION, cause));
+        let keys = match definition.content {
+            Content::FullText => unusable("It is a full-text index"),
+            Content::Bits => unusable("It is a binary index"),
+            Content::Keys if definition.collation.is_empty() => Keys::bind(table, &tag, settings),
+            Content::Keys => {
+                let cause = format!("It has the collation {}", definition.collation.escape_ascii());
+                Err(Error::new(ace::AE_INDEX_OF_ANOTHER_COLLATION, cause))
+            }
+        };
+        let keys = keys.map_err(|error| {
+            let (name, path) = (name.escape_ascii(), file.path().display());
+            Error::new(error.code(), format!("Order {name} of {path}: {}", error.detail()))
+        });
+        tag.definition.filler = match &keys {
+            Ok(keys) => keys.format.filler(),
+            Err(_) if definition.collation.is_empty() => b' ',
+            Err(_) => 0,
+        };
+        let is_on_visual_table = table.file().dialect() == Dialect::VisualFoxPro;
+        Self { file, tag, name, keys, is_on_visual_table, charset: *table.charset(), is_structural }
+    }
+
+    pub fn name(&self) -> &[u8] {
+        &self.name
+    }
+
+    pub fn definition(&self) -> &Definition {
+        &self.tag.definition
+    }
+
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    pub fn format(&self) -> IndexFormat {
+        self.tag.format
+    }
+
+    pub fn is_custom(&self) -> bool {
+        self.definition().is_custom_or_candidate && !self.is_on_visual_table
+    }
+
+    pub fn is_candidate(&self) -> bool {
+        self.definition().is_custom_or_candidate && self.is_on_visual_table
+    }
+
+    /// The key's expression, if the order has a key for every record. Only then can a key range stand for a scan.
+    /// Its slots are the indexes of the table's fields.
+    pub fn complete_key(&self) -> Option<&Compiled> {
+        let keys = self.keys.as_ref().ok()?;
+        (keys.condition.is_none() && !self.definition().is_unique && !self.is_custom()).then_some(&keys.expression)
+    }
+
+    /// The record numbers of the keys in a range, from low keys to high ones. Equal keys are in record order, except in
+    /// an NTX. A text bound stands for all the keys that start with it; a number is cut or rounded to the key's form,
+    /// as in a seek. NULL keys are in no range.
+    pub fn records_between(&self, low: Bound<&Value>, high: Bound<&Value>) -> Result<Vec<u32>> {
+        let format = &self.check_keys()?.format;
+        let end = |bound: Bound<&Value>| match bound {
+            Bound::Included(value) => (format.start_for(value), true),
+            Bound::Excluded(value) => (format.start_for(value), false),
+            Bound::Unbounded => (format.start_of_values(), true),
+        };
+        let (mut first, mut last) = (end(low), end(high));
+        if self.tag.is_stored_descending() {
+            std::mem::swap(&mut first, &mut last);
+        }
+        let mut records = self.read(Freshness::Latest, |tree| {
+            let (mut position, mut records) = (tree.seek(&first.0, !first.1)?, Vec::new());
+            while let Some((key, record)) = position.entry()
+                && let place = self.tag.compare(key, &last.0)
+                && (place.is_lt() || place.is_eq() && last.1)
+            {
+                records.push(record);
+                tree.step(&mut position, true)?;
+            }
+            Ok(records)
+        })?;
+        if self.tag.is_stored_descending() {
+            records.reverse();
+        }
+        Ok(records)
+    }
+
+    /// The same as a bitmap of so many rows, in which bit 0 is record 1.
+    pub fn rows_between(&self, low: Bound<&Value>, high: Bound<&Value>, rows: u32) -> Result<Vec<u64>> {
+        let mut words = vec![0u64; (rows as usize).div_ceil(64)];
+        let found = self.records_between(low, high)?.into_iter().map(|record| record.wrapping_sub(1));
+        found.filter(|&row| row < rows).for_each(|row| words[row as usize / 64] |= 1 << (row % 64));
+        Ok(words)
+    }
+
+    pub fn has_key_expression(&self, expr: &Expr) -> bool {
+        self.keys.as_ref().is_ok_and(|keys| keys.expression.expr() == expr)
+    }
+
+    pub fn key_type(&self) -> Result<FieldType> {
+        Ok(self.check_keys()?.format.kind())
+    }
+
+    pub fn segments(&self) -> Result<usize> {
+        Ok(self.check_keys()?.parts.len())
+    }
+
+    /// What the keys start with that a program means by this.
+    pub fn start_of_sought(&self, given: SeekKey, dates: &DateFormat) -> Result<Vec<u8>> {
+        if let SeekKey::Raw(bytes) = given {
+            return Ok(bytes[..bytes.len().min(self.definition().key_length)].to_vec());
+        }
+        let format = &self.check_keys()?.format;
+        Ok(format.start_for(&format.segments[0].value_of(given, &self.charset, dates)?))
+    }
+
+    pub(super) fn start_of_keys(&self, value: &Value) -> Result<Vec<u8>> {
+        Ok(self.check_keys()?.format.start_for(value))
+    }
+
+    #[inline]
+    pub(super) fn check_keys(&self) -> Result<&Keys> {
+        self.keys.as_ref().map_err(Error::clone)
+    }
+
+    pub(super) fn key_of(&self, record: &[u8], number: u32) -> Result<Vec<u8>> {
+        let mut key = Vec::with_capacity(self.definition().key_length);
+        self.check_keys()?.write_key(record, number, &mut key).map(|()| key)
+    }
+
+    /// `None` if the condition leaves the record out. A custom order holds what it is given.
+    pub(super) fn entry_for(&self, record: &[u8], number: u32) -> Result<Option<Vec<u8>>> {
+        let is_admitted = self.is_custom() || self.check_keys()?.admits(record, number)?;
+        is_admitted.then(|| self.key_of(record, number)).transpose()
+    }
+
+    #[inline]
+    pub(super) fn read<T>(&self, freshness: Freshness, look: impl FnMut(&mut Tree) -> Result<T>) -> Result<T> {
+        self.file.read(&self.tag, freshness, look)
+    }
+}

@@ -1,0 +1,50 @@
+//! Tells the program how far a long call has come, and lets it cancel.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use apace_value::{Error, Result, ace};
+
+/// Takes a percentage. True cancels.
+pub type ProgressCallback = Rc<dyn Fn(u16) -> bool>;
+
+thread_local! {
+    static CALLBACK: RefCell<Option<ProgressCallback>> = const { RefCell::new(None) };
+    static IS_IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For this thread's calls.
+pub fn set_progress_callback(callback: Option<ProgressCallback>) {
+    CALLBACK.set(callback);
+}
+
+pub fn is_in_callback() -> bool {
+    IS_IN_CALLBACK.get()
+}
+
+/// Calls back whenever the percentage changes.
+pub(super) struct Progress {
+    percent: Option<u16>,
+    may_cancel: bool,
+}
+
+impl Progress {
+    pub fn new(may_cancel: bool) -> Self {
+        Self { percent: None, may_cancel }
+    }
+
+    pub fn report(&mut self, done: u32, total: u32) -> Result<()> {
+        let percent = (u64::from(done) * 100).checked_div(total.into()).unwrap_or(100).min(100) as u16;
+        if self.percent.replace(percent) == Some(percent) || is_in_callback() {
+            return Ok(());
+        }
+        let Some(callback) = CALLBACK.with_borrow(Option::clone) else { return Ok(()) };
+        IS_IN_CALLBACK.set(true);
+        let cancels = callback(percent);
+        IS_IN_CALLBACK.set(false);
+        if cancels && self.may_cancel {
+            return Err(Error::new(ace::AE_INDEX_BUILD_CANCELLED, "The program's callback cancelled the build"));
+        }
+        Ok(())
+    }
+}
