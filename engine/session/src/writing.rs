@@ -55,7 +55,7 @@ impl Cursor {
 
     /// A statement's WHERE is no filter that a copy could ignore.
     fn own_rows(&self, rows: CopiedRows) -> CopiedRows {
-        if rows == CopiedRows::All && self.is_from_sql() { CopiedRows::Visible } else { rows }
+        if rows != CopiedRows::None && self.is_from_sql() { CopiedRows::Visible } else { rows }
     }
 
     pub fn file_to_binary(&mut self, field: usize, kind: FieldType, path: &Path) -> Result<()> {

@@ -109,16 +109,22 @@ impl TableFile {
 
     /// Copies the table and its memo file to `NAME.BAK`.
     pub fn back_up(&self, system: &dyn FileSystem) -> Result<()> {
-        [&self.file].into_iter().chain(self.memo_file.iter().flatten().map(|memos| &memos.file)).try_for_each(|file| {
-            let copy = SharedFile::create(system, &file.path().with_added_extension("BAK"))?;
-            copy_from(0, file, &copy).and_then(|()| copy.sync())
-        })
+        self.file.back_up(system)?;
+        self.memo_file.iter().flatten().try_for_each(|memos| memos.file.back_up(system))
     }
 
     /// The table's file, and its memo file if it has one.
     pub fn paths(&self) -> Vec<PathBuf> {
         let memos = self.memo_file.iter().flatten().map(|memos| memos.file.path());
         [self.path()].into_iter().chain(memos).map(Path::to_owned).collect()
+    }
+}
+
+impl SharedFile {
+    /// Copies the file to `NAME.BAK`.
+    pub(crate) fn back_up(&self, system: &dyn FileSystem) -> Result<()> {
+        let copy = Self::create(system, &self.path().with_added_extension("BAK"))?;
+        copy_from(0, self, &copy).and_then(|()| copy.sync())
     }
 }
 

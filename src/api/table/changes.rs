@@ -133,7 +133,8 @@ pub fn copy_table_contents(source: Handle, target: Handle, option: u16) -> Resul
 fn copied_rows(option: u16) -> Result<CopiedRows> {
     match option.into() {
         ADS_RESPECTFILTERS => Ok(CopiedRows::Visible),
-        ADS_IGNOREFILTERS | ADS_RESPECTSCOPES => Ok(CopiedRows::All),
+        ADS_IGNOREFILTERS => Ok(CopiedRows::All),
+        ADS_RESPECTSCOPES => Ok(CopiedRows::InScope),
         _ => Err(Error::new(AE_INVALID_OPTION, format!("Filter option {option}."))),
     }
 }

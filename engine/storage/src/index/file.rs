@@ -117,6 +117,11 @@ impl IndexFile {
         self.file.sync()
     }
 
+    /// Copies the file to `NAME.BAK`.
+    pub fn back_up(&self, system: &dyn crate::FileSystem) -> Result<()> {
+        self.file.back_up(system)
+    }
+
     /// In the order in which they were made.
     pub fn tags(&self) -> Result<Vec<Tag>> {
         self.read_pages(Freshness::Latest, |pages| {

@@ -308,10 +308,18 @@ impl Cursor {
     }
 
     /// After the table's fields have changed. An order whose expressions no longer compile is deleted.
-    pub(crate) fn rebuild_structural_index(&mut self) -> Result<()> {
+    pub(crate) fn rebuild_structural_index(&mut self, renames: &super::Renames) -> Result<()> {
         self.own_table()?.file().set_index_flag(true)?;
         self.load_orders();
         let Some(file) = self.orders.files().pop() else { return Ok(()) };
+        let table = self.own_table()?.clone();
+        for open in &mut self.orders.open {
+            let mut tag = open.order.tag.clone();
+            for text in [&mut tag.definition.expression, &mut tag.definition.condition] {
+                *text = super::renames::renamed(text, renames).unwrap_or_else(|| text.clone());
+            }
+            open.order = Arc::new(IndexOrder::bind(&table, file.clone(), tag, &self.orders.settings, true));
+        }
         let is_lost = |order: &IndexOrder| self.plan_again(order).is_err();
         let lost: Vec<_> = self.orders.open.iter().filter(|open| is_lost(&open.order)).map(|open| open.id).collect();
         self.orders.open.retain(|open| !lost.contains(&open.id));

@@ -77,6 +77,11 @@ impl Cursor {
         if is_counted { self.count_keys(counted, Some(self.record_number())) } else { Ok(0) }
     }
 
+    /// The record numbers of the selected order from the top, whatever the filters.
+    pub(crate) fn records_in_order(&self, is_scoped: bool) -> Result<Vec<u32>> {
+        self.selected()?.fold(is_scoped, None, Vec::push)
+    }
+
     fn count_keys(&mut self, counted: Counted, last: Option<u32>) -> Result<u32> {
         let open = self.selected()?;
         let tests_rows = match counted {

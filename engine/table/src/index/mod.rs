@@ -9,6 +9,7 @@ mod moves;
 mod order;
 mod progress;
 mod raw_key;
+mod renames;
 mod walk;
 
 pub use build::{IndexOptions, NewIndex};
@@ -19,4 +20,5 @@ pub use moves::Seek;
 pub use order::IndexOrder;
 pub use progress::{ProgressCallback, is_in_callback, set_progress_callback};
 pub use raw_key::RawKeyLength;
+pub(crate) use renames::Renames;
 pub use walk::{OpenOrder, OrderId, ScopeEnd};

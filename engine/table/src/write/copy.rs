@@ -16,6 +16,8 @@ const LONGEST_NAME: usize = 10;
 pub enum CopiedRows {
     None,
     All,
+    /// Those in the scope of the selected order, whatever the filters.
+    InScope,
     /// Those that a walk from the top visits.
     Visible,
 }
@@ -104,8 +106,12 @@ impl Cursor {
         }
         self.write_record()?;
         match rows {
-            CopiedRows::All if let Some(table) = self.table() => {
-                for number in 1..=table.file().snapshot()?.rows {
+            CopiedRows::All | CopiedRows::InScope if let Some(table) = self.table() => {
+                let (ordered, natural) = match self.is_in_index_order() {
+                    true => (self.records_in_order(rows == CopiedRows::InScope)?, 0),
+                    false => (Vec::new(), table.file().snapshot()?.rows),
+                };
+                for number in ordered.into_iter().chain(1..=natural) {
                     self.go_to_record(number)?;
                     if self.shows_deleted() || !self.is_deleted()? {
                         visit(self)?;

@@ -109,9 +109,12 @@ impl Cursor {
         self.table().map_or(Ok(()), |table| table.file().sync())
     }
 
-    /// The table's files.
-    pub fn paths(&self) -> Vec<std::path::PathBuf> {
-        self.table().map_or(Vec::new(), |table| table.file().paths())
+    /// The table's files, and those of its open orders.
+    pub fn paths(&mut self) -> Vec<std::path::PathBuf> {
+        let mut paths = self.table().map_or(Vec::new(), |table| table.file().paths());
+        paths.extend(self.orders().map(|open| open.order.path().to_owned()));
+        paths.dedup();
+        paths
     }
 
     /// The value that this cursor's last append gave an autoincrement field, or 0.

@@ -32,8 +32,13 @@ impl Cursor {
     /// The table must be open exclusively. Its files stay as they were, as `NAME.EXT.BAK`.
     pub fn restructure(mut self, changes: FieldChanges, dates: &DateFormat) -> Result<()> {
         let file = self.exclusive_file()?;
-        let (fields, origins): (Vec<_>, Vec<_>) =
+        let (fields, origins): (Vec<FieldDefinition>, Vec<_>) =
             self.plan(changes)?.into_iter().map(|field| (field.definition, field.origin)).unzip();
+        let new_name =
+            |nth| origins.iter().position(|&origin| origin == Origin::Field(nth)).map(|at| fields[at].name.clone());
+        let renames =
+            self.layout.fields.iter().enumerate().map(|(nth, field)| (field.name.clone(), new_name(nth))).collect();
+        self.check_orders_survive(&renames)?;
         let usual = design_table(self.own_table()?.options(), fields, 0)?;
         let has_memos = file.layout().has_memos();
         let kept_size = if has_memos { file.memo_block_size()? as u16 } else { usual.memo_block_size };
@@ -47,6 +52,7 @@ impl Cursor {
         self.set_show_deleted(true);
         self.fill(&mut draft, &design, &origins, CopiedRows::All, dates)?;
         file.back_up(&Disk)?;
+        self.back_up_indexes()?;
         let replaced = file.replace_with(draft);
         apace_columns::forget_rows(&file, 0..u32::MAX);
         replaced?;
@@ -60,7 +66,7 @@ impl Cursor {
         if is_indexed {
             let mut changed = Cursor::for_table(crate::Table::open(&path, options)?, true)?;
             changed.set_key_settings(settings);
-            changed.rebuild_structural_index()?;
+            changed.rebuild_structural_index(&renames)?;
         }
         Ok(())
     }
