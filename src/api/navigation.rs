@@ -84,3 +84,11 @@ pub fn clear_relation(mut parent: Table) -> Result<()> {
     parent.clear_relations();
     Ok(())
 }
+
+pub fn locate(mut table: Table, condition: &[u8], is_forward: u16, found: Out<u16>) -> Result<()> {
+    found.set(table.locate(condition, is_forward != 0)?)
+}
+
+pub fn r#continue(mut table: Table, found: Out<u16>) -> Result<()> {
+    found.set(table.rows()?.continue_locate()?)
+}

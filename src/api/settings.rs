@@ -72,7 +72,7 @@ pub fn set_exact22(handle: Handle, exact: u16) -> Result<()> {
     handle.with(|entry| {
         match &mut entry.object {
             Object::Connection(connection) => connection.change_settings(|own| own.exact = exact),
-            Object::Cursor(cursor) => cursor.own_exact = exact,
+            Object::Cursor(cursor) => cursor.set_own_exact(exact),
             Object::Statement(_) | Object::Index(_) | Object::Search(_) => return Err(statement_has_no_setting()),
         }
         Ok(())

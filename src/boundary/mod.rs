@@ -4,6 +4,7 @@ mod arguments;
 pub mod floats;
 mod outputs;
 pub mod raw;
+mod unmeasured;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,6 +13,7 @@ use apace_value::Error;
 use apace_value::ace::{AE_INVALID_POINTER, AE_NOT_IMPLEMENTED, AE_UNKNOWN_ERRCODE};
 pub use arguments::{Argument, Bookmark, Callback, Field, MaybeEmpty, Text, Wide};
 pub use outputs::{Buffer, Out, Room};
+pub use unmeasured::Unmeasured;
 
 use crate::last_error;
 

@@ -61,6 +61,15 @@ pub struct Buffer<T, L> {
 }
 
 impl<T: Copy + Default, L: Length> Buffer<T, L> {
+    pub fn exists(&self) -> bool {
+        !self.data.is_null()
+    }
+
+    /// Where the caller's options say UTF-16, and so its length counts such units.
+    pub fn wide(self) -> Buffer<u16, L> {
+        Buffer { data: self.data.cast(), capacity: self.capacity, length: self.length }
+    }
+
     pub fn capacity(&self) -> usize {
         self.capacity
     }

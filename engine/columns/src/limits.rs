@@ -41,7 +41,7 @@ pub(crate) fn budget() -> usize {
     BUDGET.load(Relaxed)
 }
 
-pub(crate) fn trusts_stamps() -> bool {
+pub fn trusts_stamps() -> bool {
     TRUST_STAMPS.load(Relaxed)
 }
 

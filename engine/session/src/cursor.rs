@@ -22,7 +22,7 @@ pub struct Cursor {
     alias: Vec<u8>,
     options: TableOptions,
     /// Overrides the connection's setting.
-    pub own_exact: Option<bool>,
+    own_exact: Option<bool>,
 }
 
 impl Deref for Cursor {
@@ -106,6 +106,7 @@ impl Cursor {
             self.rows.set_show_deleted(settings.show_deleted);
         }
         self.rows.set_takes_autoincrements(settings.takes_autoincrements);
+        self.rows.set_exact(self.own_exact.unwrap_or(settings.exact))?;
         Ok(())
     }
 
@@ -123,6 +124,11 @@ impl Cursor {
 
     pub fn options(&self) -> &TableOptions {
         &self.options
+    }
+
+    /// `None` follows the connection.
+    pub fn set_own_exact(&mut self, exact: Option<bool>) {
+        (self.own_exact, self.revision) = (exact, 0);
     }
 
     pub fn is_exact(&self) -> Result<bool> {

@@ -7,6 +7,7 @@ mod configuration;
 mod connection;
 mod connection_string;
 mod cursor;
+mod expressions;
 pub mod files;
 mod options;
 mod orders;
@@ -17,6 +18,7 @@ mod writing;
 
 pub use apace_storage::index::IndexFormat;
 pub use apace_storage::{Field, local_time};
+pub use apace_table::{AofOptions, Customization, Membership};
 pub use apace_table::{
     CopiedRows, Counted, FieldChanges, FieldText, IndexOptions, IndexOrder, Input, OpenOrder, OrderId, RawKeyLength,
     ScopeEnd, Seek, SeekKey, TableType, TextMode, Trim, is_in_callback, set_progress_callback,

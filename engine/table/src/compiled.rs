@@ -83,11 +83,6 @@ impl Names for Columns<'_> {
         self.named(self.layout.field_named(name)?)
     }
 
-    fn text_fields(&self) -> Vec<NamedField> {
-        let all = (0..self.layout.fields.len()).filter_map(|slot| self.named(slot));
-        all.filter(|field| field.value.ty.class() == Class::Text).collect()
-    }
-
     fn is_alias(&self, name: &[u8]) -> bool {
         self.settings.alias.is_empty() || self.settings.alias.eq_ignore_ascii_case(name)
     }
@@ -122,6 +117,11 @@ impl Row for Record<'_> {
         let value = cell_value(field, ty, field.cell(self.bytes))?;
         Ok(value.filter(|value| !(self.nulls_are_blank && value.is_null())).unwrap_or_else(|| blank(ty)))
     }
+}
+
+/// Whether the expression reads a field that can be NULL.
+pub(crate) fn can_be_null(expr: &Expr, layout: &Layout) -> bool {
+    expr.any(&|part| part.as_column().and_then(|slot| layout.fields.get(slot)).is_some_and(|field| field.is_nullable))
 }
 
 fn blank(ty: Type) -> Value<'static> {
@@ -161,6 +161,10 @@ impl Compiled {
     /// For a number, the width and decimals of `STR` of it. Width 0 is just as wide as the value needs.
     pub fn shown(&self) -> (u32, u16) {
         self.shown
+    }
+
+    pub(crate) fn can_be_null(&self) -> bool {
+        can_be_null(&self.expr, &self.layout)
     }
 
     /// The operands of `a;b;c`.

@@ -6,6 +6,7 @@ use apace_storage::{Field, Layout, Memo, MemoRef};
 use apace_value::{Charset, Error, Result, ace};
 
 use crate::Table;
+use crate::filter::Filters;
 use crate::index::{Counted, Orders};
 use crate::order::Direction::{self, Backward, Forward};
 use crate::order::{Order, RowSet};
@@ -51,7 +52,7 @@ pub(crate) enum Ahead<'a> {
 
 pub struct Cursor {
     source: Source,
-    order: Order,
+    pub(crate) order: Order,
     pub(crate) position: Position,
     pub(crate) orders: Orders,
     /// The last move was a search that succeeded.
@@ -67,6 +68,7 @@ pub struct Cursor {
     pub(crate) text: Vec<u8>,
     pub(crate) wide_text: Vec<u16>,
     pub(crate) edit: Editor,
+    pub(crate) filters: Filters,
 }
 
 impl Cursor {
@@ -106,6 +108,7 @@ impl Cursor {
             text: Vec::new(),
             wide_text: Vec::new(),
             edit: Editor::default(),
+            filters: Filters::default(),
         };
         cursor.travel(-1, Forward, 1, Position::Nowhere)?;
         Ok(cursor)
@@ -205,7 +208,10 @@ impl Cursor {
     /// Whether a skip could land on the current row.
     pub fn is_visible(&self) -> Result<bool> {
         let (place, _) = self.current()?;
-        Ok(self.order.contains(place) && self.is_in_scope()? && (self.shows_deleted || !self.is_deleted()?))
+        Ok(self.order.contains(place)
+            && self.is_in_scope()?
+            && (self.shows_deleted || !self.is_deleted()?)
+            && self.passes_filters()?)
     }
 
     pub fn go_top(&mut self) -> Result<()> {
@@ -307,6 +313,14 @@ impl Cursor {
         }
     }
 
+    /// As it is now, without moving to it.
+    pub(crate) fn read_row(&mut self, row: u32, record: &mut [u8]) -> Result<()> {
+        match &mut self.source {
+            Source::Table(table, _) => table.file().read_records(row, record),
+            Source::Result(rows) => rows.read_row(row, record),
+        }
+    }
+
     /// The place and the row.
     #[inline]
     fn current(&self) -> Result<(u32, u32)> {
@@ -321,7 +335,7 @@ impl Cursor {
     }
 
     fn hides_rows(&self) -> bool {
-        !self.shows_deleted && self.table().is_some()
+        !self.shows_deleted && self.table().is_some() || self.filters.hide_rows()
     }
 
     #[inline]
@@ -368,6 +382,7 @@ impl Cursor {
     #[inline]
     fn step(&mut self, from: i64, direction: Direction, steps: u32) -> Result<Option<u32>> {
         let place = self.order.step(from, direction, steps);
+        self.filters.note_step(from, direction, place);
         if place.is_none() && direction == Forward && self.order.is_all() {
             self.refresh_count()?;
             return Ok(self.order.step(from, direction, steps));
@@ -385,12 +400,13 @@ impl Cursor {
     #[inline]
     pub(crate) fn load_row(&mut self, row: u32, ahead: Ahead) -> Result<bool> {
         let place = self.order.place_of(row);
+        self.filters.pass_over(row..row + 1);
         Ok(self.order.contains(place) && self.load_place(place, ahead)?)
     }
 
     #[inline]
     fn load_place(&mut self, place: u32, ahead: Ahead) -> Result<bool> {
-        let Source::Table(table, batch) = &mut self.source else { return Ok(true) };
+        let Source::Table(table, batch) = &mut self.source else { return self.result_row_passes_filters(place) };
         let (file, row, order) = (table.file(), self.order.row_at(place), &self.order);
         let exists = |row: &u32| *row < order.source_rows;
         if !exists(&row) {
@@ -410,7 +426,9 @@ impl Cursor {
             let rows_before = std::mem::replace(&mut self.order.source_rows, file.snapshot()?.rows);
             return if self.order.source_rows < rows_before { self.load_place(place, ahead) } else { Err(error) };
         }
-        Ok(self.shows_deleted || !self.layout.is_deleted(batch.record(row, self.record.len())))
+        let record = batch.record(row, self.record.len());
+        Ok((self.shows_deleted || !self.layout.is_deleted(record))
+            && self.filters.admit(record, row, self.order.mask.as_mut())?)
     }
 
     #[inline]
@@ -439,8 +457,12 @@ impl Cursor {
     }
 
     fn count_visible_before(&mut self, end: u32) -> Result<u32> {
+        self.update_aof();
         if !self.hides_rows() {
             return Ok(self.order.count_before(end));
+        }
+        if let Some(count) = self.count_in_mask(end) {
+            return Ok(count);
         }
         self.forget_batch();
         let (mut from, mut count) = (-1, 0);

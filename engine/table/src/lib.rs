@@ -3,6 +3,7 @@
 mod compiled;
 mod cursor;
 mod definitions;
+mod filter;
 mod getters;
 mod index;
 mod order;
@@ -13,6 +14,7 @@ mod write;
 pub use compiled::{Compiled, ExpressionSettings, Purpose};
 pub use cursor::{Cursor, ResultRows};
 pub use definitions::{design_table, parse_fields};
+pub use filter::{AofOptions, Customization, Level, Membership};
 pub use getters::{FieldText, Trim};
 pub use index::{
     Counted, IndexOptions, IndexOrder, NewIndex, OpenOrder, OrderId, ProgressCallback, RawKeyLength, ScopeEnd, Seek,

@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
+use crate::filter::RowBits;
+
 /// Rows count from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RowSet {
@@ -23,12 +25,14 @@ pub(crate) struct Order {
     set: RowSet,
     /// How many rows the source had when it was last asked.
     pub source_rows: u32,
+    /// The rows of an optimized filter. Steps pass the others by.
+    pub mask: Option<RowBits>,
     places_by_row: OnceCell<HashMap<u32, u32>>,
 }
 
 impl Order {
     pub fn new(set: RowSet, source_rows: u32) -> Self {
-        Self { set, source_rows, places_by_row: OnceCell::new() }
+        Self { set, source_rows, mask: None, places_by_row: OnceCell::new() }
     }
 
     pub fn is_all(&self) -> bool {
@@ -59,7 +63,8 @@ impl Order {
     }
 
     pub fn contains(&self, place: u32) -> bool {
-        self.step(i64::from(place) - 1, Direction::Forward, 1) == Some(place)
+        self.step_in_set(i64::from(place) - 1, Direction::Forward, 1) == Some(place)
+            && self.is_in_mask(self.row_at(place))
     }
 
     /// The rows of the members beyond a place.
@@ -82,12 +87,33 @@ impl Order {
     /// The member that is `steps` members away from a place. -1 is the place before the first.
     #[inline]
     pub fn step(&self, from: i64, direction: Direction, steps: u32) -> Option<u32> {
-        let from = from.min(self.end().into());
-        let place = match (&self.set, direction) {
-            (RowSet::Bitmap(words), Direction::Forward) => (0..steps).try_fold(from, |at, _| next_bit(words, at))?,
-            (RowSet::Bitmap(words), Direction::Backward) => {
-                (0..steps).try_fold(from, |at, _| previous_bit(words, at))?
+        match (&self.set, &self.mask) {
+            (RowSet::All, Some(mask)) => self.step_over(Some(&mask.0), from, direction, steps),
+            (_, None) => self.step_in_set(from, direction, steps),
+            (_, Some(mask)) => {
+                let next = |place: &u32| self.step_in_set((*place).into(), direction, 1);
+                let places = std::iter::successors(self.step_in_set(from, direction, 1), next);
+                places.filter(|&place| mask.has(self.row_at(place))).nth(steps.saturating_sub(1) as usize)
             }
+        }
+    }
+
+    #[inline]
+    pub fn is_in_mask(&self, row: u32) -> bool {
+        self.mask.as_ref().is_none_or(|mask| mask.has(row))
+    }
+
+    #[inline]
+    fn step_in_set(&self, from: i64, direction: Direction, steps: u32) -> Option<u32> {
+        self.step_over(if let RowSet::Bitmap(words) = &self.set { Some(words) } else { None }, from, direction, steps)
+    }
+
+    #[inline]
+    fn step_over(&self, bitmap: Option<&[u64]>, from: i64, direction: Direction, steps: u32) -> Option<u32> {
+        let from = from.min(self.end().into());
+        let place = match (bitmap, direction) {
+            (Some(words), Direction::Forward) => (0..steps).try_fold(from, |at, _| next_bit(words, at))?,
+            (Some(words), Direction::Backward) => (0..steps).try_fold(from, |at, _| previous_bit(words, at))?,
             (_, Direction::Forward) => from + i64::from(steps),
             (_, Direction::Backward) => from - i64::from(steps),
         };

@@ -15,6 +15,13 @@ impl Bitmap {
         if bit { clear.inverted() } else { clear }
     }
 
+    /// Words that are missing count as clear.
+    pub fn from_words(rows: usize, words: &[u64]) -> Self {
+        let mut bitmap = Self::filled(rows, true);
+        bitmap.words.iter_mut().enumerate().for_each(|(nth, own)| *own &= words.get(nth).unwrap_or(&0));
+        bitmap
+    }
+
     /// From a kernel that writes the words.
     pub(crate) fn from_kernel(rows: usize, kernel: impl FnOnce(&mut [u64])) -> Self {
         let mut bitmap = Self::filled(rows, false);

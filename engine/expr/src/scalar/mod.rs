@@ -3,4 +3,5 @@
 pub mod dates;
 pub mod numbers;
 pub mod picture;
+pub mod search;
 pub mod text;

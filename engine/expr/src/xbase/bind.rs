@@ -120,7 +120,7 @@ impl Binder<'_> {
             Syntax::Number(digits) => return Ok(number_literal(digits)),
             Syntax::Text(quoted) => text_constant(self.options.charset.to_stored(&quoted[1..quoted.len() - 1]).into()),
             Syntax::Field { alias, name } => return self.field(alias.as_deref(), name),
-            Syntax::AllFields => return Err(Fault::Operand.compiling("Only CONTAINS takes * for a field")),
+            Syntax::Written(inner, _) => return self.term(inner),
             Syntax::Call(name, arguments) => return self.finish(self.call(name, arguments)?),
             Syntax::Chain(first, rest) => {
                 return rest.iter().try_fold(self.term(first)?, |left, (operator, right)| {

@@ -97,8 +97,6 @@ pub struct NamedField {
 /// The table that an expression speaks of.
 pub trait Names {
     fn field(&self, name: &[u8]) -> Option<NamedField>;
-    /// The fields that `CONTAINS(*, ...)` searches.
-    fn text_fields(&self) -> Vec<NamedField>;
     fn is_alias(&self, name: &[u8]) -> bool;
     /// Holds a [`Type::LOGICAL`].
     fn deleted_slot(&self) -> Slot;

@@ -36,11 +36,31 @@ fn joined(mut terms: Vec<Syntax>, join: fn(Vec<Syntax>) -> Syntax) -> Syntax {
     if terms.len() == 1 { terms.remove(0) } else { join(terms) }
 }
 
-fn compared(left: &Syntax, how: Comparison, right: Syntax) -> Syntax {
-    Syntax::Chain(left.clone().into(), vec![(Operator::Compare(how), right)])
+/// Drops the blanks outside strings, and puts the letters there in upper case.
+fn squeezed(source: &[u8]) -> Vec<u8> {
+    let (mut tokens, mut text) = (Tokens(source), Vec::new());
+    while let Some(byte) = tokens.peek() {
+        match tokens.string() {
+            Ok(Some(string)) => text.extend(string),
+            _ => {
+                text.push(byte.to_ascii_uppercase());
+                tokens.0 = &tokens.0[1..];
+            }
+        }
+    }
+    text
 }
 
-impl Parser<'_> {
+/// A piece of syntax with its source.
+type Piece<'a> = (Syntax, &'a [u8]);
+
+fn compared((left, left_source): &Piece, how: Comparison, (right, right_source): Piece) -> Syntax {
+    let operator = Operator::Compare(how);
+    let text = squeezed(&[left_source, operator.symbol().as_bytes(), right_source].concat());
+    Syntax::Written(Syntax::Chain(left.clone().into(), vec![(operator, right)]).into(), text)
+}
+
+impl<'a> Parser<'a> {
     fn fault(&self, fault: Fault, what: &str) -> Error {
         fault.compiling(format!("{what} {}", self.tokens.place()))
     }
@@ -81,36 +101,45 @@ impl Parser<'_> {
         if self.takes_sql && self.tokens.word("NOT") {
             return Ok(Syntax::Not(self.nested(Self::predicate)?.into()));
         }
-        let (start, copied) = (self.tokens.0.len(), self.copied);
-        let value = self.chain(0)?;
-        if self.takes_sql {
-            self.sql_test(value, start - self.tokens.0.len() + self.copied - copied)
-        } else {
-            Ok(value)
+        let copied = self.copied;
+        let value = self.piece(|parser| parser.chain(0))?;
+        if self.takes_sql { self.sql_test(value, self.copied - copied) } else { Ok(value.0) }
+    }
+
+    fn piece(&mut self, parse: impl FnOnce(&mut Self) -> Result<Syntax>) -> Result<Piece<'a>> {
+        let start = self.tokens.0;
+        Ok((parse(self)?, &start[..start.len() - self.tokens.0.len()]))
+    }
+
+    fn written(&self, (syntax, source): Piece) -> Syntax {
+        match syntax {
+            Syntax::And(_) | Syntax::Or(_) | Syntax::Not(_) | Syntax::Written(..) => syntax,
+            _ if self.takes_sql => Syntax::Written(syntax.into(), squeezed(source)),
+            _ => syntax,
         }
     }
 
     /// `[NOT] BETWEEN` and `[NOT] IN`, as the comparisons that they stand for.
-    fn sql_test(&mut self, value: Syntax, length: usize) -> Result<Syntax> {
+    fn sql_test(&mut self, value: Piece, copied_inside: usize) -> Result<Syntax> {
         let before = self.tokens;
         let negates = self.tokens.word("NOT");
         let (tests, join): (Vec<_>, fn(_) -> _) = if self.tokens.word("BETWEEN") {
-            let low = self.chain(1)?;
+            let low = self.piece(|parser| parser.chain(1))?;
             if !self.and() {
                 return Err(self.fault(Fault::Operator, "BETWEEN lacks its AND"));
             }
-            (vec![(Comparison::AtLeast, low), (Comparison::AtMost, self.chain(1)?)], Syntax::And)
+            (vec![(Comparison::AtLeast, low), (Comparison::AtMost, self.piece(|parser| parser.chain(1))?)], Syntax::And)
         } else if self.tokens.word("IN") && self.tokens.symbol("(") {
             (self.nested(Self::arguments)?.into_iter().map(|item| (Comparison::Equal, item)).collect(), Syntax::Or)
         } else {
             self.tokens = before;
-            return Ok(value);
+            return Ok(self.written(value));
         };
         if tests.is_empty() {
             return Err(self.fault(Fault::Operand, "IN has an empty list"));
         }
         // The value is copied for each test.
-        self.copied = self.copied.saturating_add(length.saturating_mul(tests.len()));
+        self.copied = self.copied.saturating_add((value.1.len() + copied_inside).saturating_mul(tests.len()));
         if self.copied > MOST_COPIED {
             return Err(Fault::TooLong.compiling("The expression's BETWEEN and IN tests are too large"));
         }
@@ -134,7 +163,8 @@ impl Parser<'_> {
 
     fn operand(&mut self) -> Result<Syntax> {
         if self.tokens.symbol("!") || self.tokens.symbol(".NOT.") || self.tokens.word("NOT") {
-            return Ok(Syntax::Not(self.nested(Self::operand)?.into()));
+            let operand = self.piece(|parser| parser.nested(Self::operand))?;
+            return Ok(Syntax::Not(self.written(operand).into()));
         }
         if self.tokens.symbol("(") {
             let inner = self.nested(Self::disjunction)?;
@@ -150,7 +180,8 @@ impl Parser<'_> {
         match self.tokens.name() {
             Some(name) if self.tokens.clone().symbol("(") => {
                 self.tokens.symbol("(");
-                Ok(Syntax::Call(name.escape_ascii().to_string().to_uppercase(), self.nested(Self::arguments)?))
+                let arguments = self.nested(Self::arguments)?.into_iter().map(|(argument, _)| argument);
+                Ok(Syntax::Call(name.escape_ascii().to_string().to_uppercase(), arguments.collect()))
             }
             Some(name) => self.field(name.to_ascii_uppercase()),
             None => Err(match self.tokens.peek() {
@@ -186,10 +217,13 @@ impl Parser<'_> {
     }
 
     /// What follows an opening parenthesis, through the closing one.
-    fn arguments(&mut self) -> Result<Vec<Syntax>> {
+    fn arguments(&mut self) -> Result<Vec<Piece<'a>>> {
         let mut arguments = Vec::new();
         while !self.tokens.symbol(")") {
-            arguments.push(if self.tokens.symbol("*") { Syntax::AllFields } else { self.disjunction()? });
+            if self.tokens.symbol("*") {
+                return Err(Fault::Operand.compiling("Name a field: * stands for those with a full-text index"));
+            }
+            arguments.push(self.piece(Self::disjunction)?);
             match self.tokens.peek() {
                 Some(b')') => {}
                 Some(b',') if self.tokens.symbol(",") => {}

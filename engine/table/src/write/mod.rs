@@ -79,6 +79,7 @@ impl Cursor {
     /// After a failure the files are as they were, and the change is still pending.
     #[inline]
     pub fn write_record(&mut self) -> Result<()> {
+        self.update_aof();
         match self.edit.pending {
             None => Ok(()),
             Some(pending) => self.write_pending(pending),
@@ -157,7 +158,10 @@ impl Cursor {
             apace_columns::forget_rows(&file, pending.row..pending.row + 1);
         }
         match written {
-            Ok(()) => self.end_change(),
+            Ok(()) => {
+                self.end_change();
+                self.tell_aofs(&file, pending.row);
+            }
             Err(_) => undo.into_iter().rev().for_each(|bytes| _ = bytes.restore()),
         }
         written

@@ -41,6 +41,11 @@ impl Cursor {
         apace_columns::forget_rows(&file, 0..u32::MAX);
         self.leave_rows();
         // A change that failed may have moved rows all the same.
-        changed.and(self.refresh_count().and_then(|()| self.rebuild_keys()).and_then(|()| self.go_top()))
+        changed.and(
+            self.refresh_count()
+                .and_then(|()| self.rebuild_keys())
+                .and_then(|()| self.rebuild_aof())
+                .and_then(|()| self.go_top()),
+        )
     }
 }

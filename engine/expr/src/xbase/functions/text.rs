@@ -7,6 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use super::{Call, Definition, integer, length};
 use crate::scalar::numbers::digits;
 use crate::scalar::picture::Picture;
+use crate::scalar::search::Search;
 use crate::scalar::text::{self, Side};
 use crate::xbase::bind::text_type;
 use crate::xbase::{Fault, LONGEST, Term};
@@ -53,6 +54,7 @@ pub(super) const FUNCTIONS: &[Definition] = &[
     ("CHAR2HEX", "c", |call| decoded(call, text::from_hex)),
     ("BASE64ENCODE", "cb", |call| encoded(call, |bytes| BASE64_STANDARD.encode(bytes).into())),
     ("BASE64DECODE", "c", |call| decoded(call, |text| BASE64_STANDARD.decode(trim_blanks(text)).ok())),
+    ("CONTAINS", "cm c", contains),
     ("COLLATE", "c c", collate),
 ];
 
@@ -126,6 +128,16 @@ fn decoded(call: Call, decode: fn(&[u8]) -> Option<Vec<u8>>) -> Result<Term> {
     call.gives(RAW, move |values| {
         let invalid = || Fault::Types.evaluating(format!("{name} was given text that it cannot decode"));
         decode(values[0].bytes()).map(Value::from).ok_or_else(invalid)
+    })
+}
+
+fn contains(call: Call) -> Result<Term> {
+    let known = call.arguments[1].expr.as_constant().and_then(|condition| Search::new(condition.bytes()).ok());
+    call.gives(Type::LOGICAL, move |values| {
+        Ok(Value::Logical(match &known {
+            Some(search) => search.finds(values[0].bytes()),
+            None => Search::new(values[1].bytes())?.finds(values[0].bytes()),
+        }))
     })
 }
 

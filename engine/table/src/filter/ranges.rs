@@ -1,0 +1,151 @@
+//! Finds rows by the key ranges of open orders. A range that is open at one end is left to a scan, which is quicker.
+
+use std::ops::Bound::Included;
+use std::sync::Arc;
+
+use apace_expr::{Class, Comparison, Expr, Node, Op, Value};
+use apace_storage::index::IndexFormat;
+use apace_value::{FieldType, Result};
+
+use super::RowBits;
+use crate::{Cursor, ExpressionSettings, IndexOrder, Purpose};
+
+/// Every kind of numeric key holds this.
+const LARGEST_BOUND: f64 = i32::MAX as f64;
+
+pub(super) struct Found {
+    pub rows: RowBits,
+    /// Otherwise some of the rows may fail the condition.
+    pub is_exact: bool,
+}
+
+/// What one comparison says of a value. Both ends are included.
+struct Limits<'a> {
+    value: &'a Expr,
+    low: Option<&'a Value<'static>>,
+    high: Option<&'a Value<'static>>,
+    is_exact: bool,
+}
+
+fn limits(test: &Expr) -> Option<Limits<'_>> {
+    let Node::Call(op, operands) = &test.node else { return None };
+    let (value, bound) = (operands.first()?, operands.get(1)?.as_constant()?);
+    let (low, high) = match op {
+        Op::Between => (Some(bound), Some(operands[2].as_constant()?)),
+        Op::Compare(Comparison::Equal) => (Some(bound), Some(bound)),
+        Op::Compare(Comparison::AtLeast | Comparison::Greater) => (Some(bound), None),
+        Op::Compare(Comparison::AtMost | Comparison::Less) => (None, Some(bound)),
+        _ => return None,
+    };
+    let is_exact = !matches!(op, Op::Compare(Comparison::Greater | Comparison::Less));
+    Some(Limits { value, low, high, is_exact })
+}
+
+/// The bound in the form of the value's keys, and whether it is still the same.
+fn key_bound(value: &Expr, bound: &Value) -> Option<(Value<'static>, bool)> {
+    let is_same = match value.ty.class() {
+        Class::Text if value.ty.kind == FieldType::Char => {
+            let mut text = bound.bytes().to_vec();
+            text.resize(value.ty.width as usize, b' ');
+            return Some((text.into(), bound.bytes().len() <= value.ty.width as usize));
+        }
+        Class::Date => true,
+        Class::Exact if bound.double().abs() < LARGEST_BOUND => bound.decimal().scale <= value.ty.scale.min(5),
+        Class::Double => true,
+        _ => return None,
+    };
+    Some((bound.clone().into_owned(), is_same))
+}
+
+struct Orders {
+    orders: Vec<Arc<IndexOrder>>,
+    rows: u32,
+}
+
+impl Orders {
+    fn order_for(&self, value: &Expr) -> Option<&IndexOrder> {
+        let serves = |order: &&Arc<IndexOrder>| {
+            order.complete_key().is_some_and(|key| {
+                let is_long_enough = order.definition().key_length >= value.ty.width as usize;
+                let leads = matches!(&key.expr().node, Node::Call(Op::Concatenate, parts) if parts[0] == *value);
+                (key.expr() == value || leads && !key.can_be_null())
+                    && (value.ty.class() != Class::Text || is_long_enough)
+            })
+        };
+        self.orders.iter().find(serves).map(|order| &**order)
+    }
+
+    fn find(&self, condition: &Expr) -> Result<Option<Found>> {
+        match &condition.node {
+            Node::And(terms) => self.find_for_all(terms),
+            Node::Or(terms) => {
+                let mut union = Found { rows: RowBits::default(), is_exact: true };
+                for term in terms {
+                    let Some(found) = self.find(term)? else { return Ok(None) };
+                    union.rows = union.rows.combined(&found.rows, |one, other| one | other);
+                    union.is_exact &= found.is_exact;
+                }
+                Ok(Some(union))
+            }
+            _ => self.range(limits(condition).iter().collect(), 1),
+        }
+    }
+
+    /// One range is enough: the other terms are tested on its rows.
+    fn find_for_all(&self, terms: &[Expr]) -> Result<Option<Found>> {
+        let terms: Vec<&Expr> = terms.iter().filter(|term| !term.as_constant().is_some_and(Value::is_true)).collect();
+        let all: Vec<Limits> = terms.iter().filter_map(|term| limits(term)).collect();
+        for term in &terms {
+            let found = match limits(term) {
+                Some(own) => self.range(all.iter().filter(|other| other.value == own.value).collect(), terms.len())?,
+                None => self.find(term)?.map(|found| Found { is_exact: found.is_exact && terms.len() == 1, ..found }),
+            };
+            if found.is_some() {
+                return Ok(found);
+            }
+        }
+        Ok(None)
+    }
+
+    /// From limits of one value, which are among so many terms.
+    fn range(&self, limits: Vec<&Limits>, terms: usize) -> Result<Option<Found>> {
+        let Some(value) = limits.first().map(|first| first.value) else { return Ok(None) };
+        let low = limits.iter().filter_map(|limits| limits.low).max_by(|one, other| one.compare(other));
+        let high = limits.iter().filter_map(|limits| limits.high).min_by(|one, other| one.compare(other));
+        let [low, high] = [low, high].map(|bound| key_bound(value, bound?));
+        let (Some(order), Some(low), Some(high)) = (self.order_for(value), low, high) else { return Ok(None) };
+        let rows = RowBits(order.rows_between(Included(&low.0), Included(&high.0), self.rows)?);
+        let is_exact = low.1 && high.1 && limits.len() == terms && limits.iter().all(|limits| limits.is_exact);
+        Ok(Some(Found { rows, is_exact }))
+    }
+}
+
+impl Cursor {
+    /// The vendor's engine optimizes by no NTX.
+    fn orders_of_all_rows(&mut self) -> Vec<Arc<IndexOrder>> {
+        let has_all_rows = |order: &Arc<IndexOrder>| {
+            let definition = order.definition();
+            definition.condition.trim_ascii().is_empty() && !definition.is_unique && !order.is_custom()
+        };
+        let orders = self.orders().map(|open| open.order.clone());
+        orders.filter(|order| order.format() != IndexFormat::Ntx).filter(has_all_rows).collect()
+    }
+
+    pub(super) fn keys_of_all_rows(&mut self, settings: &ExpressionSettings) -> Vec<Expr> {
+        let (orders, settings) = (self.orders_of_all_rows(), ExpressionSettings { alias: Vec::new(), ..*settings });
+        let key = |order: &Arc<IndexOrder>| {
+            let text = self.charset.to_client(&order.definition().expression);
+            Some(self.compile(&text, Purpose::OptimizedFilter, &settings).ok()?.expr().clone())
+        };
+        orders.iter().filter_map(key).collect()
+    }
+
+    /// `None` if no order serves.
+    pub(super) fn rows_from_orders(&mut self, condition: &Expr) -> Result<Option<Found>> {
+        // The slots of a key are the table's fields, which a live cursor may not show as they are.
+        if self.table().is_none_or(|table| table.layout().fields != self.layout.fields) {
+            return Ok(None);
+        }
+        Orders { orders: self.orders_of_all_rows(), rows: self.order.source_rows }.find(condition)
+    }
+}

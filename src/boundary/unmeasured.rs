@@ -1,0 +1,32 @@
+//! Inputs that the ABI gives no size of their own.
+
+use super::{Argument, Failure, invalid_pointer, raw};
+
+/// An input whose length or encoding another parameter gives. Ask it only for what the ABI says is there.
+pub struct Unmeasured<T>(*const T);
+
+impl<T> Argument<raw::Pointer<T>> for Unmeasured<T> {
+    unsafe fn from_raw(raw::Pointer(data): raw::Pointer<T>, position: u32) -> Result<Self, Failure> {
+        if data.is_null() { Err(invalid_pointer(position).into()) } else { Ok(Self(data)) }
+    }
+}
+
+impl<T: Default + PartialEq> Unmeasured<T> {
+    fn items(&self) -> impl Iterator<Item = T> {
+        // SAFETY: the callers stop at the count or the terminator that the ABI promises.
+        (0..).map(|nth| unsafe { self.0.add(nth).read_unaligned() })
+    }
+
+    pub fn first(&self, count: usize) -> Vec<T> {
+        self.items().take(count).collect()
+    }
+
+    pub fn terminated(&self) -> Vec<T> {
+        self.items().take_while(|item| *item != T::default()).collect()
+    }
+
+    /// Where the caller's options say UTF-16.
+    pub fn wide(&self) -> Unmeasured<u16> {
+        Unmeasured(self.0.cast())
+    }
+}
