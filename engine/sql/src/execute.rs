@@ -21,14 +21,30 @@ pub fn answer(answer: Answer) -> Result<Cursor> {
             cursor_over(spool(plan)?, &outputs, charset)
         }
         Answer::Live { table, columns, rows } => {
-            let rows = match rows.map(|(plan, slot)| (plan.prepared(vec![slot]), slot)) {
-                None => RowSet::All,
-                Some((plan @ Plan::Sort(..), slot)) => ordered_rows(spool(plan)?, slot)?,
-                Some((plan, slot)) => marked_rows(&source(plan, false)?, slot)?,
+            let Some((plan, slot)) = rows.map(|(plan, slot)| (plan.prepared(vec![slot]), slot)) else {
+                return Cursor::live(table, columns, RowSet::All);
             };
-            Cursor::live(table, columns, rows)
+            let find_rows = move || match afresh(plan.clone()) {
+                plan @ Plan::Sort(..) => ordered_rows(spool(plan)?, slot),
+                plan => marked_rows(&source(plan, false)?, slot),
+            };
+            let mut cursor = Cursor::live(table, columns, find_rows()?)?;
+            cursor.set_row_query(Box::new(find_rows));
+            Ok(cursor)
         }
     }
+}
+
+/// A live cursor's plan, to run on the table as it is now.
+fn afresh(mut plan: Plan) -> Plan {
+    let mut step = &mut plan;
+    while let Plan::Filter(input, _) | Plan::Project(input, _) | Plan::Sort(input, _) = step {
+        step = input;
+    }
+    if let Plan::Scan(scan) = step {
+        scan.opened = Arc::default();
+    }
+    plan
 }
 
 /// With `compacts`, the batches will be kept, so their selected rows are best copied out while parts run in parallel.

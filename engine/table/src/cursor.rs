@@ -11,7 +11,7 @@ use crate::index::{Counted, Orders};
 use crate::order::Direction::{self, Backward, Forward};
 use crate::order::{Order, RowSet};
 use crate::read_ahead::ReadAhead;
-use crate::write::Editor;
+use crate::write::{Editor, Written};
 
 /// The rows of a static result.
 pub trait ResultRows: Send {
@@ -180,6 +180,7 @@ impl Cursor {
     }
 
     pub fn visible_record_count(&mut self) -> Result<u32> {
+        self.follow_writes(Written::Updates)?;
         if self.is_in_index_order() {
             return self.key_count(Counted::Visible);
         }
@@ -216,6 +217,7 @@ impl Cursor {
 
     pub fn go_top(&mut self) -> Result<()> {
         self.begin_jump()?;
+        self.follow_writes(Written::Updates)?;
         if self.is_in_index_order() {
             return self.go_to_end_of_order(true);
         }
@@ -224,6 +226,7 @@ impl Cursor {
 
     pub fn go_bottom(&mut self) -> Result<()> {
         self.begin_jump()?;
+        self.follow_writes(Written::Updates)?;
         self.refresh_count()?;
         if self.is_in_index_order() {
             return self.go_to_end_of_order(false);
@@ -279,6 +282,15 @@ impl Cursor {
         self.position = Position::On { place: self.order.place_of(row), row };
     }
 
+    /// The current row stays current, even if the set lacks it.
+    pub(crate) fn replace_rows(&mut self, rows: RowSet) -> Result<()> {
+        self.order = Order::new(rows, self.order.source_rows);
+        if let Position::On { place, row } = &mut self.position {
+            *place = self.order.place_of(*row);
+        }
+        self.refresh_count()
+    }
+
     pub(crate) fn leave_rows(&mut self) {
         self.position = Position::Nowhere;
     }
@@ -289,6 +301,7 @@ impl Cursor {
 
     pub fn skip(&mut self, rows: i32) -> Result<()> {
         self.write_record()?;
+        self.follow_writes(Written::Appends)?;
         self.is_found = false;
         let from = match self.position {
             _ if rows == 0 => return Ok(()),

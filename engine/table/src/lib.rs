@@ -22,4 +22,4 @@ pub use index::{
 };
 pub use order::RowSet;
 pub use table::{Catalog, OpenOptions, Table, TableType, TextMode};
-pub use write::{CopiedRows, FieldChanges, Input};
+pub use write::{CopiedRows, FieldChanges, Input, RowQuery};

@@ -3,6 +3,7 @@
 
 mod copy;
 mod input;
+mod live;
 mod locks;
 mod restructure;
 mod rewrite;
@@ -15,6 +16,8 @@ use apace_storage::{Cell, Field, Memo, Overwritten, TableFile};
 use apace_value::{Error, FieldType, Result, ace};
 pub use copy::CopiedRows;
 pub use input::Input;
+pub use live::RowQuery;
+pub(crate) use live::Written;
 pub use restructure::FieldChanges;
 
 use self::locks::Locks;
@@ -35,6 +38,8 @@ pub(crate) struct Editor {
     pub is_checked: bool,
     last_autoincrement: i32,
     takes_autoincrements: bool,
+    row_query: Option<RowQuery>,
+    written: Written,
 }
 
 #[derive(Clone, Copy)]
@@ -154,6 +159,7 @@ impl Cursor {
         let written = self.write_memos(&file, &stored, &mut record, &mut undo);
         let written = written.and_then(|()| self.change_row(&file, pending, &stored, &record));
         (self.edit.stored, self.record) = (stored, record);
+        self.edit.written = self.edit.written.max(if pending.is_new { Written::Appends } else { Written::Updates });
         if file.is_held_exclusively() {
             apace_columns::forget_rows(&file, pending.row..pending.row + 1);
         }
