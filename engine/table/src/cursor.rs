@@ -284,7 +284,7 @@ impl Cursor {
 
     /// The current row stays current, even if the set lacks it.
     pub(crate) fn replace_rows(&mut self, rows: RowSet) -> Result<()> {
-        self.order = Order::new(rows, self.order.source_rows);
+        self.order.replace_set(rows);
         if let Position::On { place, row } = &mut self.position {
             *place = self.order.place_of(*row);
         }

@@ -35,6 +35,10 @@ impl Order {
         Self { set, source_rows, mask: None, places_by_row: OnceCell::new() }
     }
 
+    pub fn replace_set(&mut self, set: RowSet) {
+        (self.set, self.places_by_row) = (set, OnceCell::new());
+    }
+
     pub fn is_all(&self) -> bool {
         self.set == RowSet::All
     }
