@@ -52,7 +52,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     overrides.show_deleted = Some(arguments.show_deleted);
     let mut statement = Connection::open(ConnectOptions { tables, overrides, ..Default::default() })?.statement();
     statement.prepare(arguments.query.as_bytes())?;
-    arguments.format.write(Rows::new(statement.execute()?.rows()?), io::stdout().lock())
+    let Some(mut cursor) = statement.execute()? else { return Ok(()) };
+    arguments.format.write(Rows::new(cursor.rows()?), io::stdout().lock())
 }
 
 /// A connection's path is bytes in the system's code page, which cannot spell every folder. The working folder can be any.

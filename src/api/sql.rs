@@ -37,10 +37,12 @@ fn execute(handle: Handle, open: &mut Statement, cursor: Option<Out<usize>>) -> 
     let statement = idle(open)?;
     let result = statement.execute().map_err(|error| last_error::from_statement(error, statement.text()));
     let Some(cursor) = cursor else {
-        return result.and(Err(Error::new(AE_INVALID_CURSORHANDLE, "The statement gives rows, so it needs one.")));
+        let needs_handle = Error::new(AE_INVALID_CURSORHANDLE, "The statement gives rows, so it needs one.");
+        return result?.map_or(Ok(()), |_| Err(needs_handle));
     };
     cursor.set_handle(|| {
-        open.last_cursor = handle.adopt(Object::Cursor(Box::new(result?)))?;
+        let Some(rows) = result? else { return Ok(Handle::default()) };
+        open.last_cursor = handle.adopt(Object::Cursor(Box::new(rows)))?;
         Ok(open.last_cursor)
     })
 }

@@ -16,6 +16,7 @@ mod sort;
 mod source;
 mod spool;
 mod vector;
+mod watch;
 
 pub use budget::Reservation;
 pub use cache::{Input, TableScan, cell_value, field_type, forget_rows, lane_type, read_memo};
@@ -28,3 +29,4 @@ pub use sort::{Order, sort};
 pub use source::{Source, chain, filter, for_each_in_order, project};
 pub use spool::Spool;
 pub use vector::{Batch, Bitmap, Column};
+pub use watch::{Poll, check_watch, watched};

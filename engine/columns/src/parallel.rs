@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 use apace_value::{Error, Result, ace};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::limits;
+use crate::watch::{self, POLL_INTERVAL, Verdict};
+use crate::{check_watch, limits};
 
 /// Waking a thread takes some tens of microseconds, so less work than this stays with the caller.
 const WORTH_SHARING: Duration = Duration::from_micros(80);
@@ -30,6 +31,7 @@ type Step<S> = dyn Fn(&mut S, usize) -> Result<()> + Send + Sync;
 struct Job<S> {
     next: AtomicUsize,
     end: usize,
+    verdict: Option<Verdict>,
     helping: AtomicUsize,
     shared: Mutex<Shared<S>>,
     helper_left: Condvar,
@@ -56,6 +58,8 @@ pub(crate) fn fold<S: Default + Send + 'static>(
         if is_long && limits::threads() > 1 {
             return share(own, part..parts.end, Arc::new(step));
         }
+        watch::note_progress(part, parts.end);
+        check_watch()?;
         step(&mut own, part)?;
     }
     Ok(vec![own])
@@ -65,6 +69,7 @@ fn share<S: Default + Send + 'static>(mut own: S, parts: Range<usize>, step: Arc
     let job = Arc::new(Job {
         next: AtomicUsize::new(parts.start),
         end: parts.end,
+        verdict: watch::verdict(),
         helping: AtomicUsize::new(0),
         shared: Mutex::new(Shared { step: Some(step.clone()), states: Vec::new(), failure: None }),
         helper_left: Condvar::new(),
@@ -81,8 +86,12 @@ fn share<S: Default + Send + 'static>(mut own: S, parts: Range<usize>, step: Arc
     while job.helping.load(Acquire) > 0 && waiting.elapsed() < SPIN {
         std::hint::spin_loop();
     }
-    let finished = job.helper_left.wait_while(lock(&job.shared), |_| job.helping.load(Acquire) > 0);
-    let mut shared = finished.unwrap_or_else(PoisonError::into_inner);
+    while job.helping.load(Acquire) > 0 {
+        drop(job.helper_left.wait_timeout_while(lock(&job.shared), POLL_INTERVAL, |_| job.helping.load(Acquire) > 0));
+        // The helpers see the verdict, and fail with it.
+        check_watch().ok();
+    }
+    let mut shared = lock(&job.shared);
     let mut states = std::mem::take(&mut shared.states);
     states.insert(0, own);
     shared.failure.take().map_or(Ok(states), |(_, error)| Err(error))
@@ -97,7 +106,7 @@ impl<S: Default> Job<S> {
             step
         };
         let mut state = S::default();
-        let took_part = self.work(&mut state, &*step);
+        let took_part = watch::under(self.verdict.clone(), None, || self.work(&mut state, &*step));
         drop(step);
         let mut shared = lock(&self.shared);
         shared.states.extend(took_part.then_some(state));
@@ -115,7 +124,8 @@ impl<S: Default> Job<S> {
                 return took_part;
             }
             took_part = true;
-            let outcome = catch_unwind(AssertUnwindSafe(|| step(state, part)))
+            watch::note_progress(part, self.end);
+            let outcome = catch_unwind(AssertUnwindSafe(|| check_watch().and_then(|()| step(state, part))))
                 .unwrap_or_else(|_| Err(Error::new(ace::AE_SQL_INTERNAL, "A scan failed on a fault in Apace")));
             if let Err(error) = outcome {
                 self.next.store(self.end, Relaxed);

@@ -165,6 +165,7 @@ fn one_by_one(source: &dyn Source, mut consume: impl FnMut(Batch) -> Result<Cont
     let mut has_stopped = false;
     for part in 0..source.parts() {
         // A part can be very long, and an error is the one way out of it.
+        crate::check_watch()?;
         let outcome = source.run(part, &mut |batch| {
             has_stopped = consume(batch)?.is_break();
             if has_stopped { Err(Error::new(ace::AE_SQL_INTERNAL, "No more rows are wanted")) } else { Ok(()) }

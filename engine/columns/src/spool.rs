@@ -55,6 +55,7 @@ impl Spool {
     }
 
     pub fn push(&mut self, batch: Batch) -> Result<()> {
+        crate::check_watch()?;
         let batch = batch.compact();
         if batch.rows == 0 {
             return Ok(());

@@ -10,12 +10,12 @@ pub struct Statement {
     pub tables: TableOptions,
     connection: Connection,
     text: Vec<u8>,
-    has_given_rows: bool,
+    changed: Option<u32>,
 }
 
 impl Statement {
     pub(crate) fn new(connection: Connection, tables: TableOptions) -> Self {
-        Self { tables, connection, text: Vec::new(), has_given_rows: false }
+        Self { tables, connection, text: Vec::new(), changed: Some(0) }
     }
 
     /// As in the vendor's engine, a fault in the text shows only when it runs.
@@ -32,20 +32,20 @@ impl Statement {
     }
 
     /// Runs the prepared text. A fault of the statement itself has [`Error::sql`] set.
-    pub fn execute(&mut self) -> Result<Cursor> {
+    pub fn execute(&mut self) -> Result<Option<Cursor>> {
         if self.text.is_empty() {
             return Err(Error::new(AE_NOT_PREPARED, ""));
         }
         let settings = self.connection.settings()?;
         let options = apace_sql::Options { show_deleted: settings.show_deleted, date_format: settings.date_format };
         let catalog = Folder { path: self.connection.folder(), options: self.tables };
-        let rows = apace_sql::execute(&self.text, &catalog, &options).map_err(Error::in_sql)?;
-        self.has_given_rows = true;
-        Ok(Cursor::for_result(self.connection.clone(), rows, self.tables))
+        let outcome = apace_sql::execute(&self.text, &catalog, &options).map_err(Error::in_sql)?;
+        self.changed = outcome.changed;
+        Ok(outcome.cursor.map(|rows| Cursor::for_result(self.connection.clone(), rows, self.tables)))
     }
 
-    /// How many rows the last run changed. `None` after a query.
+    /// How many rows the last run changed. `None` if it ran no statement that counts them.
     pub fn changed_rows(&self) -> Option<u32> {
-        (!self.has_given_rows).then_some(0)
+        self.changed
     }
 }

@@ -6,18 +6,22 @@
 mod bind;
 mod blanks;
 mod execute;
+mod explain;
 mod functions;
 mod optimize;
 mod parse;
 mod plan;
 mod prune;
 mod result;
+mod script;
+mod statement;
 mod subquery;
 mod syntax;
 
-use apace_table::{Catalog, Cursor};
+use apace_table::Catalog;
 use apace_value::{DateFormat, Result};
-use bumpalo::Bump;
+
+pub use crate::statement::Outcome;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -26,8 +30,7 @@ pub struct Options {
     pub date_format: DateFormat,
 }
 
-pub fn execute(text: &[u8], catalog: &dyn Catalog, options: &Options) -> Result<Cursor> {
-    let arena = Bump::new();
-    let query = parse::parse(text, &arena)?;
-    execute::answer(bind::bind(&query, catalog, options)?)
+/// Runs a statement or a script.
+pub fn execute(text: &[u8], catalog: &dyn Catalog, options: &Options) -> Result<Outcome> {
+    script::run(text, catalog, options)
 }

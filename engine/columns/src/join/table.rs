@@ -175,6 +175,7 @@ impl JoinTable {
         build_rows: &mut Vec<u32>,
         take: &mut PairTaker,
     ) -> Result<()> {
+        crate::check_watch()?;
         if let Some(residual) = self.join.residual.as_ref().filter(|_| !probe_rows.is_empty()) {
             let mut slots = Vec::new();
             residual.list_slots(&mut slots);

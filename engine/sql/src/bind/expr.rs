@@ -92,6 +92,7 @@ impl Binder<'_> {
                 self.inexpressible += usize::from(value.ty.kind.is_in_memo_file());
                 self.count_copies(value.size() - 1, 1).map(|()| value)
             }
+            Kind::SystemVariable { owner, name } => self.variables.system_value(owner, name),
             Kind::Null | Kind::Apply(..) => Ok(Expr::constant(Value::Null, Type::sized(FieldType::Integer, 1))),
         }
     }

@@ -12,23 +12,43 @@ mod subquery;
 mod typing;
 mod union;
 
-use apace_expr::Slot;
+use apace_expr::{Expr, Slot, Type, Value};
 use apace_table::Catalog;
 use apace_value::{Charset, Error, Result, ace};
 
 use crate::Options;
 use crate::plan::Answer;
-use crate::syntax::Query;
+use crate::script::Variables;
+use crate::syntax::{self, Query};
+
+pub use self::literal::text as text_literal;
 
 const MOST_COPIED_NODES: usize = 200_000;
 
-pub fn bind(query: &Query, catalog: &dyn Catalog, options: &Options) -> Result<Answer> {
-    let mut binder = Binder::new(catalog, options, TextCoding::Undecided);
-    let answer = binder.statement(query);
-    if binder.text != TextCoding::Conflict {
-        return answer;
-    }
-    Binder::new(catalog, options, TextCoding::Client).statement(query)
+/// What a statement can name.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub catalog: &'a dyn Catalog,
+    pub options: &'a Options,
+    pub variables: &'a Variables,
+}
+
+pub fn query(query: &Query, context: &Context) -> Result<Answer> {
+    with_binder(context, |binder| binder.statement(query))
+}
+
+/// The value of an expression outside any select. It must suit that type, but is not converted. Text is the client's.
+pub fn value(expr: &syntax::Expr, ty: Type, context: &Context) -> Result<Value<'static>> {
+    let mut binder = Binder::new(context, TextCoding::Client);
+    let bound = binder.expr(&mut scope::Scope { is_bare: true, ..Default::default() }, expr, expr::Place::Row)?;
+    let bound = binder.comparable(bound, &Expr::constant(Value::Null, ty)).map_err(|error| error.at(expr.at))?;
+    bound.evaluate::<[Value]>(&[]).map(Value::into_owned)
+}
+
+fn with_binder<T>(context: &Context, bind: impl Fn(&mut Binder) -> Result<T>) -> Result<T> {
+    let mut binder = Binder::new(context, TextCoding::Undecided);
+    let bound = bind(&mut binder);
+    if binder.text == TextCoding::Conflict { bind(&mut Binder::new(context, TextCoding::Client)) } else { bound }
 }
 
 /// How the text inside one statement is coded.
@@ -46,6 +66,7 @@ enum TextCoding {
 struct Binder<'a> {
     catalog: &'a dyn Catalog,
     options: &'a Options,
+    variables: &'a Variables,
     slots: usize,
     text: TextCoding,
     enclosing: Vec<scope::Enclosing>,
@@ -56,10 +77,11 @@ struct Binder<'a> {
 }
 
 impl<'a> Binder<'a> {
-    fn new(catalog: &'a dyn Catalog, options: &'a Options, text: TextCoding) -> Self {
+    fn new(&Context { catalog, options, variables }: &Context<'a>, text: TextCoding) -> Self {
         Self {
             catalog,
             options,
+            variables,
             slots: 0,
             text,
             enclosing: Vec::new(),
@@ -112,6 +134,19 @@ impl<'a> Binder<'a> {
             TextCoding::Stored(known) if known != charset => TextCoding::Conflict,
             same => same,
         };
+    }
+
+    /// A constant from outside the statement, whose text is the client's.
+    fn stored_constant(&mut self, constant: Expr) -> Expr {
+        match constant.as_constant() {
+            Some(Value::Bytes(text)) if constant.ty.class() == apace_expr::Class::Text => {
+                let stored = self.stored_text(text);
+                let width =
+                    if constant.ty.kind.is_in_memo_file() { 0 } else { constant.ty.width.max(stored.len() as u32) };
+                Expr::constant(stored.into(), Type { width, ..constant.ty })
+            }
+            _ => constant,
+        }
     }
 
     fn stored_text(&mut self, client: &[u8]) -> Vec<u8> {

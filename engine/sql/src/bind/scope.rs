@@ -19,6 +19,8 @@ pub struct Scope {
     pub tree: Option<Tree>,
     pub relations: Vec<Relation>,
     pub has_outer_join: bool,
+    /// The expression is not part of a select.
+    pub is_bare: bool,
     pub measures: Vec<(Slot, Measure)>,
     /// Select-list aliases, which HAVING can name where no column has that name.
     pub aliases: Vec<(Vec<u8>, Expr)>,
@@ -87,8 +89,22 @@ impl Binder<'_> {
 
     /// Looks in the select's own tables, and then in those of the selects around it, from the inside out.
     pub(super) fn resolve(&mut self, scope: &Scope, table: Option<Name>, name: Name) -> Result<Origin> {
-        if let Some(origin) = scope.find(table, name)? {
-            return Ok(origin);
+        let own = scope.find(table, name)?;
+        let is_table = |table: Name| {
+            self.enclosing.iter().map(|outer| &outer.scope).chain([scope]).any(|scope| scope.relation(table).is_some())
+        };
+        let is_table = table.is_some_and(is_table);
+        match (own, if is_table { None } else { self.variables.value(table, name)? }) {
+            (Some(_), Some(_)) if !name.text.starts_with(b"@") => {
+                return Err(Error::new(
+                    ace::AE_SQL_AMBIGUOUS_VARIABLE,
+                    format!("{name} is both a column and a variable"),
+                )
+                .at(name.at));
+            }
+            (_, Some(value)) => return Ok(Origin::Computed(self.stored_constant(value))),
+            (Some(origin), None) => return Ok(origin),
+            (None, None) => {}
         }
         for level in (0..self.enclosing.len()).rev() {
             let Some(origin) = self.enclosing[level].scope.find(table, name)? else { continue };
@@ -99,12 +115,9 @@ impl Binder<'_> {
                 (level..self.enclosing.len()).fold(value, |value, level| self.parameter(level, value)),
             ));
         }
-        let is_known = |table: &Name| {
-            self.enclosing.iter().map(|outer| &outer.scope).chain([scope]).any(|scope| scope.relation(*table).is_some())
-        };
         Err(match table {
-            _ if scope.relations.is_empty() => no_from(name.at),
-            Some(table) if !is_known(&table) => unknown_table(table),
+            _ if scope.relations.is_empty() && !scope.is_bare => no_from(name.at),
+            Some(table) if !is_table => unknown_table(table),
             _ => Error::new(ace::AE_SQL_COLUMN_NOT_FOUND, format!("Column not found: {name}")).at(name.at),
         })
     }

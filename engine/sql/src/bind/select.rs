@@ -124,6 +124,7 @@ impl Binder<'_> {
                     let mut expr = self.expr(scope, written, Place::Output)?;
                     let (own_name, field) = match written.kind {
                         Kind::Column { table, name } => (Some(name), field_of(&self.resolve(scope, table, name)?)),
+                        Kind::SystemVariable { name, .. } => (Some(name), None),
                         _ => (None, None),
                     };
                     if expr.ty.class() == Class::Date && expr.as_column().is_none() {

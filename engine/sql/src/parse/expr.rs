@@ -72,7 +72,7 @@ impl<'a> Parser<'a> {
 
     /// An expression whose operators bind at least that tightly.
     fn expr_from(&mut self, level: Level) -> Result<Expr<'a>> {
-        if self.depth == DEEPEST_NESTING {
+        if self.depth >= DEEPEST_NESTING {
             return Err(too_deep(self.token.at));
         }
         self.depth += 1;
@@ -230,6 +230,14 @@ impl<'a> Parser<'a> {
         match self.token.class {
             Class::Number => Ok(Kind::Number(self.advance()?.text)),
             Class::Text => Ok(Kind::Text(self.advance()?.text)),
+            _ if self.token.is(":") && self.following.is(":") => {
+                let owner =
+                    self.advance().and_then(|_| self.advance()).and_then(|_| self.name("conn, stmt or server"))?;
+                Ok(Kind::SystemVariable {
+                    owner,
+                    name: self.expect(".").and_then(|()| self.name("a system variable"))?,
+                })
+            }
             _ if self.token.is("?") || self.token.is(":") => {
                 Err(Error::new(ace::AE_SQL_PARAMETER_NOT_SET, "The parameter has no value").at(self.token.at))
             }

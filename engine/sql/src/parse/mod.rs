@@ -3,13 +3,15 @@
 mod expr;
 mod from;
 mod lexer;
+mod script;
 mod select;
+mod statement;
 
 use apace_value::{Error, Result, ace};
 use bumpalo::Bump;
 
 use self::lexer::{Class, Lexer, Token};
-use crate::syntax::{Name, Query};
+use crate::syntax::{Name, Script};
 
 /// Bounds the memory of the tree and the plan.
 const LONGEST_STATEMENT: usize = 1 << 20;
@@ -26,7 +28,8 @@ const RESERVED: [&str; 44] = [
     "WHEN", "WHERE",
 ];
 
-pub fn parse<'a>(text: &'a [u8], arena: &'a Bump) -> Result<Query<'a>> {
+/// `depth` is the nesting around the text, if a script runs it.
+pub fn parse<'a>(text: &'a [u8], arena: &'a Bump, depth: usize) -> Result<Script<'a>> {
     if text.len() > LONGEST_STATEMENT {
         return Err(Error::new(
             ace::AE_SQL_TOKEN_TOO_LONG,
@@ -34,19 +37,24 @@ pub fn parse<'a>(text: &'a [u8], arena: &'a Bump) -> Result<Query<'a>> {
         ));
     }
     let mut lexer = Lexer::new(text, arena);
-    let mut parser =
-        Parser { token: lexer.next()?, following: lexer.next()?, lexer, arena, depth: 0, tables: 0, tallest: 0 };
-    let query = parser.query()?;
-    let is_ended = parser.accept(";")?;
-    match parser.token.class {
-        Class::End => Ok(query),
-        _ if is_ended => Err(parser.expected("the end, after the semicolon")),
-        _ => Err(Error::new(ace::AE_SQL_UNEXPECTED_TOKEN, format!("Unexpected {}", parser.token.describe()))
-            .at(parser.token.at)),
+    let (token, following) = (lexer.next()?, lexer.next()?);
+    Parser {
+        text,
+        token,
+        following,
+        lexer,
+        arena,
+        depth,
+        tables: 0,
+        tallest: 0,
+        has_declarations: false,
+        has_try: false,
     }
+    .script()
 }
 
 struct Parser<'a> {
+    text: &'a [u8],
     lexer: Lexer<'a>,
     token: Token<'a>,
     following: Token<'a>,
@@ -56,6 +64,8 @@ struct Parser<'a> {
     tables: usize,
     /// The height of the tallest expression in the subquery that is being parsed.
     tallest: usize,
+    has_declarations: bool,
+    has_try: bool,
 }
 
 impl Token<'_> {

@@ -54,7 +54,7 @@ impl<'a> Parser<'a> {
         self.token.is(keyword) && self.following.class == Class::Number
     }
 
-    fn count(&mut self) -> Result<u64> {
+    pub(super) fn count(&mut self) -> Result<u64> {
         if self.token.class != Class::Number || !self.token.text.iter().all(u8::is_ascii_digit) {
             return Err(self.expected("a whole number"));
         }

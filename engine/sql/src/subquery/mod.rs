@@ -141,6 +141,7 @@ impl Subquery {
     }
 
     fn run(&self, outer: &[Value]) -> Result<Value<'static>> {
+        apace_columns::check_watch()?;
         let mut plan = self.plan.clone();
         let constant = |expr: &Expr| {
             let nth = self.parameters.iter().position(|&(slot, _)| expr.as_column() == Some(slot))?;

@@ -128,7 +128,7 @@ impl Watched {
     fn totals(&self) -> (String, bool) {
         let before = self.reads.load(Ordering::Relaxed);
         let options = apace_sql::Options { show_deleted: true, date_format: Default::default() };
-        let totals = rows(apace_sql::execute(TOTALS.as_bytes(), self, &options).unwrap()).concat();
+        let totals = rows(apace_sql::execute(TOTALS.as_bytes(), self, &options).unwrap().cursor.unwrap()).concat();
         (totals, self.reads.load(Ordering::Relaxed) > before)
     }
 }

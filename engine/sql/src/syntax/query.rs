@@ -1,4 +1,4 @@
-//! The syntax tree. It borrows from the statement's text and arena. Each `at` is an offset in that text.
+//! Queries and expressions.
 
 use apace_columns::Aggregate;
 use apace_expr::{Arithmetic, Comparison};
@@ -92,6 +92,7 @@ pub enum Kind<'a> {
     Text(&'a [u8]),
     Temporal(Temporal, &'a [u8]),
     Column { table: Option<Name<'a>>, name: Name<'a> },
+    SystemVariable { owner: Name<'a>, name: Name<'a> },
     Apply(Operator<'a>, &'a [Expr<'a>]),
 }
 

@@ -1,0 +1,192 @@
+//! A script's variables and cursors, as its expressions see them.
+
+use apace_columns::{cell_value, field_type};
+use apace_expr::{Class, Expr, Op, Type, Value};
+use apace_storage::Cell;
+use apace_table::Cursor;
+use apace_value::{Decimal, Error, FieldType, Result, ace};
+
+use crate::bind::text_literal;
+use crate::syntax::{Name, TypeName};
+
+#[derive(Default)]
+pub struct Variables {
+    entries: Vec<(Vec<u8>, Entry)>,
+    /// The rows that the script has changed so far.
+    pub changed: Option<u32>,
+}
+
+pub enum Entry {
+    /// Without a type it is a STRING, which is as long as its value. Text is the client's.
+    Scalar(Option<Type>, Value<'static>),
+    Cursor(Option<Box<OpenCursor>>),
+}
+
+pub struct OpenCursor {
+    pub cursor: Cursor,
+    pub has_fetched: bool,
+    /// The values of the row that was fetched last; `None` before the first and after the last.
+    pub row: Option<Vec<Expr>>,
+}
+
+pub fn declared_type(written: TypeName) -> Result<Option<Type>> {
+    use FieldType as T;
+    let name = written.name.text.to_ascii_uppercase();
+    let fault = |code, why: &str| Err(Error::new(code, format!("Type {} {why}", written.name)).at(written.name.at));
+    let (ty, arguments) = match &name[..] {
+        b"STRING" => return Ok(None),
+        b"CHAR" | b"CHARACTER" | b"CICHAR" | b"NCHAR" => (Type::plain(T::Char), 1..=1),
+        b"VARCHAR" | b"VARCHARFOX" | b"NVARCHAR" => (Type::plain(T::Varchar), 1..=1),
+        b"RAW" => (Type::plain(T::Raw), 1..=1),
+        b"VARBINARY" | b"VARBINARYFOX" => (Type::plain(T::Varbinary), 1..=1),
+        b"NUMERIC" | b"DECIMAL" => (Type::numeric(0, 0), 2..=2),
+        b"DOUBLE" | b"CURDOUBLE" => (Type::DOUBLE, 0..=1),
+        b"INTEGER" | b"INT" => (Type::INTEGER, 0..=0),
+        b"SHORT" | b"SHORTINT" => (Type::SHORT, 0..=0),
+        b"LONG" | b"LONGINT" => (Type::LONG, 0..=0),
+        b"MONEY" => (Type::MONEY, 0..=0),
+        b"LOGICAL" => (Type::LOGICAL, 0..=0),
+        b"DATE" | b"SHORTDATE" => (Type::DATE, 0..=0),
+        b"TIME" => (Type::TIME, 0..=0),
+        b"TIMESTAMP" => (Type::TIMESTAMP, 0..=0),
+        b"MEMO" | b"NMEMO" => (Type::MEMO, 0..=0),
+        b"BLOB" => (Type::plain(T::Binary), 0..=0),
+        _ => return fault(ace::AE_SQL_UNKNOWN_TYPE, "is unknown"),
+    };
+    Ok(Some(match *written.arguments {
+        _ if !arguments.contains(&written.arguments.len()) => {
+            return fault(ace::AE_SQL_TYPE_ARGUMENT_COUNT, &format!("takes {} numbers", arguments.end()));
+        }
+        [digits @ 1..=31, scale] if scale <= digits => Type::numeric(digits as u32, scale as u8),
+        [width @ 1..=65_000] if *arguments.start() == 1 => Type { width: width as u32, ..ty },
+        _ if *arguments.start() == 0 => ty,
+        _ => return fault(ace::AE_SQL_OUT_OF_RANGE, "cannot have that size"),
+    }))
+}
+
+/// The value, which is of the type's class or a number, as a variable of that type holds it.
+pub fn assigned(value: Value<'static>, ty: Type) -> Result<Value<'static>> {
+    let convert = |value: &Value<'static>, ty| Op::Convert.apply(std::slice::from_ref(value), &[], ty);
+    match (ty.class(), &value) {
+        (_, Value::Null) => Ok(value),
+        (Class::Text | Class::Binary, Value::Bytes(bytes)) if ty.width > 0 => {
+            convert(&bytes[..bytes.len().min(ty.width as usize)].to_vec().into(), ty)
+        }
+        (Class::Exact, _) if ty.kind == FieldType::Numeric => {
+            let units = match value {
+                Value::Double(double) => Some((double * 10f64.powi(ty.scale.into())).round() as i128),
+                _ => value.decimal().cut_to(ty.scale),
+            };
+            let too_long =
+                || Error::new(ace::AE_SQL_ARITHMETIC_OVERFLOW, format!("The value has more than {} digits", ty.width));
+            let held = Value::Number(Decimal::new(
+                units.filter(|units| units.unsigned_abs() < 10u128.pow(ty.width)).ok_or_else(too_long)?,
+                ty.scale,
+            ));
+            if held.compare(&value).is_eq() {
+                Ok(held)
+            } else {
+                Err(Error::new(ace::AE_SQL_TRUNCATED, format!("The value has more than {} decimals", ty.scale)))
+            }
+        }
+        (Class::Exact, _) => {
+            convert(&value, ty).map_err(|error| Error::new(ace::AE_SQL_SCRIPT_ASSIGNMENT_OVERFLOW, error.detail()))
+        }
+        _ => convert(&value, ty),
+    }
+}
+
+impl Variables {
+    pub fn declare(&mut self, name: Name, entry: Entry) -> Result<()> {
+        if self.find(name).is_some() {
+            return Err(Error::new(ace::AE_SQL_BAD_DECLARE, format!("{name} is declared twice")).at(name.at));
+        }
+        self.entries.push((name.text.to_vec(), entry));
+        Ok(())
+    }
+
+    fn find(&self, name: Name) -> Option<&Entry> {
+        self.entries.iter().find(|(known, _)| name.is(known)).map(|(_, entry)| entry)
+    }
+
+    pub fn entry(&mut self, name: Name) -> Option<&mut Entry> {
+        self.entries.iter_mut().find(|(known, _)| name.is(known)).map(|(_, entry)| entry)
+    }
+
+    /// The value of a variable, or of a cursor's column, if the name is one. Text is the client's.
+    pub fn value(&self, cursor: Option<Name>, name: Name) -> Result<Option<Expr>> {
+        let fault = |code, detail: String| Err(Error::new(code, detail).at(name.at));
+        match (cursor, self.find(cursor.unwrap_or(name))) {
+            (None, Some(Entry::Scalar(None, Value::Bytes(text)))) => Ok(Some(text_literal(text.to_vec()))),
+            (None, Some(Entry::Scalar(ty, value))) => {
+                Ok(Some(Expr::constant(value.clone(), ty.unwrap_or(Type::plain(FieldType::Varchar)))))
+            }
+            (Some(cursor), Some(Entry::Cursor(None))) => {
+                fault(ace::AE_SQL_CURSOR_CLOSED, format!("Cursor {cursor} is not open"))
+            }
+            (Some(cursor), Some(Entry::Cursor(Some(open)))) => {
+                match (open.cursor.layout().field_named(name.text), &open.row) {
+                    (None, _) => fault(ace::AE_SQL_COLUMN_NOT_FOUND, format!("Cursor {cursor} has no column {name}")),
+                    (_, None) => fault(ace::AE_SQL_NO_CURRENT_ROW, format!("Cursor {cursor} is not on a row")),
+                    (Some(field), Some(row)) => Ok(Some(row[field].clone())),
+                }
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// `::conn.Name` and its kin.
+    pub fn system_value(&self, owner: Name, name: Name) -> Result<Expr> {
+        let integer = |value: u32| Expr::constant(Value::integer(value.into()), Type::INTEGER);
+        Ok(match (&owner.text.to_ascii_lowercase()[..], &name.text.to_ascii_lowercase()[..]) {
+            (b"stmt", b"updatecount") => integer(self.changed.unwrap_or(0)),
+            // There is no trigger and no dictionary, and a local connection writes through.
+            (b"stmt", b"trigrecno") | (b"conn", b"transactioncount") => integer(0),
+            (b"conn", b"isroot") => Expr::constant(Value::Logical(false), Type::LOGICAL),
+            (b"server", b"oldestactivetxn") => Expr::constant(Value::Null, Type::TIMESTAMP),
+            (b"conn" | b"stmt", b"collation") => {
+                Expr::constant(b"default_ansi"[..].into(), Type::sized(FieldType::Varchar, 100))
+            }
+            _ => {
+                return Err(Error::new(
+                    ace::AE_SQL_TABLE_NOT_FOUND,
+                    format!("There is no system variable ::{owner}.{name}"),
+                ));
+            }
+        })
+    }
+}
+
+impl OpenCursor {
+    /// Whether it is on a row afterwards.
+    pub fn fetch(&mut self) -> Result<bool> {
+        if std::mem::replace(&mut self.has_fetched, true) {
+            self.cursor.skip(1)?;
+        }
+        self.row = None;
+        if !self.cursor.is_at_eof() {
+            self.row =
+                Some((0..self.cursor.layout().fields.len()).map(|field| self.column(field)).collect::<Result<_>>()?);
+        }
+        Ok(self.row.is_some())
+    }
+
+    fn column(&mut self, index: usize) -> Result<Expr> {
+        let (layout, charset) = (self.cursor.layout().clone(), *self.cursor.charset());
+        let (field, mut ty) = (&layout.fields[index], field_type(&layout.fields[index]));
+        if ty.kind == FieldType::Numeric && self.cursor.table().is_none() {
+            // A static cursor's numerics have a place for the sign.
+            ty.width -= 1;
+        }
+        let value = match self.cursor.cell(index)? {
+            Cell::Null => Value::Null,
+            _ if field.kind.is_in_memo_file() => self.cursor.memo_bytes(index)?.to_vec().into(),
+            cell => cell_value(field, ty, cell)?.map_or_else(
+                || if ty.class() == Class::Double { Value::Double(0.0) } else { ty.value_of(0) },
+                Value::into_owned,
+            ),
+        };
+        let is_text = ty.class() == Class::Text && !value.is_null();
+        Ok(Expr::constant(if is_text { charset.to_client(value.bytes()).into_owned().into() } else { value }, ty))
+    }
+}

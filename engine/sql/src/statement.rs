@@ -1,0 +1,25 @@
+//! Runs the statements that work on tables.
+
+use apace_table::Cursor;
+use apace_value::Result;
+
+use crate::bind::{self, Context};
+use crate::execute;
+use crate::syntax::Statement;
+
+/// What a statement or a script leaves.
+#[derive(Default)]
+pub struct Outcome {
+    /// Of the last statement, if that gave rows.
+    pub cursor: Option<Cursor>,
+    /// The rows that were inserted, updated or deleted. `None` if no statement was of a kind that counts them.
+    pub changed: Option<u32>,
+}
+
+pub fn run(statement: &Statement, context: &Context) -> Result<Outcome> {
+    match statement {
+        Statement::Query(query) => {
+            Ok(Outcome { cursor: Some(execute::answer(bind::query(query, context)?)?), changed: None })
+        }
+    }
+}
