@@ -96,7 +96,22 @@ impl Connection {
         )?;
         Ok(Cursor { ace: self.ace, handle })
     }
+
+    /// Shared, as most programs open their tables.
+    pub fn open_table(&self, name: &CStr) -> Result<Cursor> {
+        let [kind, text, locking, rights] =
+            [ADS_CDX, ADS_ANSI, ADS_COMPATIBLE_LOCKING, ADS_IGNORERIGHTS].map(|n| n as u16);
+        let (name, mut handle) = (input(name), 0);
+        call!(
+            self.ace,
+            AdsOpenTable(self.handle, name, null_mut(), kind, text, locking, rights, ADS_SHARED, &mut handle)
+        )?;
+        Ok(Cursor { ace: self.ace, handle })
+    }
 }
+
+#[derive(Clone, Copy)]
+pub struct Order(ADSHANDLE);
 
 /// A table, or the result of a query.
 pub struct Cursor {
@@ -125,6 +140,50 @@ impl Cursor {
         let mut length = buffer.len() as u32;
         call!(self.ace, AdsGetString(self.handle, field(number), buffer.as_mut_ptr(), &mut length, ADS_NONE as u16))?;
         Ok(&buffer[..length as usize])
+    }
+
+    pub fn go_top(&self, order: Option<Order>) -> Result<()> {
+        call!(self.ace, AdsGotoTop(order.map_or(self.handle, |order| order.0)))
+    }
+
+    pub fn skip_in(&self, order: Option<Order>) -> Result<()> {
+        call!(self.ace, AdsSkip(order.map_or(self.handle, |order| order.0), 1))
+    }
+
+    /// A tag named after its field, in the table's own CDX.
+    pub fn create_index(&self, field: &CStr) -> Result<Order> {
+        let (field, mut handle) = (input(field), 0);
+        call!(
+            self.ace,
+            AdsCreateIndex(self.handle, null_mut(), field, field, null_mut(), null_mut(), ADS_COMPOUND, &mut handle)
+        )?;
+        Ok(Order(handle))
+    }
+
+    pub fn order(&self, name: &CStr) -> Result<Order> {
+        let mut handle = 0;
+        call!(self.ace, AdsGetIndexHandle(self.handle, input(name), &mut handle))?;
+        Ok(Order(handle))
+    }
+
+    pub fn seek(&self, order: Order, key: f64) -> Result<bool> {
+        let (mut key, mut found) = (key.to_ne_bytes(), 0);
+        call!(self.ace, AdsSeek(order.0, key.as_mut_ptr(), 8, ADS_DOUBLEKEY as u16, ADS_HARDSEEK as u16, &mut found))?;
+        Ok(found != 0)
+    }
+
+    pub fn set_aof(&self, filter: &CStr) -> Result<()> {
+        call!(self.ace, AdsSetAOF(self.handle, input(filter), ADS_RESOLVE_DYNAMIC as u16))
+    }
+
+    pub fn aof_level(&self) -> Result<&'static str> {
+        let mut level = 0;
+        call!(self.ace, AdsGetAOFOptLevel(self.handle, &mut level, null_mut(), null_mut()))?;
+        Ok(match level.into() {
+            ADS_OPTIMIZED_FULL => "FULL",
+            ADS_OPTIMIZED_PART => "PART",
+            _ => "NONE",
+        })
     }
 
     pub fn append(&self) -> Result<()> {

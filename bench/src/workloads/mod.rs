@@ -1,5 +1,6 @@
 //! What is timed. A new workload is one constant in a file of this folder, and its name in [`WORKLOADS`].
 
+mod navigation;
 mod queries;
 mod writes;
 
@@ -25,6 +26,14 @@ pub const WORKLOADS: &[Workload] = &[
     queries::BETWEEN,
     queries::UNION_ALL,
     queries::HAVING,
+    writes::CREATE_INDEXED,
+    navigation::BUILD_INDEX,
+    navigation::WALK,
+    navigation::WALK_INDEX,
+    navigation::SEEKS,
+    navigation::AOF,
+    navigation::AOF_INDEXED,
+    navigation::AOF_BETWEEN,
 ];
 
 /// The number of a run. Queries take their literals from it, so that no engine can reuse a result.
@@ -47,7 +56,7 @@ pub(crate) enum Work {
         columns: &'static [Column],
     },
     /// Any other calls. The function does its own timing, so that it can leave out its preparation.
-    Calls(fn(&Connection, Table, Variant) -> Result<Sample>),
+    Calls(fn(&Connection, Dialect, Table, Variant) -> Result<Sample>),
 }
 
 #[derive(Clone, Copy)]
@@ -88,7 +97,7 @@ impl Workload {
     ) -> Result<Sample> {
         match self.work {
             Work::Query { sql, columns } => time_query(connection, sql(dialect, variant), columns),
-            Work::Calls(calls) => calls(connection, table, variant),
+            Work::Calls(calls) => calls(connection, dialect, table, variant),
         }
     }
 

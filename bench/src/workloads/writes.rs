@@ -1,18 +1,18 @@
 //! Workloads that write.
 
-use std::fs;
 use std::time::Instant;
 
 use anyhow::Result;
 
-use super::{Variant, Work, Workload, same_rows};
+use super::navigation::{check_order_by_amount, remove_table};
+use super::{Work, Workload, same_rows};
 use crate::answer::{Answer, Sample, number_cell, text_cell, whole_cell};
 use crate::client::Connection;
 use crate::table::{Table, read_dbf, tag_text};
 
 pub const CREATE: Workload = Workload {
     name: "create",
-    work: Work::Calls(create),
+    work: Work::Calls(|connection, _, table, _| create(connection, table, false)),
     expected: |table, _| {
         table.iter().map(|row| [whole_cell(row.id), text_cell(&tag_text(row.tag)), row.cents]).collect()
     },
@@ -20,9 +20,18 @@ pub const CREATE: Workload = Workload {
     scans: false,
 };
 
-fn create(connection: &Connection, table: Table, _: Variant) -> Result<Sample> {
+pub const CREATE_INDEXED: Workload = Workload {
+    name: "create-indexed",
+    work: Work::Calls(|connection, _, table, _| create(connection, table, true)),
+    ..CREATE
+};
+
+fn create(connection: &Connection, table: Table, is_indexed: bool) -> Result<Sample> {
     let start = Instant::now();
     let cursor = connection.create_table(c"created.dbf", c"ID,Numeric,8,0;TAG,Char,4;AMT,Numeric,8,2")?;
+    if is_indexed {
+        cursor.create_index(c"AMT")?;
+    }
     for row in table.iter() {
         cursor.append()?;
         cursor.set_number(1, row.id.into())?;
@@ -34,6 +43,9 @@ fn create(connection: &Connection, table: Table, _: Variant) -> Result<Sample> {
 
     let (path, mut answer) = (connection.folder.join("created.dbf"), Answer::default());
     read_dbf(&path, |id, tag, amount| answer.push(&[number_cell(id), text_cell(tag), number_cell(amount)]))?;
-    fs::remove_file(path)?;
+    if is_indexed {
+        check_order_by_amount(connection, c"created.dbf", &answer)?;
+    }
+    remove_table(&path)?;
     Ok(Sample { seconds, answer })
 }
