@@ -13,7 +13,8 @@ const RECORD: usize = 9;
 
 /// TAG C(3) and N N(5,1).
 fn write_table(path: &Path) {
-    let mut bytes = [&[3, 120, 1, 1][..], &(ROWS as u32).to_le_bytes(), &[HEADER as u8, 0, RECORD as u8], &[0; 21]].concat();
+    let mut bytes =
+        [&[3, 120, 1, 1][..], &(ROWS as u32).to_le_bytes(), &[HEADER as u8, 0, RECORD as u8], &[0; 21]].concat();
     for (name, kind, length, decimals) in [("TAG", b'C', 3, 0), ("N", b'N', 5, 1)] {
         let mut field = [0; 32];
         field[..name.len()].copy_from_slice(name.as_bytes());

@@ -86,13 +86,19 @@ impl Cursor {
         let open = self.selected()?;
         let tests_rows = match counted {
             Counted::All => false,
-            Counted::InScope => open.has_scope() && !self.shows_deleted(),
+            Counted::InScope => open.has_scope() && (!self.shows_deleted() || self.filters.hide_rows()),
             Counted::Visible => !self.shows_every_row(),
         };
         if !tests_rows {
             return open.fold(counted != Counted::All, last, |count, _| *count += 1);
         }
         let mut numbers = open.fold(true, last, Vec::push)?;
+        if counted == Counted::InScope && self.filters.hide_rows() {
+            self.trim_to_visible(&mut numbers, last.is_none())?;
+            if self.shows_deleted() {
+                return Ok(numbers.len() as u32);
+            }
+        }
         numbers.sort_unstable();
         if counted == Counted::InScope {
             return self.count_undeleted(&numbers);
@@ -105,6 +111,21 @@ impl Cursor {
         }
         self.forget_batch();
         Ok(count)
+    }
+
+    /// Under a filter, the vendor's engine counts a scope from its first visible record to its last.
+    fn trim_to_visible(&mut self, numbers: &mut Vec<u32>, trims_end: bool) -> Result<()> {
+        for trims in [trims_end, true] {
+            while trims && let Some(&number) = numbers.last() {
+                let row = self.row_of_key(number)?;
+                if self.load_row(row, Ahead::Records(&[]))? {
+                    break;
+                }
+                numbers.pop();
+            }
+            numbers.reverse();
+        }
+        Ok(())
     }
 
     fn count_undeleted(&self, numbers: &[u32]) -> Result<u32> {
