@@ -70,6 +70,7 @@ impl Cursor {
         let table = self.table().filter(|_| !self.is_from_sql);
         let table = table.ok_or_else(|| Error::new(AE_NOT_IMPLEMENTED, "Cloning an SQL cursor."))?;
         let mut copy = Self::for_table(self.connection.clone(), table.clone(), &self.alias, self.options)?;
+        copy.rows()?.open_indexes_of(self)?;
         match (self.is_at_bof(), self.is_at_eof()) {
             (true, false) => copy.rows.go_bof()?,
             (false, true) => copy.rows.go_eof()?,

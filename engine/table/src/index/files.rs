@@ -23,6 +23,8 @@ pub(crate) struct Orders {
     /// Why the structural index is not among them.
     pub(super) obstacle: Option<Error>,
     loaded_at: u64,
+    /// A cancelled append is being written.
+    pub(super) is_abandoning: bool,
     /// The files that this cursor made. It may add tags to them even while it shares the table.
     pub(super) made: Vec<FileId>,
     pub(super) settings: ExpressionSettings,
@@ -255,6 +257,12 @@ impl Cursor {
             self.orders().filter(|open| open.order.file.id() == file.id()).map(|open| open.id).collect(),
             known.is_some(),
         ))
+    }
+
+    /// Opens what another cursor of the same table has open.
+    pub fn open_indexes_of(&mut self, other: &Self) -> Result<()> {
+        let others = other.orders.open.iter().filter(|open| !open.order.is_structural);
+        others.map(|open| open.order.path()).try_for_each(|path| self.open_index(path).map(drop))
     }
 
     /// Closes the selected order's file.

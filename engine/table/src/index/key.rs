@@ -106,7 +106,10 @@ impl Segment {
                 key.extend((units as i64 ^ i64::MIN).to_be_bytes());
             }
             Encoding::Digits(decimals) => append_digits(value, self.length, decimals, key),
-            Encoding::DateDigits => key.extend(Date(value.double() as i32).digits()),
+            Encoding::DateDigits => match Date(value.double() as i32) {
+                date if date == Date::BLANK || (0..=9999).contains(&date.ymd().0) => key.extend(date.digits()),
+                _ => key.extend(b"00000000"),
+            },
         }
         key.resize(end, self.filler());
     }
@@ -134,7 +137,9 @@ impl Segment {
             (SeekKey::Text(text), Class::Logical) => {
                 Value::Logical(text.first().is_some_and(|first| b"TtYy1".contains(first)))
             }
-            (SeekKey::Text(text), Class::Date) => Value::Date(dates.parse(text)?),
+            (SeekKey::Text(text), Class::Date) => {
+                Value::Date(dates.parse(text).map_err(|error| Error::new(ace::AE_INVALID_DATE, error.detail()))?)
+            }
             (SeekKey::Text(text), Class::Timestamp) => Value::Timestamp(dates.parse_timestamp(text)?),
             (SeekKey::Text(text), _) => {
                 let is_numeric = |byte: &&u8| byte.is_ascii_digit() || b" +-.".contains(byte);
@@ -180,7 +185,7 @@ impl KeyFormat {
     }
 
     pub fn filler(&self) -> u8 {
-        if let [only] = self.segments[..] { only.filler() } else { b' ' }
+        if let [only] = self.segments[..] { only.filler() } else { 0 }
     }
 
     /// As `AdsGetKeyType` reports it.

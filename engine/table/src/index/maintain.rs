@@ -76,7 +76,7 @@ impl Cursor {
             self.check_orders_can_follow()?;
         }
         let mut changes = Vec::new();
-        for open in &self.orders.open {
+        for open in self.orders.open.iter().filter(|open| !(self.orders.is_abandoning && open.order.is_candidate())) {
             let (order, number) = (&*open.order, row + 1);
             let key = |record: Option<&[u8]>| record.map_or(Ok(None), |record| order.entry_for(record, number));
             // A record whose key cannot be worked out got none.
@@ -86,6 +86,15 @@ impl Cursor {
             }
         }
         apply_all(&changes, row + 1)
+    }
+
+    /// Writes the row of a cancelled append. It stays out of candidate orders, where two such rows would collide.
+    pub(crate) fn abandon_new_row(&mut self, write: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.layout.set_deleted(&mut self.record, true);
+        self.orders.is_abandoning = true;
+        let written = write(self);
+        self.orders.is_abandoning = false;
+        written
     }
 
     /// Gives the current record a key in the selected order, which is a custom one.

@@ -52,9 +52,10 @@ impl Keys {
         let condition = condition.map(|text| logical(compile(text, Purpose::Condition)?)).transpose()?;
         let parts = expression.joined_parts().unwrap_or_else(|| vec![expression.clone()]);
         let segment = |part: &Compiled| {
-            let size = match (part.ty().class(), part.shown()) {
-                (Class::Text | Class::Binary, _) => (part.key_width(sample, 1)?, 0),
-                (_, (width, decimals)) => (if width == 0 { USUAL_DIGITS } else { width } as usize, decimals as u8),
+            let size = match part.ty().class() {
+                Class::Text | Class::Binary => (part.key_width(sample, 1)?, 0),
+                _ if format == IndexFormat::Ntx => digits_of(table, part, settings)?,
+                _ => (0, 0),
             };
             Segment::new(part.expr(), format, is_visual && parts.len() == 1, size)
         };
@@ -96,6 +97,13 @@ impl Keys {
     pub fn admits(&self, record: &[u8], number: u32) -> Result<bool> {
         self.condition.as_ref().map_or(Ok(true), |condition| condition.holds(record, number))
     }
+}
+
+/// The width and decimals of an NTX's number. A quotient has no decimals there.
+fn digits_of(table: &Table, number: &Compiled, settings: &ExpressionSettings) -> Result<(usize, u8)> {
+    let settings = ExpressionSettings { decimals: 0, ..settings.clone() };
+    let (width, decimals) = Compiled::new(table, number.text(), Purpose::Key, &settings)?.shown();
+    Ok((if width == 0 { USUAL_DIGITS } else { width } as usize, decimals as u8))
 }
 
 pub(super) fn logical(condition: Compiled) -> Result<Compiled> {

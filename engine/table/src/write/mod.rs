@@ -91,13 +91,14 @@ impl Cursor {
         }
     }
 
-    /// Drops the pending change. An appended row stays, blank.
+    /// Drops the pending change. An appended row stays, blank and deleted.
     pub fn cancel_update(&mut self) -> Result<()> {
         self.record()?;
         let pending = self.edit.pending.ok_or_else(|| Error::new(ace::AE_NO_PENDING_UPDATE, ""))?;
         self.record.copy_from_slice(&self.edit.stored);
         self.edit.memos.clear();
-        let written = if pending.is_new { self.write_pending(pending) } else { Ok(()) };
+        let written =
+            if pending.is_new { self.abandon_new_row(|cursor| cursor.write_pending(pending)) } else { Ok(()) };
         self.end_change();
         written
     }
