@@ -63,10 +63,13 @@ fn key_count(cursor: &mut Cursor, order: OrderId) -> u32 {
 
 #[test]
 fn a_key_range_rises_whatever_the_direction() {
-    for (table_type, is_descending) in [TableType::Cdx, TableType::Ntx].map(|kind| [(kind, false), (kind, true)]).concat() {
+    for (table_type, is_descending) in
+        [TableType::Cdx, TableType::Ntx].map(|kind| [(kind, false), (kind, true)]).concat()
+    {
         let parts = Parts::new(table_type);
         let mut cursor = parts.open();
-        index(&mut cursor, "", IndexOptions { is_descending, is_compound: table_type == TableType::Cdx, ..COMPOUND }).unwrap();
+        index(&mut cursor, "", IndexOptions { is_descending, is_compound: table_type == TableType::Cdx, ..COMPOUND })
+            .unwrap();
         let order = &cursor.orders().next().unwrap().order;
         let [low, high] = [20, 40].map(Value::integer);
         assert_eq!(order.records_between(Included(&low), Excluded(&high)).unwrap(), [4, 1]);

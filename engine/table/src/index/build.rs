@@ -230,8 +230,9 @@ impl Cursor {
         }
         if self.orders.file_at(path).is_none() {
             let on_disk = apace_storage::find_path(path).map(|path| table.open_index_file(&path));
+            let is_damaged = |file: &IndexFile| file.tags().is_err_and(|error| error.code() == ace::AE_DAMAGED_INDEX);
             match on_disk {
-                Some(Ok(file)) if file.format() == format => self.check_own(&file)?,
+                Some(Ok(file)) if file.format() == format && !is_damaged(&file) => self.check_own(&file)?,
                 Some(Err(error)) if error.code() != ace::AE_DAMAGED_INDEX => return Err(error),
                 _ => return Ok(None),
             }

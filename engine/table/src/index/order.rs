@@ -103,7 +103,9 @@ impl Keys {
 fn digits_of(table: &Table, number: &Compiled, settings: &ExpressionSettings) -> Result<(usize, u8)> {
     let settings = ExpressionSettings { decimals: 0, ..settings.clone() };
     let (width, decimals) = Compiled::new(table, number.text(), Purpose::Key, &settings)?.shown();
-    Ok((if width == 0 { USUAL_DIGITS } else { width } as usize, decimals as u8))
+    // `VAL` is as wide as its text.
+    let of_text = number.expr().operands().first().map(|text| text.ty.width).filter(|&width| width > 0);
+    Ok((if width == 0 { of_text.unwrap_or(USUAL_DIGITS) } else { width } as usize, decimals as u8))
 }
 
 pub(super) fn logical(condition: Compiled) -> Result<Compiled> {

@@ -51,9 +51,9 @@ fn alike(call: &mut Call, nth: usize) -> Result<(Vec<Expr>, Type)> {
 }
 
 fn choice(mut call: Call) -> Result<Term> {
-    let decimals = call.arguments[1].shown.1;
+    let shown = call.arguments[1].shown;
     let (results, ty) = alike(&mut call, 1)?;
-    Ok(Term::number(Expr { node: Node::Case([call.operands(), results].concat()), ty }, decimals))
+    Ok(Term { expr: Expr { node: Node::Case([call.operands(), results].concat()), ty }, shown })
 }
 
 fn coalesce(mut call: Call) -> Result<Term> {

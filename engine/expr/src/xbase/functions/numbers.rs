@@ -16,8 +16,8 @@ pub(super) const FUNCTIONS: &[Definition] = &[
     ("STRZERO", "n n? n?", |call| written(call, numbers::zero_padded)),
     ("VAL", "c", value_of),
     ("ABS", "n", |call| {
-        let decimals = call.arguments[0].shown.1;
-        call.gives_number(decimals, |values| values[0].double().abs())
+        let shown = call.arguments[0].shown;
+        Ok(Term { shown, ..call.gives_number(shown.1, |values| values[0].double().abs())? })
     }),
     ("ROUND", "n n", |call| {
         let decimals = call.constant(1).map_or(call.arguments[0].shown.1, |decimals| decimals.clamp(0, 255) as u16);
