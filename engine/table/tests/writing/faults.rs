@@ -143,7 +143,8 @@ fn an_append_adds_its_row_or_at_most_a_blank_one() {
             cursor.append_record().and_then(|()| change_or_cancel(&mut cursor, "cog", "four"))
         };
         survives(sharing, append, &[&ROWS[..], &[" cog|four"]].concat(), |_, rows| {
-            rows == [&ROWS[..], &[" |"]].concat()
+            // A cancelled append leaves its row deleted, unless that write fails too.
+            [" |", "*|"].iter().any(|&blank| rows == [&ROWS[..], &[blank]].concat())
         });
     }
 }
