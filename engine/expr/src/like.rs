@@ -58,6 +58,11 @@ impl Pattern {
         Self(stretches)
     }
 
+    /// What every match starts with.
+    pub fn prefix(&self) -> Vec<u8> {
+        self.0[0].bytes.iter().map_while(|&byte| byte).collect()
+    }
+
     #[inline]
     pub fn matches(&self, text: &[u8]) -> bool {
         let [first, rest @ ..] = &self.0[..] else { return false };

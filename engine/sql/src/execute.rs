@@ -4,10 +4,11 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use apace_columns::{
-    Batch, Column, Reservation, Source, Spool, TableScan, chain, filter, for_each_in_order, group, join, project, sort,
+    Batch, Bitmap, Column, Order, Reservation, Source, Spool, chain, filter, for_each_in_order, group, join, project,
+    sort,
 };
 use apace_expr::{Slot, Type, Value};
-use apace_table::{Cursor, RowSet};
+use apace_table::{Cursor, IndexOrder, RowSet};
 use apace_value::Result;
 
 use crate::plan::{Answer, Plan};
@@ -50,19 +51,18 @@ fn afresh(mut plan: Plan) -> Plan {
 /// With `compacts`, the batches will be kept, so their selected rows are best copied out while parts run in parallel.
 pub fn source(plan: Plan, compacts: bool) -> Result<Arc<dyn Source>> {
     Ok(match plan {
-        Plan::Scan(scan) => match scan.opened.get() {
-            Some(opened) => opened.clone(),
-            None => {
-                let opened = TableScan::new(scan.table.file(), scan.table.layout(), scan.inputs, scan.hides_deleted)?;
-                scan.opened.get_or_init(|| opened.into()).clone()
-            }
-        },
+        Plan::Scan(scan) => scan.access()?.scan.clone(),
         Plan::Join(sides, how) => {
             let [probe, build] = *sides;
             join(source(probe, false)?, &source(build, false)?, how)?
         }
         Plan::LeftJoin(..) | Plan::Product(_) => unreachable!("joins are planned before they run"),
-        Plan::Filter(input, condition) => filter(source(*input, false)?, condition),
+        Plan::Filter(input, condition) => match &*input {
+            Plan::Scan(scan) if let Some(picked) = scan.pick(&condition)? => {
+                filter(scan.access()?.scan.clone().only_records(picked.records), condition)
+            }
+            _ => filter(source(*input, false)?, condition),
+        },
         Plan::Project(input, outputs) => project(source(*input, false)?, outputs, compacts),
         Plan::Chain(inputs) => chain(inputs.into_iter().map(|input| source(input, compacts)).collect::<Result<_>>()?),
         Plan::OneRow(_) | Plan::Group(..) | Plan::Sort(..) | Plan::Limit(..) => Arc::new(spool(plan)?),
@@ -86,7 +86,14 @@ pub fn spool(plan: Plan) -> Result<Spool> {
         }
         Plan::Limit(input, Limit::Rows { skip, take }) => {
             let input = match *input {
-                Plan::Sort(input, order) => Arc::new(sort(&source(*input, false)?, &order, skip.saturating_add(take))?),
+                Plan::Sort(input, order) => {
+                    let wanted = skip.saturating_add(take);
+                    let input = match first_by_index(&input, &order, wanted)? {
+                        Some((_, rows)) => rows,
+                        None => source(*input, false)?,
+                    };
+                    Arc::new(sort(&input, &order, wanted)?)
+                }
                 input => source(input, false)?,
             };
             rows.extend(&input, skip, take)?;
@@ -96,12 +103,55 @@ pub fn spool(plan: Plan) -> Result<Spool> {
     Ok(rows)
 }
 
-/// Each batch is a chunk of the table, which starts at a word of the bitmap.
+/// Rows of a sort's input among which are its first `wanted`, and the order that found them.
+pub fn first_by_index<'a>(
+    input: &'a Plan,
+    order: &Order,
+    wanted: u64,
+) -> Result<Option<(&'a IndexOrder, Arc<dyn Source>)>> {
+    let (Plan::Project(rows, outputs), &[(slot, _, rule)]) = (input, &order.keys[..]) else { return Ok(None) };
+    let (scan, condition) = match &**rows {
+        Plan::Scan(scan) => (scan, None),
+        Plan::Filter(rows, condition)
+            if let Plan::Scan(scan) = &**rows
+                && scan.pick(condition)?.is_none() =>
+        {
+            (scan, Some(condition))
+        }
+        _ => return Ok(None),
+    };
+    // Some of the first keys may belong to rows that are deleted or do not pass.
+    let mut count = usize::try_from(wanted.max(1)).unwrap_or(usize::MAX);
+    while let Some(picked) = scan.pick_first(slot, rule, count)? {
+        let rows = scan.access()?.scan.clone().only_records(picked.records);
+        let rows = condition.into_iter().fold(rows, |rows, condition| filter(rows, condition.clone()));
+        let mut passed = Spool::default();
+        passed.extend(&project(rows, outputs.clone(), true), 0, u64::MAX)?;
+        if passed.rows() >= wanted {
+            return Ok(Some((picked.order, Arc::new(passed))));
+        }
+        count = count.saturating_mul(16);
+    }
+    Ok(None)
+}
+
 fn marked_rows(source: &Arc<dyn Source>, record_numbers: Slot) -> Result<RowSet> {
     let mut words = Vec::new();
     for_each_in_order(source, |batch| {
-        words.resize((batch.column(record_numbers).units(0) as usize - 1) / 64, 0);
-        words.extend(batch.selection.unwrap_or_else(|| apace_columns::Bitmap::filled(batch.rows, true)).words());
+        let row = |nth: usize| batch.column(record_numbers).units(nth) as usize - 1;
+        let (first, last) = (row(0), row(batch.rows - 1));
+        let selection = batch.selection.clone().unwrap_or_else(|| Bitmap::filled(batch.rows, true));
+        if first.is_multiple_of(64) && last - first + 1 == batch.rows {
+            words.resize(first / 64, 0);
+            words.extend(selection.words());
+        } else {
+            words.resize(last / 64 + 1, 0);
+            selection
+                .positions()
+                .into_iter()
+                .map(|nth| row(nth as usize))
+                .for_each(|row| words[row / 64] |= 1 << (row % 64));
+        }
         Ok(ControlFlow::Continue(()))
     })?;
     Ok(RowSet::Bitmap(words))

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use apace_columns::{Batch, Column, Spool};
 use apace_expr::{Expr, Node, Op, Slot, Type, Value};
-use apace_table::Cursor;
+use apace_table::{Cursor, IndexOrder};
 use apace_value::{Charset, FieldType, Result};
 
 use crate::bind::{self, Context};
+use crate::execute::first_by_index;
 use crate::plan::{Answer, Output, Plan};
 use crate::result::cursor_over;
 use crate::syntax::{Action, Block, Limit, Statement};
@@ -50,8 +51,9 @@ pub fn show_plan(block: Block, context: &Context) -> Result<Cursor> {
         };
         let cursor = lines.add(root, b"PLAN", b"", kind, "", "");
         if let Some(plan) = plan {
+            lines.names.clear();
             lines.learn_names(&plan);
-            lines.describe(cursor, &plan);
+            lines.describe(cursor, &plan, None)?;
         }
     }
     let (mut batch, mut spool, mut outputs) = (Batch::new(lines.rows.len()), Spool::default(), Vec::new());
@@ -140,10 +142,29 @@ impl Lines {
         }
     }
 
-    fn describe(&mut self, parent: i64, plan: &Plan) {
+    /// `index` is the order through which the step's table is read.
+    fn describe<'a>(&mut self, parent: i64, plan: &'a Plan, mut index: Option<&'a IndexOrder>) -> Result<()> {
+        match (plan, plan.inputs()) {
+            (Plan::Filter(_, condition), [Plan::Scan(scan)]) if index.is_none() => {
+                index = scan.pick(condition)?.map(|picked| picked.order)
+            }
+            (&Plan::Limit(_, Limit::Rows { skip, take }), [Plan::Sort(input, order)]) => {
+                index = first_by_index(input, order, skip.saturating_add(take))?.map(|(order, _)| order);
+            }
+            _ => {}
+        }
         let slots = || self.list(plan.slots().into_iter().map(|(slot, _)| slot));
         let mut warning = "";
         let (operator, arguments) = match plan {
+            Plan::Scan(_) if let Some(order) = index => (
+                "INDEX SCAN",
+                format!(
+                    "{} of {}: {}",
+                    order.name().escape_ascii(),
+                    order.path().file_name().unwrap_or_default().display(),
+                    slots()
+                ),
+            ),
             Plan::Scan(scan) => (
                 "TABLE SCAN",
                 format!("{}: {}", scan.table.file().path().file_name().unwrap_or_default().display(), slots()),
@@ -166,6 +187,6 @@ impl Lines {
             }
         };
         let id = self.add(parent, b"PLAN", b"", operator, &arguments, warning);
-        plan.inputs().iter().for_each(|input| self.describe(id, input));
+        plan.inputs().iter().try_for_each(|input| self.describe(id, input, index))
     }
 }

@@ -3,6 +3,7 @@
 //! Text becomes a syntax tree in an arena, and the binder makes that a plan of typed expressions. The plan owns its
 //! data, because pool threads share it.
 
+mod access;
 mod bind;
 mod blanks;
 mod execute;

@@ -11,6 +11,8 @@ use crate::syntax::Limit;
 const EQUALITY_SHARE: f64 = 0.05;
 const OTHER_SHARE: f64 = 0.4;
 const GROUP_SHARE: f64 = 0.1;
+/// Each equality is paired with each of these, so their number must be bounded.
+const MOST_IMPLYING_TERMS: usize = 32;
 
 impl Plan {
     /// Ready to run, giving at least those slots.
@@ -18,10 +20,6 @@ impl Plan {
         let mut plan = self.with_terms(Vec::new());
         plan.prune(needed);
         plan
-    }
-
-    fn optimized(self: Box<Self>) -> Box<Self> {
-        self.with_terms(Vec::new()).into()
     }
 
     /// The rows of the plan for which all terms are true. Slots that no plan gives are constants from outside.
@@ -55,9 +53,9 @@ impl Plan {
                 inner.iter_mut().for_each(|term| term.replace(&source));
                 Self::Project(input.with_terms(inner).into(), outputs)
             }
-            Self::Group(input, grouping) => Self::Group(input.optimized(), grouping),
-            Self::Sort(input, order) => Self::Sort(input.optimized(), order),
-            Self::Limit(input, limit) => Self::Limit(input.optimized(), limit),
+            Self::Group(input, grouping) => Self::Group(input.with_terms(Vec::new()).into(), grouping),
+            Self::Sort(input, order) => Self::Sort(input.with_terms(Vec::new()).into(), order),
+            Self::Limit(input, limit) => Self::Limit(input.with_terms(Vec::new()).into(), limit),
             Self::Scan(_) | Self::OneRow(_) | Self::Join(..) => self,
         };
         plan.filter(Expr::all(terms))
@@ -150,12 +148,40 @@ fn flatten(plan: Plan, inputs: &mut Vec<Plan>, terms: &mut Vec<Expr>) {
     }
 }
 
+/// With `a = b`, a test of `a` against constants holds for `b` too, and may find an index or skip chunks there.
+fn implied_terms(terms: &[Expr]) -> Vec<Expr> {
+    let mut implied = Vec::new();
+    for equality in terms.iter().filter(|term| matches!(term.node, Node::Call(Op::Compare(Comparison::Equal), _))) {
+        let [a, b] = equality.operands() else { continue };
+        if a.as_column().is_none() || b.as_column().is_none() || a.ty.class() != b.ty.class() {
+            continue;
+        }
+        for term in terms
+            .iter()
+            .take(MOST_IMPLYING_TERMS)
+            .filter(|term| matches!(term.node, Node::Call(Op::Compare(_) | Op::Between | Op::In(_), _)))
+        {
+            let (tested, bounds) = (&term.operands()[0], &term.operands()[1..]);
+            if let Some((_, other)) = [(a, b), (b, a)]
+                .into_iter()
+                .find(|(own, _)| *own == tested && bounds.iter().all(|bound| bound.as_constant().is_some()))
+            {
+                let mut copy = term.clone();
+                copy.operands_mut()[0] = other.clone();
+                implied.push(copy);
+            }
+        }
+    }
+    implied
+}
+
 /// The largest input streams through tables built from the others. Of those that an equality connects,
 /// the one that rejects the most rows comes first.
 fn order_joins(product: Plan, later_terms: Vec<Expr>) -> Plan {
     let (mut inputs, mut terms) = (Vec::new(), Vec::new());
     flatten(product, &mut inputs, &mut terms);
     terms.extend(later_terms);
+    terms.extend(implied_terms(&terms));
     let slots: Vec<Vec<Slot>> = inputs.iter().map(slot_list).collect();
     let mut waiting = Vec::new();
     for (nth, input) in inputs.into_iter().enumerate() {

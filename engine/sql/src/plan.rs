@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use apace_columns::{Grouping, Input, Join, Order, TableScan};
+use apace_columns::{Grouping, Input, Join, Order};
 use apace_expr::{Expr, Slot, Type};
 use apace_table::Table;
 use apace_value::Charset;
 
+use crate::access::Access;
 use crate::syntax::Limit;
 
 #[derive(Clone)]
@@ -34,7 +35,7 @@ pub struct Scan {
     pub inputs: Vec<(Slot, Input)>,
     pub hides_deleted: bool,
     /// Shared by all runs of a subquery, so that the file is checked for changes once.
-    pub opened: Arc<OnceLock<Arc<TableScan>>>,
+    pub opened: Arc<OnceLock<Access>>,
 }
 
 impl Scan {

@@ -5,6 +5,7 @@
 
 mod cells;
 mod decode;
+mod picked;
 mod read;
 mod scan;
 mod sql_view;

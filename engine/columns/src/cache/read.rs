@@ -14,6 +14,8 @@ use crate::Column;
 const PIECE_BYTES: usize = 96 << 10;
 /// Lets the last rows of a piece take the vector path too.
 const PADDING: usize = 32;
+/// Copying more unwanted bytes than this costs more than another read.
+const LARGEST_GAP: usize = 2 << 10;
 /// A writer would have to hit one record in every one of these reads.
 const MOST_READS: usize = 1000;
 
@@ -48,6 +50,33 @@ pub(super) fn read_chunk(file: &TableFile, rows: Range<u32>, fields: &[usize], g
         }
         Ok(Decoded { hash, columns: decoders.into_iter().map(Decoder::finish).collect() })
     })
+}
+
+/// Decodes the fields of some rows, which are in ascending order.
+pub(super) fn read_records(file: &TableFile, rows: &[u32], fields: &[usize]) -> Result<Vec<Column>> {
+    let (layout, length) = (file.layout(), file.layout().record_length);
+    let (mut records, mut span, mut again) =
+        (Vec::with_capacity(rows.len() * length + PADDING), Vec::new(), Vec::new());
+    let mut rest = if fields.is_empty() { &[] } else { rows };
+    while let [first, ..] = *rest {
+        let is_near = |pair: &[u32]| {
+            (pair[1] - pair[0] - 1) as usize <= LARGEST_GAP / length
+                && (pair[1] - first) as usize <= PIECE_BYTES / length
+        };
+        let (near, later) = rest.split_at(1 + rest.windows(2).take_while(|pair| is_near(pair)).count());
+        span.resize((near[near.len() - 1] - first + 1) as usize * length, 0);
+        again.resize(span.len(), 0);
+        file.read_records(first, &mut span)?;
+        settle(file, first, &mut span, &mut again)?;
+        near.iter().for_each(|row| records.extend_from_slice(&span[(row - first) as usize * length..][..length]));
+        rest = later;
+    }
+    records.extend([0; PADDING]);
+    let decode = |&field: &usize| {
+        let mut decoder = Decoder::new(layout, field, rows.len());
+        decoder.push(Piece { bytes: &records, first: 0, rows: rows.len() }).map(|()| decoder.finish())
+    };
+    fields.iter().map(decode).collect()
 }
 
 fn settle(file: &TableFile, first_row: u32, records: &mut [u8], again: &mut [u8]) -> Result<()> {

@@ -36,7 +36,7 @@ impl Input {
 
 /// Sees the rows that the table had when the scan was made.
 pub struct TableScan {
-    file: Arc<TableFile>,
+    pub(super) file: Arc<TableFile>,
     cached: Arc<CachedTable>,
     tick: u64,
     rows: u32,
@@ -44,7 +44,7 @@ pub struct TableScan {
     ground: Option<Ground>,
     inputs: Vec<(Slot, Input)>,
     /// Those of `inputs` in ascending order, and last the deletion flag if it matters.
-    fields: Vec<usize>,
+    pub(super) fields: Vec<usize>,
     hides_deleted: bool,
     blank_is_null: bool,
 }
@@ -91,13 +91,56 @@ impl TableScan {
         self.chunk_rows
     }
 
+    /// Whether the first and the last chunk can be used without reading them, and so probably all.
+    pub fn is_cached(&self) -> bool {
+        [0, self.parts().saturating_sub(1)].into_iter().all(|chunk| {
+            self.cached
+                .find(chunk, &self.fields)
+                .is_some_and(|(version, columns)| self.is_fresh(version) && columns.iter().all(Option::is_some))
+        })
+    }
+
+    fn is_fresh(&self, version: Version) -> bool {
+        version.tick == self.tick || self.ground.is_some() && version.ground == self.ground
+    }
+
+    /// From the columns of `fields`. `None` if all rows are hidden.
+    pub(super) fn batch(
+        &self,
+        rows: usize,
+        mut columns: Vec<Arc<Column>>,
+        record_numbers: impl Fn() -> Column,
+    ) -> Option<Batch> {
+        let mut batch = Batch::new(rows);
+        if self.hides_deleted
+            && let Some(Data::Bits(deleted)) = columns.pop().as_ref().map(|flags| &flags.data)
+            && !deleted.is_clear()
+        {
+            batch.selection = Some(deleted.clone().inverted().unless_clear()?);
+        }
+        let decoded = |field: usize| self.fields.binary_search(&field).ok().map(|nth| columns[nth].clone());
+        for &(slot, input) in &self.inputs {
+            let column = match input {
+                Input::Field(field) | Input::SqlField(field) => {
+                    decoded(field).map(|column| if self.blank_is_null { column } else { column.without_blanks() })
+                }
+                Input::RecordNumber => Some(Arc::new(record_numbers())),
+            };
+            if let Some(column) = column {
+                batch.set(
+                    slot,
+                    if let Input::SqlField(_) = input { as_sql_sees(column, self.blank_is_null) } else { column },
+                );
+            }
+        }
+        Some(batch)
+    }
+
     fn columns(&self, chunk: usize, rows: Range<u32>) -> Result<Vec<Arc<Column>>> {
         let found = self.cached.find(chunk, &self.fields).filter(|(version, _)| version.rows == rows.len());
         if let Some((version, mut columns)) = found {
             let missing: Vec<usize> = (0..columns.len()).filter(|&nth| columns[nth].is_none()).collect();
-            if missing.is_empty()
-                && (version.tick == self.tick || self.ground.is_some() && version.ground == self.ground)
-            {
+            if missing.is_empty() && self.is_fresh(version) {
                 return Ok(columns.into_iter().flatten().collect());
             }
             // Bytes that hash as before are not torn, and the columns that we have are theirs.
@@ -151,33 +194,8 @@ impl Source for TableScan {
     fn run(&self, part: usize, emit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
         let first = (part * self.chunk_rows) as u32;
         let rows = first..self.rows.min(first.saturating_add(self.chunk_rows as u32));
-        let mut batch = Batch::new(rows.len());
-        let mut columns = if self.fields.is_empty() { Vec::new() } else { self.columns(part, rows.clone())? };
-        if self.hides_deleted
-            && let Some(Data::Bits(deleted)) = columns.pop().as_ref().map(|flags| &flags.data)
-            && !deleted.is_clear()
-        {
-            match deleted.clone().inverted().unless_clear() {
-                Some(live) => batch.selection = Some(live),
-                None => return Ok(()),
-            }
-        }
-        let decoded = |field: usize| self.fields.binary_search(&field).ok().map(|nth| columns[nth].clone());
-        for &(slot, input) in &self.inputs {
-            let column = match input {
-                Input::Field(field) | Input::SqlField(field) => {
-                    decoded(field).map(|column| if self.blank_is_null { column } else { column.without_blanks() })
-                }
-                Input::RecordNumber => Some(Arc::new(record_numbers(rows.clone()))),
-            };
-            if let Some(column) = column {
-                batch.set(
-                    slot,
-                    if let Input::SqlField(_) = input { as_sql_sees(column, self.blank_is_null) } else { column },
-                );
-            }
-        }
-        emit(batch)
+        let columns = if self.fields.is_empty() { Vec::new() } else { self.columns(part, rows.clone())? };
+        self.batch(rows.len(), columns, || record_numbers(rows.clone())).map_or(Ok(()), emit)
     }
 }
 

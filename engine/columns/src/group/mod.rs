@@ -54,7 +54,8 @@ pub fn group(source: &Arc<dyn Source>, grouping: &Grouping) -> Result<Spool> {
         match gather_groups(source, &plan, share) {
             Ok(groups) => groups.finish(&mut out)?,
             Err(error) if error.code() != ace::AE_SQL_OUT_OF_MEMORY => return Err(error),
-            Err(_) if passes >= MOST_PASSES || grouping.keys.is_empty() => return Err(over_budget("Grouping")),
+            Err(_) if grouping.keys.is_empty() => return count_distinct_apart(source, grouping),
+            Err(_) if passes >= MOST_PASSES => return Err(over_budget("Grouping")),
             Err(_) => shares.extend(share.split().ok_or_else(|| over_budget("Grouping"))?),
         }
     }
@@ -63,6 +64,30 @@ pub fn group(source: &Arc<dyn Source>, grouping: &Grouping) -> Result<Spool> {
     }
     let keys = grouping.keys.iter().map(|(slot, key, rule)| (*slot, key.ty, *rule)).collect();
     sort(&(Arc::new(out) as Arc<dyn Source>), &Order { keys, reverses_ties: false }, u64::MAX)
+}
+
+/// One group has no keys to share out. But a count of distinct values is a count of groups, which do.
+fn count_distinct_apart(source: &Arc<dyn Source>, grouping: &Grouping) -> Result<Spool> {
+    let (distinct, others): (Vec<_>, _) =
+        grouping.measures.iter().cloned().partition(|(_, measure)| measure.aggregate == Aggregate::CountDistinct);
+    if distinct.is_empty() {
+        return Err(over_budget("Grouping"));
+    }
+    let mut row = group(source, &Grouping { keys: Vec::new(), measures: others })?.batch(0)?;
+    for (slot, key, ty) in
+        distinct.into_iter().filter_map(|(slot, measure)| Some((slot, measure.argument?, measure.ty)))
+    {
+        let count = Measure { aggregate: Aggregate::Count, argument: Some(Expr::column(slot, key.ty)), ty };
+        let values = group(
+            source,
+            &Grouping { keys: vec![(slot, key, KeyRule::ascending(crate::Blanks::AsZero))], measures: Vec::new() },
+        )?;
+        row.adopt(
+            group(&(Arc::new(values) as _), &Grouping { keys: Vec::new(), measures: vec![(slot, count)] })?.batch(0)?,
+        );
+    }
+    let mut out = Spool::default();
+    out.push(row).map(|()| out)
 }
 
 fn gather_groups(source: &Arc<dyn Source>, plan: &Arc<Plan>, share: Share) -> Result<Groups> {

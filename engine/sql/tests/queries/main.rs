@@ -1,6 +1,8 @@
 mod dialect;
 mod freshness;
 mod odd_cells;
+mod planner;
 mod real_files;
+mod stopping;
 #[path = "../support/mod.rs"]
 mod support;

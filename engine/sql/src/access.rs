@@ -1,0 +1,172 @@
+//! Chooses between a scan and an index. An index only narrows the rows that are read: the whole condition is still
+//! tested on them, and the same steps follow, so it never changes an answer.
+
+use std::ops::Bound;
+use std::sync::{Arc, OnceLock};
+
+use apace_columns::{Blanks, KeyRule, Source, TableScan};
+use apace_expr::{Class, Comparison, Expr, Node, Op, Slot, Value, trim_blanks};
+use apace_table::IndexOrder;
+use apace_value::{Charset, Date, Result};
+
+use crate::plan::Scan;
+
+/// Reading a row through an index costs about as much as decoding this many in a scan,
+const SCANNED_ROWS_A_PICK: usize = 16;
+/// and a cached chunk about as much as this many rows through an index.
+const PICKS_A_CACHED_CHUNK: usize = 2;
+/// Opening the index costs as much as scanning this many cached chunks.
+const CACHED_CHUNKS_AN_OPEN: usize = 16;
+/// Up to here a date may be a blank one in disguise, whose key is the least of all.
+const LAST_DOUBTFUL_DATE: Date = Date(2_415_019);
+
+/// A table, opened for one statement.
+pub struct Access {
+    pub scan: Arc<TableScan>,
+    orders: OnceLock<Vec<IndexOrder>>,
+}
+
+pub struct Picked<'a> {
+    pub order: &'a IndexOrder,
+    pub records: Vec<u32>,
+}
+
+/// Both ends are included. `None` is open.
+type Range = [Option<Value<'static>>; 2];
+
+impl Scan {
+    pub fn access(&self) -> Result<&Access> {
+        if let Some(opened) = self.opened.get() {
+            return Ok(opened);
+        }
+        let scan = TableScan::new(self.table.file(), self.table.layout(), self.inputs.clone(), self.hides_deleted)?;
+        Ok(self.opened.get_or_init(|| Access { scan: scan.into(), orders: OnceLock::new() }))
+    }
+
+    /// The most rows for which an index beats a scan.
+    fn most_picks(&self, access: &Access) -> usize {
+        match access.scan.parts() {
+            0 | 1 => 0,
+            chunks if access.scan.is_cached() => chunks.saturating_sub(CACHED_CHUNKS_AN_OPEN) * PICKS_A_CACHED_CHUNK,
+            _ => access.scan.rows() as usize / SCANNED_ROWS_A_PICK,
+        }
+    }
+
+    /// An order whose keys are the slot's field, or with `may_go_on` start with it.
+    fn order_on<'a>(&self, access: &'a Access, slot: Slot, may_go_on: bool) -> Option<&'a IndexOrder> {
+        let field = self.inputs.iter().find(|input| input.0 == slot)?.1.field()?;
+        let may_go_on = may_go_on && self.table.layout().blank_is_null;
+        // A scan needs no index, so one that cannot be read is no reason to fail.
+        let orders = access.orders.get_or_init(|| self.table.structural_orders().unwrap_or_default());
+        orders.iter().find(|order| {
+            let mut key = order.complete_key().map(|key| key.expr());
+            while let Some(Expr { node: Node::Call(op, operands), ty }) = key {
+                let keeps_order =
+                    *op == Op::Convert && ty.class() == Class::Double || *op == Op::Concatenate && may_go_on;
+                key = operands.first().filter(|_| keeps_order);
+            }
+            key.and_then(Expr::as_column) == Some(field)
+        })
+    }
+
+    /// Records among which are all that satisfy the condition, if an index finds few enough.
+    pub fn pick(&self, condition: &Expr) -> Result<Option<Picked<'_>>> {
+        let access = self.access()?;
+        let (mut most, mut best) = (self.most_picks(access), None);
+        for (slot, ranges) in if most == 0 { Vec::new() } else { ranges_of(condition) } {
+            // Only equality means the same in every collation.
+            let is_text = ranges.iter().flatten().flatten().any(|end| matches!(end, Value::Bytes(_)));
+            if is_text && *self.table.charset() == Charset::Oem && ranges.iter().any(|[low, high]| low != high) {
+                continue;
+            }
+            let Some(order) = self.order_on(access, slot, true) else { continue };
+            let records = ranges.iter().try_fold(Vec::new(), |mut records, range| {
+                let [low, high] = range.each_ref().map(|end| end.as_ref().map_or(Bound::Unbounded, Bound::Included));
+                records.extend(
+                    order.first_records_between(low, high, (most + 1).checked_sub(records.len())?, false).ok()?,
+                );
+                Some(records)
+            });
+            if let Some(records) = records.filter(|records| records.len() <= most) {
+                most = records.len();
+                best = Some(Picked { order, records });
+            }
+        }
+        Ok(best)
+    }
+
+    /// The first records in the order of one key, if an index has that order and they are few enough.
+    pub fn pick_first(&self, slot: Slot, rule: KeyRule, count: usize) -> Result<Option<Picked<'_>>> {
+        let access = self.access()?;
+        // Text with a NUL, and a table's NULLs, do not sort in an index as they do here.
+        let is_plain = self.table.layout().blank_is_null
+            && self.inputs.iter().any(|&(own, input)| {
+                own == slot && matches!(input.ty(self.table.layout()).class(), Class::Exact | Class::Date)
+            });
+        if !is_plain || rule.blanks != Blanks::AsZero || count > self.most_picks(access) || access.scan.is_cached() {
+            return Ok(None);
+        }
+        let order = self.order_on(access, slot, false).filter(|order| !order.definition().is_descending);
+        Ok(order.and_then(|order| {
+            Some(Picked {
+                order,
+                records: order
+                    .first_records_between(Bound::Unbounded, Bound::Unbounded, count, rule.descending)
+                    .ok()?,
+            })
+        }))
+    }
+}
+
+/// For each column that the condition's terms bound, ranges that hold every value which passes.
+fn ranges_of(condition: &Expr) -> Vec<(Slot, Vec<Range>)> {
+    let terms = if let Node::And(terms) = &condition.node { &terms[..] } else { std::slice::from_ref(condition) };
+    let mut found: Vec<(Slot, Vec<Range>)> = Vec::new();
+    for (slot, ranges) in terms.iter().filter_map(term_ranges) {
+        match (found.iter_mut().find(|known| known.0 == slot).map(|known| &mut known.1[..]), &ranges[..]) {
+            (Some([[low @ None, _]]), [[own, None]]) => low.clone_from(own),
+            (Some([[_, high @ None]]), [[None, own]]) => high.clone_from(own),
+            _ => found.push((slot, ranges)),
+        }
+    }
+    found
+}
+
+fn term_ranges(term: &Expr) -> Option<(Slot, Vec<Range>)> {
+    let Node::Call(op, operands) = &term.node else { return None };
+    let (column, ranges) = match (op, &operands[..]) {
+        (&Op::Compare(how), [left, right]) => {
+            let (column, how, value) =
+                if left.as_column().is_some() { (left, how, right) } else { (right, how.mirrored(), left) };
+            let value = Some(value.as_constant()?.clone());
+            let range = match how {
+                Comparison::Equal => [value.clone(), value],
+                Comparison::Less | Comparison::AtMost => [None, value],
+                Comparison::Greater | Comparison::AtLeast => [value, None],
+                Comparison::NotEqual => return None,
+            };
+            (column, vec![range])
+        }
+        (Op::Between, [column, low, high]) => {
+            (column, vec![[Some(low.as_constant()?.clone()), Some(high.as_constant()?.clone())]])
+        }
+        (Op::In(set), [column]) => {
+            (column, set.values().iter().map(|value| [Some(value.clone()), Some(value.clone())]).collect())
+        }
+        (Op::Like(pattern), [column]) => (column, vec![[(); 2].map(|()| Some(pattern.prefix().into()))]),
+        _ => return None,
+    };
+    let is_keyed = matches!(column.ty.class(), Class::Exact | Class::Double | Class::Date)
+        || column.ty.kind == apace_value::FieldType::Char;
+    if !is_keyed || ranges.iter().flatten().flatten().any(Value::is_null) {
+        return None;
+    }
+    // As a bound, text stands for all the keys that start with it.
+    let end = |end: Option<Value<'static>>| {
+        end.map(|end| if let Value::Bytes(text) = &end { trim_blanks(text).to_vec().into() } else { end })
+    };
+    let widened = |[low, high]: Range| {
+        [end(low).filter(|low| !matches!(low, Value::Date(date) if *date <= LAST_DOUBTFUL_DATE)), end(high)]
+    };
+    Some((column.as_column()?, ranges.into_iter().map(widened).collect()))
+}
