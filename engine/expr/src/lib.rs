@@ -17,6 +17,6 @@ pub use arithmetic::{Arithmetic, divide_units};
 pub use compare::{Comparison, ValueSet, compare_padded, trim_blanks};
 pub use evaluate::Row;
 pub use like::Pattern;
-pub use tree::{Builtin, Expr, Function, Node, Op, Slot};
+pub use tree::{Builtin, Expr, Function, MapLanes, Node, Op, Slot};
 pub use types::{Class, Type};
 pub use value::Value;

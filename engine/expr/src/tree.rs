@@ -57,7 +57,19 @@ pub trait Function: std::any::Any + Debug + Send + Sync {
     fn takes_null(&self) -> bool {
         false
     }
+
+    /// A way from many first operands to their results, both as [`Value::units`], if the other operands are constant.
+    fn map_units(&self) -> Option<&MapLanes<i64>> {
+        None
+    }
+
+    fn map_doubles(&self) -> Option<&MapLanes<f64>> {
+        None
+    }
 }
+
+/// Replaces each operand by its result. Gives false if any has none, which leaves them all to [`Function::apply`].
+pub type MapLanes<T> = dyn Fn(&mut [T]) -> bool + Send + Sync;
 
 /// A function that needs nothing but its operands and its result's type.
 #[derive(Clone, Copy, Debug)]

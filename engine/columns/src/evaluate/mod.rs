@@ -12,7 +12,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use apace_expr::{Expr, Node, Op, Row, Slot, Type, Value};
+use apace_expr::{Expr, Function, Node, Op, Row, Slot, Type, Value};
 use apace_simd::Isa;
 use apace_value::Result;
 
@@ -130,9 +130,25 @@ impl Call<'_> {
             },
             Op::Compare(_) | Op::Between | Op::In(_) | Op::Like(_) => Data::Bits(compare::test(self)?),
             Op::Arithmetic(_) | Op::Negate | Op::Convert => arithmetic::compute(self, nulls.as_ref())?,
-            Op::Concatenate | Op::Function(_) => return None,
+            Op::Function(function) => self.by_lanes(&**function)?,
+            Op::Concatenate => return None,
         };
         Some(Column::new(self.ty, data).with_nulls(nulls))
+    }
+
+    fn by_lanes(&self, function: &dyn Function) -> Option<Data> {
+        let column = self.operands.first()?.column()?;
+        match &column.data {
+            Data::F64(lanes) => {
+                let (map, mut lanes) = (function.map_doubles()?, lanes.clone());
+                map(&mut lanes).then_some(Data::F64(lanes))
+            }
+            Data::I32(..) | Data::I64(..) => {
+                let (map, mut lanes) = (function.map_units()?, column.widened().into_owned());
+                map(&mut lanes).then(|| Data::from_i64(lanes))
+            }
+            _ => None,
+        }
     }
 
     fn by_dictionary(&self) -> Option<Column> {

@@ -1,7 +1,10 @@
 //! The parts of dates and times, and their fixed text forms. Each part of the blank date is 0.
 
+use std::time::SystemTime;
+
 use apace_value::{Date, Timestamp, parse_time};
 
+const UNIX_EPOCH: Date = Date(2_440_588);
 const DAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 const MONTHS: &str = "January February March April May June July August September October November December";
 
@@ -93,4 +96,9 @@ pub fn timestamp_text(timestamp: Timestamp, format: i64) -> Option<Vec<u8>> {
         _ => return None,
     };
     Some(if timestamp.0 == 0 { vec![b' '; text.len()] } else { text.into_bytes() })
+}
+
+pub fn universal_time() -> Timestamp {
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    Timestamp(Timestamp::new(UNIX_EPOCH, 0).0 + elapsed.as_millis() as i64)
 }

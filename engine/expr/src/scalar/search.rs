@@ -131,6 +131,20 @@ impl Search {
         self.places(&words(text)).is_some()
     }
 
+    /// How often each word or phrase of the condition occurs.
+    pub fn hits(&self, text: &[u8]) -> Vec<usize> {
+        let (text, mut pending, mut hits) = (words(text), vec![self], Vec::new());
+        while let Some(search) = pending.pop() {
+            match search {
+                Self::Phrase(_) => hits.push(search.places(&text).map_or(0, |places| places.len())),
+                Self::Near(first, rest) => pending.extend(rest.iter().map(|(_, next)| next).chain([&**first])),
+                Self::Not(_) => {}
+                Self::All(terms) | Self::Any(terms) => pending.extend(terms),
+            }
+        }
+        hits
+    }
+
     /// The numbers of the words that match, in order. `None` if the condition fails.
     fn places(&self, text: &[Vec<u8>]) -> Option<Vec<usize>> {
         let some = |places: Vec<usize>| (!places.is_empty()).then_some(places);

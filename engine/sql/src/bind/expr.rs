@@ -47,7 +47,7 @@ fn bad_operands(operator: &str, operands: &[&Expr]) -> Error {
 }
 
 /// The literals 0 and 1 serve as logicals.
-fn as_logical(expr: Expr, operator: &str) -> Result<Expr> {
+pub fn as_logical(expr: Expr, operator: &str) -> Result<Expr> {
     match expr.as_constant().map(Value::units) {
         _ if expr.ty == Type::LOGICAL => Ok(expr),
         Some(bit @ (0 | 1)) if expr.ty.is_integer() && !is_null_literal(&expr) => {
@@ -109,6 +109,9 @@ impl Binder<'_> {
         let logicals = |operands: Vec<Expr>, name| {
             operands.into_iter().map(|operand| as_logical(operand, name)).collect::<Result<Vec<_>>>()
         };
+        if matches!(operator, Operator::Compare(_) | Operator::Between | Operator::In | Operator::Like { .. }) {
+            functions::fold_case(&mut operands);
+        }
         Ok(match operator {
             Operator::Arithmetic(operator) => arithmetic(operator, operands)?,
             Operator::Negate if operands[0].ty.is_number() => {
@@ -140,7 +143,7 @@ impl Binder<'_> {
             Operator::And => logic(Node::And, logicals(operands, "AND")?),
             Operator::Or => logic(Node::Or, logicals(operands, "OR")?),
             Operator::Aggregate(aggregate) => self.aggregate(scope, aggregate, operands.pop(), place)?,
-            Operator::Function(name) => folded(functions::call(name, operands)?),
+            Operator::Function(name) => self.scalar_call(scope, name, written, operands)?,
         })
     }
 

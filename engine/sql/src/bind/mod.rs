@@ -1,15 +1,16 @@
 //! Resolves names, checks types, and makes the plan.
 
-mod expr;
+mod call;
+pub mod expr;
 mod filter;
 mod from;
 mod grouping;
-mod literal;
+pub mod literal;
 mod order;
 mod scope;
 mod select;
 mod subquery;
-mod typing;
+pub mod typing;
 mod union;
 
 use apace_expr::{Expr, Slot, Type, Value};
@@ -74,6 +75,8 @@ struct Binder<'a> {
     inexpressible: usize,
     copied_nodes: usize,
     full_joins: usize,
+    /// The clock is read once for a statement.
+    now: Option<apace_value::Timestamp>,
 }
 
 impl<'a> Binder<'a> {
@@ -88,6 +91,7 @@ impl<'a> Binder<'a> {
             inexpressible: 0,
             copied_nodes: 0,
             full_joins: 0,
+            now: None,
         }
     }
 

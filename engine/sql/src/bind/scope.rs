@@ -24,6 +24,8 @@ pub struct Scope {
     pub measures: Vec<(Slot, Measure)>,
     /// Select-list aliases, which HAVING can name where no column has that name.
     pub aliases: Vec<(Vec<u8>, Expr)>,
+    /// The arguments of each CONTAINS in the WHERE.
+    pub searches: Vec<Vec<Expr>>,
 }
 
 /// An item of the FROM clause. Names are in the client's text.

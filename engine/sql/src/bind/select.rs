@@ -73,6 +73,7 @@ impl Binder<'_> {
         }
         scope.tree = tree;
         let in_from = self.inexpressible - before;
+        select.filter.map(|filter| self.note_searches(&mut scope, filter)).transpose()?;
         let columns = self.columns(&mut scope, select)?;
         let before = self.inexpressible;
         terms.extend(select.filter.map(|filter| self.condition(&mut scope, filter, Place::Row)).transpose()?);

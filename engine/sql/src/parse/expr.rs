@@ -1,6 +1,5 @@
 //! The grammar of expressions, by precedence climbing.
 
-use apace_columns::Aggregate;
 use apace_expr::{Arithmetic, Comparison};
 use apace_value::{Error, Result, ace};
 use bumpalo::collections::Vec;
@@ -15,6 +14,7 @@ enum Level {
     And,
     Not,
     Test,
+    Bits,
     Sum,
     Product,
     Sign,
@@ -40,19 +40,13 @@ const ARITHMETIC: [(&str, (Arithmetic, Level, Level)); 5] = [
     ("/", (Arithmetic::Divide, Level::Product, Level::Sign)),
     ("%", (Arithmetic::Remainder, Level::Product, Level::Sign)),
 ];
-const AGGREGATES: [(&str, Aggregate); 5] = [
-    ("COUNT", Aggregate::Count),
-    ("SUM", Aggregate::Sum),
-    ("AVG", Aggregate::Average),
-    ("MIN", Aggregate::Min),
-    ("MAX", Aggregate::Max),
-];
+const BIT_OPERATORS: [&str; 5] = ["&", "|", "^", "<<", ">>"];
 const TEMPORAL_WORDS: [(&str, Temporal); 3] =
     [("DATE", Temporal::Date), ("TIME", Temporal::Time), ("TIMESTAMP", Temporal::Timestamp)];
 const TEMPORAL_ESCAPES: [(&str, Temporal); 3] =
     [("d", Temporal::Date), ("t", Temporal::Time), ("ts", Temporal::Timestamp)];
 
-fn leaf(kind: Kind, at: usize) -> Expr {
+pub(super) fn leaf(kind: Kind, at: usize) -> Expr {
     Expr { kind, at, height: 1 }
 }
 
@@ -61,7 +55,12 @@ impl<'a> Parser<'a> {
         self.expr_from(Level::Or)
     }
 
-    fn apply(&mut self, operator: Operator<'a>, operands: &[Expr<'a>], at: usize) -> Result<Expr<'a>> {
+    /// What may stand beside a comparison.
+    pub(super) fn operand(&mut self) -> Result<Expr<'a>> {
+        self.expr_from(Level::Bits)
+    }
+
+    pub(super) fn apply(&mut self, operator: Operator<'a>, operands: &[Expr<'a>], at: usize) -> Result<Expr<'a>> {
         let height = 1 + operands.iter().map(|operand| operand.height).max().unwrap_or(0);
         self.tallest = self.tallest.max(height);
         if height > TALLEST_TREE {
@@ -79,6 +78,9 @@ impl<'a> Parser<'a> {
         let mut expr = self.prefixed()?;
         while let Some((operator, _, right)) = self.look_up(&ARITHMETIC).filter(|&(_, own, _)| own >= level) {
             expr = self.binary(Operator::Arithmetic(operator), &expr, right)?;
+        }
+        if level <= Level::Bits {
+            self.bits_and_collation(&mut expr)?;
         }
         if level <= Level::Test {
             expr = self.test(&expr)?;
@@ -98,6 +100,18 @@ impl<'a> Parser<'a> {
         self.advance()?;
         let right = self.expr_from(right)?;
         self.apply(operator, &[*left, right], left.at)
+    }
+
+    fn bits_and_collation(&mut self, expr: &mut Expr<'a>) -> Result<()> {
+        loop {
+            let is_collation = self.token.is("COLLATE") && matches!(self.following.class, Class::Word | Class::Text);
+            if !is_collation && !BIT_OPERATORS.iter().any(|symbol| self.token.is(symbol)) {
+                return Ok(());
+            }
+            let name = self.advance()?.text;
+            let right = if is_collation { self.keyword()? } else { self.expr_from(Level::Sum)? };
+            *expr = self.call_of(name, &[*expr, right], expr.at)?;
+        }
     }
 
     /// A long series stays flat, so it does not count as nesting.
@@ -121,7 +135,7 @@ impl<'a> Parser<'a> {
                     self.advance().and_then(|_| self.advance())?;
                     self.subquery_expr(kind, &[*value], value.at)
                 }
-                _ => self.binary(Operator::Compare(comparison), value, Level::Sum),
+                _ => self.binary(Operator::Compare(comparison), value, Level::Bits),
             };
         }
         if !["IS", "NOT", "BETWEEN", "IN", "LIKE"].iter().any(|word| self.token.is(word)) {
@@ -132,9 +146,9 @@ impl<'a> Parser<'a> {
         let operator = if is_null_test {
             self.expect("NULL").map(|()| Operator::IsNull)?
         } else if self.accept("BETWEEN")? {
-            operands.push(self.expr_from(Level::Sum)?);
+            operands.push(self.operand()?);
             self.expect("AND")?;
-            operands.push(self.expr_from(Level::Sum)?);
+            operands.push(self.operand()?);
             Operator::Between
         } else if self.accept("IN")? {
             if self.following.is("SELECT") {
@@ -146,7 +160,7 @@ impl<'a> Parser<'a> {
             operands.extend_from_slice_copy(self.list(Self::expr)?);
             self.expect(")").map(|()| Operator::In)?
         } else if self.accept("LIKE")? {
-            operands.push(self.expr_from(Level::Sum)?);
+            operands.push(self.operand()?);
             Operator::Like { escape: self.escape_character()? }
         } else {
             return Err(self.expected("BETWEEN, IN or LIKE"));
@@ -168,6 +182,7 @@ impl<'a> Parser<'a> {
         let prefixes = [
             ("NOT", (Some(Operator::Not), Level::Not)),
             ("-", (Some(Operator::Negate), Level::Sign)),
+            ("~", (Some(Operator::Function(Name { text: b"~", at })), Level::Sign)),
             ("+", (None, Level::Sign)),
         ];
         if let Some((operator, level)) = self.look_up(&prefixes) {
@@ -187,6 +202,9 @@ impl<'a> Parser<'a> {
         }
         match self.token.class {
             Class::Word if self.following.is("(") => self.call(),
+            Class::Word if self.token.is("x") && self.following.class == Class::Text && self.following.at == at + 1 => {
+                self.advance().and_then(|_| self.keyword()).and_then(|digits| self.call_of(b"X'", &[digits], at))
+            }
             _ if self.token.is("{") => self.escape(),
             _ => self.atom().map(|kind| leaf(kind, at)),
         }
@@ -250,23 +268,6 @@ impl<'a> Parser<'a> {
                 })
             }
         }
-    }
-
-    fn call(&mut self) -> Result<Expr<'a>> {
-        let aggregate = self.look_up(&AGGREGATES);
-        let name = self.advance().map(|token| Name { text: token.text, at: token.at })?;
-        self.expect("(")?;
-        let (operator, operands) = match aggregate {
-            None => (Operator::Function(name), if self.token.is(")") { &[] } else { self.list(Self::expr)? }),
-            Some(Aggregate::Count) if self.accept("*")? => (Operator::Aggregate(Aggregate::Count), &[][..]),
-            Some(aggregate) => {
-                let is_distinct = !self.accept("ALL")? && aggregate == Aggregate::Count && self.accept("DISTINCT")?;
-                let aggregate = if is_distinct { Aggregate::CountDistinct } else { aggregate };
-                (Operator::Aggregate(aggregate), &self.arena.alloc([self.expr()?])[..])
-            }
-        };
-        self.expect(")")?;
-        self.apply(operator, operands, name.at)
     }
 
     /// ODBC's `{d '2024-01-31'}`, and its kin.

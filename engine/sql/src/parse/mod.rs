@@ -1,5 +1,6 @@
 //! A recursive-descent parser. This file has its moves over tokens; the grammar is in the others.
 
+mod call;
 mod expr;
 mod from;
 mod lexer;

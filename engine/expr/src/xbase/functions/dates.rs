@@ -1,7 +1,5 @@
 //! Functions of dates and times.
 
-use std::time::SystemTime;
-
 use apace_value::{Date, Result, Timestamp, parse_time};
 
 use super::{Call, Definition, integer};
@@ -13,7 +11,6 @@ use crate::{Expr, Type, Value};
 
 /// That of "September" and "Wednesday".
 const NAME_WIDTH: usize = 9;
-const UNIX_EPOCH: Date = Date(2_440_588);
 
 pub(super) const FUNCTIONS: &[Definition] = &[
     ("YEAR", "d", |call| narrow_part(call, 5, dates::year)),
@@ -68,7 +65,7 @@ pub(super) const FUNCTIONS: &[Definition] = &[
     ("DATE", "", |call| now(call, Type::DATE, |now| Value::Date(now.date()))),
     ("TODAY", "", |call| call.binder.apply("DATE", Vec::new())),
     ("NOW", "", |call| now(call, Type::TIMESTAMP, Value::Timestamp)),
-    ("NOW_UTC", "", |call| now(call, Type::TIMESTAMP, |_| Value::Timestamp(universal_time()))),
+    ("NOW_UTC", "", |call| now(call, Type::TIMESTAMP, |_| Value::Timestamp(dates::universal_time()))),
     ("TIME", "", |call| {
         now(call, text_type(Some(8)), |now| {
             let [hour, minute, second, _] = dates::clock_parts(now.time());
@@ -113,9 +110,4 @@ fn now(call: Call, ty: Type, of: fn(Timestamp) -> Value<'static>) -> Result<Term
         Purpose::OptimizedFilter => Ok(Term::plain(Expr::constant(of(clock()), ty))),
         _ => call.gives(ty, move |_| Ok(of(clock()))),
     }
-}
-
-fn universal_time() -> Timestamp {
-    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    Timestamp(Timestamp::new(UNIX_EPOCH, 0).0 + elapsed.as_millis() as i64)
 }

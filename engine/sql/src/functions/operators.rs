@@ -1,0 +1,92 @@
+//! Operators and conversions that are computed as functions.
+
+use std::sync::Arc;
+
+use apace_expr::{Class, Expr, Function, Op, Pattern, Type, Value};
+use apace_value::{Charset, Error, FieldType, Result, ace};
+
+use super::Cursor::Static;
+use super::{Call, Definition, Scalar, USUAL_WIDTH, Written, cast};
+
+pub(super) const FUNCTIONS: &[Definition] = &[
+    ("&", "_ _", Static, |call| bits(call, Type::INTEGER, |a, b| a & b)),
+    ("|", "_ _", Static, |call| bits(call, Type::INTEGER, |a, b| a | b)),
+    ("^", "_ _", Static, |call| bits(call, Type::INTEGER, |a, b| a ^ b)),
+    ("<<", "_ _", Static, |call| bits(call, Type::INTEGER, |a, b| a.wrapping_shl(b as u32))),
+    (">>", "_ _", Static, |call| bits(call, Type::INTEGER, |a, b| a.wrapping_shr(b as u32))),
+    ("~", "_", Static, |call| {
+        let is_short = call.written[0] == Written::Literal && call.ty(0).width < Type::SHORT.width;
+        bits(call, if is_short { Type::SHORT } else { Type::INTEGER }, |a, _| !a)
+    }),
+    ("COLLATE", "c c", Static, collate),
+];
+
+fn bits(call: Call, ty: Type, compute: fn(i32, i32) -> i32) -> Result<Expr> {
+    if call.arguments.iter().any(|operand| operand.ty.class() != Class::Exact || operand.ty.scale > 0) {
+        return Err(Error::new(ace::AE_SQL_BAD_OPERAND, format!("Operator {} takes whole numbers", call.name)));
+    }
+    call.gives(ty, move |values| {
+        let operand = |nth: usize| Type::INTEGER.checked(Some(values.get(nth).map_or(0, Value::units)));
+        ty.checked(Some(compute(operand(0)?.units() as i32, operand(1)?.units() as i32).into()))
+    })
+}
+
+fn collate(mut call: Call) -> Result<Expr> {
+    let own = call.ty(0);
+    let ty = match &call.keyword(1)[..] {
+        "ADS_DEFAULT_CI" => Type::sized(FieldType::CiChar, if own == Type::MEMO { USUAL_WIDTH } else { own.width }),
+        "ADS_DEFAULT_CS" if own.kind == FieldType::CiChar => Type::sized(FieldType::Char, own.width),
+        "ADS_DEFAULT_CS" => return Ok(call.arguments.swap_remove(0)),
+        _ => return Err(Error::new(ace::AE_SQL_EXPECTED_TOKEN, "Expected ads_default_ci or ads_default_cs")),
+    };
+    cast(call.arguments.swap_remove(0), ty, &call.date_format)
+}
+
+/// If one of the operands of a comparison ignores letter case, puts them all in lower case.
+pub fn fold_case(operands: &mut [Expr]) {
+    if operands.iter().any(|operand| operand.ty.kind == FieldType::CiChar) {
+        for text in operands.iter_mut().filter(|operand| operand.ty.class() == Class::Text) {
+            let lower = Scalar::new("LOWER", |values| Ok(values[0].bytes().to_ascii_lowercase().into()));
+            *text = lower.call(vec![text.clone()], text.ty);
+        }
+    }
+}
+
+/// LIKE with a pattern that differs from row to row. The operands are the text, the pattern and the escape.
+#[derive(Debug)]
+pub struct Like;
+
+impl Function for Like {
+    fn name(&self) -> &str {
+        "LIKE"
+    }
+
+    fn apply<'a>(&self, operands: &[Value<'a>], _: Type) -> Result<Value<'a>> {
+        Ok(Value::Logical(
+            Pattern::new(operands[1].bytes(), operands[2].bytes().first().copied()).matches(operands[0].bytes()),
+        ))
+    }
+}
+
+/// Stored text as the client's.
+pub fn to_client(text: Expr, charset: Charset) -> Expr {
+    // A character of any code page takes at most three bytes of UTF-8.
+    let ty = match (charset, text.ty.kind) {
+        (Charset::Utf8(_), FieldType::Char | FieldType::Varchar) => Type::sized(FieldType::Varchar, 3 * text.ty.width),
+        _ => text.ty,
+    };
+    Expr::call(Op::Function(Arc::new(ToClient(charset))), vec![text], ty)
+}
+
+#[derive(Debug)]
+struct ToClient(Charset);
+
+impl Function for ToClient {
+    fn name(&self) -> &str {
+        "decode"
+    }
+
+    fn apply<'a>(&self, operands: &[Value<'a>], _: Type) -> Result<Value<'a>> {
+        Ok(self.0.to_client(operands[0].bytes()).into_owned().into())
+    }
+}
