@@ -97,8 +97,12 @@ pub fn set_record(mut order: Order, record: &[u8]) -> Result<()> {
     order.rows()?.set_record(record)
 }
 
-pub fn get_last_autoinc(order: Order, value: Out<u32>) -> Result<()> {
-    value.set(order.last_autoincrement() as u32)
+pub fn get_last_autoinc(handle: Handle, value: Out<u32>) -> Result<()> {
+    let last = match Statement::from_handle(handle) {
+        Ok(open) => open.statement.last_autoincrement(),
+        Err(_) => Order::from_handle(handle)?.last_autoincrement(),
+    };
+    value.set(last as u32)
 }
 
 pub fn get_record_crc(mut table: Table, crc: Out<u32>, options: u32) -> Result<()> {

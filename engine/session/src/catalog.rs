@@ -1,13 +1,18 @@
 //! Opens table files, for the API and for SQL.
 
-use std::path::Path;
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
 
-use apace_storage::Dialect;
-use apace_table::{Catalog, OpenOptions, Table, TableType};
-use apace_value::ace::{AE_DAMAGED_TABLE, AE_FILE_NOT_FOUND, AE_NO_SUCH_FILE, AE_NOT_A_DBF, AE_NOT_IMPLEMENTED};
+use apace_storage::{Dialect, path_to_bytes};
+use apace_table::{Catalog, OpenOptions, Table, TableType, WritableCatalog};
+use apace_value::ace::{
+    AE_DAMAGED_TABLE, AE_FILE_NOT_FOUND, AE_INVALID_PATH, AE_NO_SUCH_FILE, AE_NOT_A_DBF, AE_NOT_IMPLEMENTED,
+    AE_TABLE_READONLY,
+};
 use apace_value::{Error, Result};
 
-use crate::{TableOptions, paths};
+use crate::temporary::is_temporary;
+use crate::{Connection, TableOptions, paths};
 
 pub(crate) fn open_file(path: &Path, options: &TableOptions) -> Result<Table> {
     let is_adt = options.table_type == TableType::Adt;
@@ -26,20 +31,60 @@ pub(crate) fn open_file(path: &Path, options: &TableOptions) -> Result<Table> {
 
 /// The tables that a statement can name.
 pub(crate) struct Folder<'a> {
-    pub path: &'a Path,
+    pub connection: &'a Connection,
     pub options: TableOptions,
+    pub is_writable: bool,
+    /// The statement's own.
+    pub last_autoincrement: &'a Cell<i32>,
+}
+
+impl Folder<'_> {
+    pub fn locate(&self, name: &[u8]) -> Result<(PathBuf, TableType)> {
+        if is_temporary(name) {
+            return self.connection.state().temporary.find(name);
+        }
+        let path = self.connection.folder().join(paths::from_client(name));
+        let table_type = match self.options.table_type {
+            _ if has_extension(&path, "adt") => TableType::Adt,
+            TableType::Adt if has_extension(&path, "dbf") => TableType::Cdx,
+            announced => announced,
+        };
+        Ok((path, table_type))
+    }
+}
+
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted))
 }
 
 impl Catalog for Folder<'_> {
+    fn table_files(&self) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
+        let folder = self.connection.folder();
+        let unlisted = |error| Error::new(AE_INVALID_PATH, format!("Cannot list {}: {error}", folder.display()));
+        let files = folder.read_dir().map_err(unlisted)?.flatten().map(|entry| entry.path());
+        let tables = files.filter(|path| has_extension(path, self.options.table_type.extension()) && path.is_file());
+        let mut names: Vec<_> = tables.filter_map(|path| Some(path_to_bytes(path.file_name()?.as_ref()))).collect();
+        names.sort_by_key(|name| name.to_ascii_lowercase());
+        Ok((paths::to_client(folder), names))
+    }
+
+    fn last_autoincrement(&self, of_connection: bool) -> i32 {
+        if of_connection { self.connection.state().last_autoincrement } else { self.last_autoincrement.get() }
+    }
+
+    /// The program's name, until a statement sets another.
+    fn application_id(&self) -> Vec<u8> {
+        let program = || Some(path_to_bytes(std::env::current_exe().ok()?.file_name()?.as_ref()));
+        self.connection.state().application_id.clone().or_else(program).unwrap_or_default()
+    }
+
+    fn writable(&self) -> Result<&dyn WritableCatalog> {
+        if self.is_writable { Ok(self) } else { Err(Error::new(AE_TABLE_READONLY, "Only queries can run here.")) }
+    }
+
     fn open_table(&self, name: &[u8]) -> Result<Table> {
-        let path = self.path.join(paths::from_client(name));
-        let has_extension = |wanted: &str| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted));
-        let is_unannounced_dbf = self.options.table_type == TableType::Adt && has_extension("dbf");
-        let table_type = match self.options.table_type {
-            _ if has_extension("adt") => TableType::Adt,
-            _ if is_unannounced_dbf => TableType::Cdx,
-            announced => announced,
-        };
+        let (path, table_type) = self.locate(name)?;
+        let is_unannounced_dbf = self.options.table_type == TableType::Adt && table_type == TableType::Cdx;
         let table =
             open_file(&path, &TableOptions { table_type, checks_rights: true, ..self.options }).map_err(|error| {
                 Error::new(error.code(), format!("{} Table name: {}", error.detail(), String::from_utf8_lossy(name)))

@@ -9,6 +9,7 @@ use apace_value::ace::*;
 use apace_value::{Error, Result};
 
 use crate::catalog::open_file;
+use crate::temporary::TemporaryTables;
 use crate::{Cursor, Overrides, Settings, Statement, TableOptions, check_server_types, configuration, paths, settings};
 
 const MAX_ALIAS_LENGTH: usize = 10;
@@ -52,6 +53,15 @@ struct Shared {
     tables: TableOptions,
     trims_text: bool,
     overrides: Mutex<Overrides>,
+    state: Mutex<State>,
+}
+
+/// What a connection's statements leave for each other.
+#[derive(Default)]
+pub(crate) struct State {
+    pub temporary: TemporaryTables,
+    pub last_autoincrement: i32,
+    pub application_id: Option<Vec<u8>>,
 }
 
 impl Connection {
@@ -78,6 +88,7 @@ impl Connection {
             tables,
             trims_text,
             overrides: Mutex::new(overrides),
+            state: Mutex::default(),
         })))
     }
 
@@ -132,6 +143,10 @@ impl Connection {
 
     pub(crate) fn trims_text(&self) -> bool {
         self.0.trims_text
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn overrides(&self) -> MutexGuard<'_, Overrides> {

@@ -3,6 +3,7 @@
 //! Requests are plain data, and a [`Cursor`] keeps its current row, so the same calls can later cross a network.
 
 mod catalog;
+mod catalog_writes;
 mod configuration;
 mod connection;
 mod connection_string;
@@ -14,6 +15,7 @@ mod orders;
 pub mod paths;
 mod settings;
 mod statement;
+mod temporary;
 mod writing;
 
 pub use apace_storage::index::IndexFormat;

@@ -52,6 +52,7 @@ fn afresh(mut plan: Plan) -> Plan {
 pub fn source(plan: Plan, compacts: bool) -> Result<Arc<dyn Source>> {
     Ok(match plan {
         Plan::Scan(scan) => scan.access()?.scan.clone(),
+        Plan::Given(rows, _) => rows,
         Plan::Join(sides, how) => {
             let [probe, build] = *sides;
             join(source(probe, false)?, &source(build, false)?, how)?

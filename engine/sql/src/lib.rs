@@ -12,12 +12,14 @@ mod functions;
 mod optimize;
 mod parse;
 mod plan;
+mod procedures;
 mod prune;
 mod result;
 mod script;
 mod statement;
 mod subquery;
 mod syntax;
+mod write;
 
 use apace_table::Catalog;
 use apace_value::{DateFormat, Result};

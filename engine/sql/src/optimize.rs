@@ -56,7 +56,7 @@ impl Plan {
             Self::Group(input, grouping) => Self::Group(input.with_terms(Vec::new()).into(), grouping),
             Self::Sort(input, order) => Self::Sort(input.with_terms(Vec::new()).into(), order),
             Self::Limit(input, limit) => Self::Limit(input.with_terms(Vec::new()).into(), limit),
-            Self::Scan(_) | Self::OneRow(_) | Self::Join(..) => self,
+            Self::Scan(_) | Self::OneRow(_) | Self::Given(..) | Self::Join(..) => self,
         };
         plan.filter(Expr::all(terms))
     }
@@ -68,7 +68,7 @@ impl Plan {
             Self::Scan(scan) => (scan.table.file().snapshot().map_or(0.0, |snapshot| snapshot.rows.into()), 1.0),
             Self::Filter(input, condition) => reduced(input.estimate(), passing_share(condition)),
             Self::Group(input, grouping) if !grouping.keys.is_empty() => (input.estimate().0 * GROUP_SHARE, 1.0),
-            Self::OneRow(_) | Self::Group(..) => (1.0, 1.0),
+            Self::OneRow(_) | Self::Given(..) | Self::Group(..) => (1.0, 1.0),
             Self::Limit(input, Limit::Rows { take, .. }) => (input.estimate().0.min(*take as f64), GROUP_SHARE),
             Self::Project(input, _) | Self::Sort(input, _) | Self::Limit(input, _) => input.estimate(),
             Self::Join(sides, _) | Self::LeftJoin(sides, _) => sides[0].estimate(),

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use apace_columns::{Grouping, Input, Join, Order};
+use apace_columns::{Grouping, Input, Join, Order, Source};
 use apace_expr::{Expr, Slot, Type};
 use apace_table::Table;
 use apace_value::Charset;
@@ -15,6 +15,8 @@ pub enum Plan {
     Scan(Scan),
     /// `system.iota`: one row, with NULL in the slot.
     OneRow(Slot),
+    /// Rows that are at hand, and their columns.
+    Given(Arc<dyn Source>, Vec<(Slot, Type)>),
     Filter(Box<Plan>, Expr),
     /// Only these slots go on.
     Project(Box<Plan>, Vec<(Slot, Expr)>),
@@ -68,7 +70,7 @@ pub enum Answer {
 impl Plan {
     pub fn inputs(&self) -> &[Self] {
         match self {
-            Self::Scan(_) | Self::OneRow(_) => &[],
+            Self::Scan(_) | Self::OneRow(_) | Self::Given(..) => &[],
             Self::Filter(input, _)
             | Self::Project(input, _)
             | Self::Group(input, _)
@@ -85,6 +87,7 @@ impl Plan {
             Self::Scan(scan) => {
                 scan.inputs.iter().map(|&(slot, input)| (slot, input.ty(scan.table.layout()))).collect()
             }
+            Self::Given(_, slots) => slots.clone(),
             Self::OneRow(slot) => vec![(*slot, Type::LOGICAL)],
             Self::Project(_, outputs) => outputs.iter().map(|(slot, expr)| (*slot, expr.ty)).collect(),
             Self::Group(_, grouping) => {
@@ -99,7 +102,7 @@ impl Plan {
     /// Visits the expressions of every step.
     pub fn for_each_expr(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
         let (inputs, exprs): (&mut [Self], Vec<&mut Expr>) = match self {
-            Self::Scan(_) | Self::OneRow(_) => return,
+            Self::Scan(_) | Self::OneRow(_) | Self::Given(..) => return,
             Self::Filter(input, condition) => (std::slice::from_mut(input), vec![condition]),
             Self::Project(input, outputs) => {
                 (std::slice::from_mut(input), outputs.iter_mut().map(|(_, expr)| expr).collect())

@@ -16,7 +16,7 @@ impl Plan {
                 scan.inputs.retain(|(slot, _)| needed.contains(slot));
                 scan.opened = Default::default();
             }
-            Self::OneRow(_) => {}
+            Self::OneRow(_) | Self::Given(..) => {}
             Self::Filter(input, condition) => input.prune(with_inputs(needed, [&*condition])),
             Self::Project(input, outputs) => {
                 outputs.retain(|(slot, _)| needed.contains(slot));

@@ -4,8 +4,8 @@ use apace_table::Cursor;
 use apace_value::Result;
 
 use crate::bind::{self, Context};
-use crate::execute;
 use crate::syntax::Statement;
+use crate::{execute, procedures, write};
 
 /// What a statement or a script leaves.
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub struct Outcome {
 
 pub fn run(statement: &Statement, context: &Context) -> Result<Outcome> {
     match statement {
+        Statement::Write(statement) => write::run(statement, context),
+        Statement::Call(call) => procedures::run(call, context),
         Statement::Query(query) => {
             Ok(Outcome { cursor: Some(execute::answer(bind::query(query, context)?)?), changed: None })
         }

@@ -1,5 +1,6 @@
 //! Internal to Apace: open tables, and one cursor for tables and results.
 
+mod catalog;
 mod compiled;
 mod cursor;
 mod definitions;
@@ -11,6 +12,7 @@ mod read_ahead;
 mod table;
 mod write;
 
+pub use catalog::{Catalog, WritableCatalog};
 pub use compiled::{Compiled, ExpressionSettings, Purpose};
 pub use cursor::{Cursor, ResultRows};
 pub use definitions::{design_table, parse_fields};
@@ -21,5 +23,5 @@ pub use index::{
     SeekKey, is_in_callback, set_progress_callback,
 };
 pub use order::RowSet;
-pub use table::{Catalog, OpenOptions, Table, TableType, TextMode};
-pub use write::{CopiedRows, FieldChanges, Input, RowQuery};
+pub use table::{OpenOptions, Table, TableType, TextMode};
+pub use write::{CopiedRows, FieldChanges, FieldEdits, Input, RowQuery};

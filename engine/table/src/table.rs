@@ -6,11 +6,6 @@ use std::sync::Arc;
 use apace_storage::{Dialect, Disk, Draft, Layout, Sharing, TableDesign, TableFile};
 use apace_value::{Charset, CodePage, Result};
 
-/// Finds tables by the names that SQL gives.
-pub trait Catalog {
-    fn open_table(&self, name: &[u8]) -> Result<Table>;
-}
-
 /// Numbered as in the API. A DBF of any dialect opens under any of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u16)]

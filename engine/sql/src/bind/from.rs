@@ -1,15 +1,18 @@
 //! The FROM clause: tables, derived tables and joins.
 
-use apace_expr::{Expr, Op, Slot, Type, Value};
-use apace_value::{Error, Result, ace};
+use std::sync::Arc;
 
-use super::Binder;
+use apace_expr::{Expr, Op, Slot, Type, Value};
+use apace_value::{Charset, Error, Result, ace};
+
 use super::expr::Place;
 use super::scope::{Field, Origin, Relation, Scope};
+use super::{Binder, Context};
 use crate::blanks::blank_as_null;
 use crate::plan::{Plan, Scan};
+use crate::procedures;
 use crate::result::unique_names;
-use crate::syntax::{From, Item, JoinKind, Kind, Name, Query, Select};
+use crate::syntax::{Call, From, Item, JoinKind, Kind, Name, Query, Select};
 
 /// A full join runs each of its sides twice, so nesting them doubles the work each time.
 const MOST_FULL_JOINS: usize = 6;
@@ -84,6 +87,9 @@ impl Binder<'_> {
             From::Table { name, alias } => {
                 self.table(scope, name).map(|(tree, columns)| (tree, name, alias, columns))?
             }
+            From::Call { call, alias } => {
+                self.procedure(&call).map(|(tree, columns)| (tree, alias, Some(alias), columns))?
+            }
             From::Derived { query, alias } => {
                 let (tree, mut columns) = match as_window(query) {
                     Some((select, from)) => self.window(scope, select, from)?,
@@ -139,6 +145,19 @@ impl Binder<'_> {
         let columns = names.enumerate().map(|(index, name)| (name, Origin::Field(Field { scan, index }))).collect();
         scope.scans.push(Scan::new(table, !self.options.show_deleted));
         Ok((Tree::Scan(scan), columns))
+    }
+
+    fn procedure(&mut self, call: &Call) -> Result<(Tree, Columns)> {
+        let context = Context { catalog: self.catalog, options: self.options, variables: self.variables };
+        let listing = procedures::listing(call, &context)?;
+        self.meet_charset(Charset::Ansi);
+        let (rows, mut slots, mut columns) = (listing.spool(self.slots)?, Vec::new(), Vec::new());
+        for &(name, ty) in listing.columns {
+            let slot = self.new_slot();
+            slots.push((slot, ty));
+            columns.push((name.into(), Origin::Computed(Expr::column(slot, ty))));
+        }
+        Ok((Tree::Ready(Plan::Given(Arc::new(rows), slots)), columns))
     }
 
     fn window(&mut self, scope: &mut Scope, select: &Select, from: &From) -> Result<(Tree, Columns)> {

@@ -12,6 +12,7 @@ mod select;
 mod subquery;
 pub mod typing;
 mod union;
+pub mod write;
 
 use apace_expr::{Expr, Slot, Type, Value};
 use apace_table::Catalog;

@@ -248,7 +248,7 @@ impl Binder<'_> {
         Ok(Rows { is_grouped, ..self.output(plan, columns) })
     }
 
-    fn source(&mut self, scope: &Scope) -> Plan {
+    pub(super) fn source(&mut self, scope: &Scope) -> Plan {
         scope.tree.as_ref().map_or_else(|| Plan::OneRow(self.new_slot()), |tree| tree.plan(&scope.scans))
     }
 

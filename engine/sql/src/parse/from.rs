@@ -3,8 +3,9 @@
 use apace_value::{Error, Result, ace};
 use bumpalo::collections::Vec;
 
+use super::select::SUBQUERY_LEVELS;
 use super::{Class, Parser};
-use crate::syntax::{From, JoinKind};
+use crate::syntax::{From, JoinKind, Name};
 
 /// Joins are planned and run by recursion, one level a table.
 const MOST_TABLES: usize = 64;
@@ -47,9 +48,9 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn table(&mut self) -> Result<&'a From<'a>> {
+    pub(super) fn table(&mut self) -> Result<&'a From<'a>> {
         let is_escape = self.token.is("{") && self.following.is("oj");
-        if is_escape || self.token.is("(") && !self.following.is("SELECT") {
+        if is_escape || self.token.is("(") && !self.following.is("SELECT") && !self.following.is("EXECUTE") {
             self.advance().and_then(|_| self.accept(if is_escape { "oj" } else { "" }))?;
             let inner = self.nested(2, Self::joined_tables)?;
             return self.expect(if is_escape { "}" } else { ")" }).map(|()| inner);
@@ -62,6 +63,11 @@ impl<'a> Parser<'a> {
             )
             .at(self.token.at));
         }
+        if self.following.is("EXECUTE") && self.accept("(")? {
+            let call = self.nested(SUBQUERY_LEVELS, Self::procedure_call)?;
+            let alias = self.expect(")").and_then(|()| self.alias())?.unwrap_or(call.name);
+            return Ok(self.arena.alloc(From::Call { call, alias }));
+        }
         if self.token.is("(") {
             let query = self.subquery()?;
             let alias = self.alias()?.ok_or_else(|| {
@@ -69,7 +75,12 @@ impl<'a> Parser<'a> {
             })?;
             return Ok(self.arena.alloc(From::Derived { query, alias }));
         }
-        // Dotted parts make one name: `system.iota`, or `orders.dbf`.
+        let name = self.table_name()?;
+        Ok(self.arena.alloc(From::Table { name, alias: self.alias()? }))
+    }
+
+    /// Dotted parts make one name: `system.iota`, or `orders.dbf`.
+    pub(super) fn table_name(&mut self) -> Result<Name<'a>> {
         let mut name = self.name("a table")?;
         let mut text = Vec::from_iter_in(name.text.iter().copied(), self.arena);
         while self.accept(".")? {
@@ -80,6 +91,6 @@ impl<'a> Parser<'a> {
             text.extend_from_slice(self.advance()?.text);
         }
         name.text = text.into_bump_slice();
-        Ok(self.arena.alloc(From::Table { name, alias: self.alias()? }))
+        Ok(name)
     }
 }

@@ -1,12 +1,14 @@
 //! A recursive-descent parser. This file has its moves over tokens; the grammar is in the others.
 
 mod call;
+mod define;
 mod expr;
 mod from;
 mod lexer;
 mod script;
 mod select;
 mod statement;
+mod write;
 
 use apace_value::{Error, Result, ace};
 use bumpalo::Bump;

@@ -7,20 +7,29 @@ use super::{Class, Parser};
 use crate::syntax::{Expr, Item, Limit, Name, OrderItem, Query, Select};
 
 /// A subquery takes as much stack as this many levels of an expression.
-const SUBQUERY_LEVELS: usize = 5;
+pub const SUBQUERY_LEVELS: usize = 5;
 
 impl<'a> Parser<'a> {
     pub(super) fn query(&mut self) -> Result<Query<'a>> {
+        self.query_of(false)
+    }
+
+    /// Its first select may have an INTO clause.
+    pub(super) fn query_into(&mut self) -> Result<Query<'a>> {
+        self.query_of(true)
+    }
+
+    fn query_of(&mut self, takes_into: bool) -> Result<Query<'a>> {
         let mut selects = Vec::new_in(self.arena);
         let mut distinct_selects = 0;
         let (tables_before, mut most_tables) = (self.tables, 0);
-        selects.push(self.select()?);
+        selects.push(self.select(takes_into)?);
         while self.accept("UNION")? {
             most_tables = most_tables.max(std::mem::replace(&mut self.tables, tables_before));
             if !self.accept("ALL")? {
                 distinct_selects = selects.len() + 1;
             }
-            selects.push(self.select()?);
+            selects.push(self.select(false)?);
         }
         self.tables = self.tables.max(most_tables);
         let order =
@@ -28,7 +37,7 @@ impl<'a> Parser<'a> {
         Ok(Query { selects: selects.into_bump_slice(), distinct_selects, order, limit: self.limit()? })
     }
 
-    fn select(&mut self) -> Result<Select<'a>> {
+    fn select(&mut self, takes_into: bool) -> Result<Select<'a>> {
         let at = self.token.at;
         self.expect("SELECT")?;
         let is_static = self.token.is("{") && self.following.is("static");
@@ -39,13 +48,14 @@ impl<'a> Parser<'a> {
         let is_distinct = !self.accept("ALL")? && self.accept("DISTINCT")?;
         let top = if top.is_none() { self.top()? } else { top };
         let items = self.list(Self::item)?;
+        let into = if takes_into && self.accept("INTO")? { Some(self.table_name()?) } else { None };
         let from = if self.accept("FROM")? { Some(self.from()?) } else { None };
         let filter = self.clause("WHERE")?;
         let group = if self.accept("GROUP")? { self.expect("BY").and_then(|()| self.list(Self::expr))? } else { &[] };
-        Ok(Select { at, is_static, top, is_distinct, items, from, filter, group, having: self.clause("HAVING")? })
+        Ok(Select { at, is_static, top, is_distinct, items, into, from, filter, group, having: self.clause("HAVING")? })
     }
 
-    fn clause(&mut self, keyword: &str) -> Result<Option<&'a Expr<'a>>> {
+    pub(super) fn clause(&mut self, keyword: &str) -> Result<Option<&'a Expr<'a>>> {
         Ok(if self.accept(keyword)? { Some(self.arena.alloc(self.expr()?)) } else { None })
     }
 

@@ -2,6 +2,8 @@
 
 mod query;
 mod script;
+mod write;
 
 pub use query::*;
 pub use script::*;
+pub use write::*;

@@ -37,6 +37,7 @@ pub struct Select<'a> {
     pub top: Option<Limit>,
     pub is_distinct: bool,
     pub items: &'a [Item<'a>],
+    pub into: Option<Name<'a>>,
     pub from: Option<&'a From<'a>>,
     pub filter: Option<&'a Expr<'a>>,
     pub group: &'a [Expr<'a>],
@@ -59,6 +60,7 @@ pub enum Item<'a> {
 pub enum From<'a> {
     Table { name: Name<'a>, alias: Option<Name<'a>> },
     Derived { query: &'a Query<'a>, alias: Name<'a> },
+    Call { call: super::Call<'a>, alias: Name<'a> },
     Join { kind: JoinKind, left: &'a From<'a>, right: &'a From<'a>, on: Option<&'a Expr<'a>> },
 }
 

@@ -1,6 +1,6 @@
 //! Scripts. A single statement is a script too.
 
-use super::{Expr, Name, Query};
+use super::{Call, Expr, Name, Query, Write};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Script<'a> {
@@ -71,4 +71,6 @@ pub enum Condition<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum Statement<'a> {
     Query(Query<'a>),
+    Write(Write<'a>),
+    Call(Call<'a>),
 }

@@ -18,7 +18,7 @@ pub use copy::CopiedRows;
 pub use input::Input;
 pub use live::RowQuery;
 pub(crate) use live::Written;
-pub use restructure::FieldChanges;
+pub use restructure::{FieldChanges, FieldEdits};
 
 use self::locks::Locks;
 use crate::{Cursor, Table};
@@ -136,7 +136,7 @@ impl Cursor {
 
     /// Locks the current row and reads it again, unless a change is pending already.
     #[inline]
-    fn begin_change(&mut self) -> Result<()> {
+    pub fn begin_change(&mut self) -> Result<()> {
         if self.edit.pending.is_some() {
             return Ok(());
         }
@@ -215,7 +215,7 @@ impl Cursor {
         self.memo.0 = None;
     }
 
-    pub(crate) fn own_table(&self) -> Result<&Table> {
+    pub fn own_table(&self) -> Result<&Table> {
         self.table().ok_or_else(|| Error::new(ace::AE_TABLE_READONLY, "A static cursor cannot be changed or locked"))
     }
 

@@ -21,6 +21,24 @@ pub struct FieldChanges<'a> {
     pub memo_size: u32,
 }
 
+/// [`FieldChanges`] as data. A field may come with its place, from 1.
+#[derive(Debug, Default)]
+pub struct FieldEdits {
+    pub add: Vec<Placed>,
+    pub delete: Vec<Vec<u8>>,
+    /// Each after the name that the field has now.
+    pub change: Vec<(Vec<u8>, Placed)>,
+    pub memo_size: u32,
+}
+
+type Placed = (FieldDefinition, Option<i64>);
+
+impl FieldEdits {
+    pub fn is_empty(&self) -> bool {
+        self.add.is_empty() && self.delete.is_empty() && self.change.is_empty() && self.memo_size == 0
+    }
+}
+
 struct Planned {
     definition: FieldDefinition,
     origin: Origin,
@@ -29,11 +47,25 @@ struct Planned {
 }
 
 impl Cursor {
-    /// The table must be open exclusively. Its files stay as they were, as `NAME.EXT.BAK`.
     pub fn restructure(mut self, changes: FieldChanges, dates: &DateFormat) -> Result<()> {
+        self.exclusive_file()?;
+        let list = |text| entries(text).filter(|entry| !entry.trim_ascii().is_empty());
+        let mut edits = FieldEdits { memo_size: changes.memo_size, ..Default::default() };
+        for entry in list(changes.change) {
+            let items = items(entry);
+            let (name, definition) = items.split_first().unwrap_or((&entry, &[]));
+            edits.change.push((self.own_field(name).map(|_| name.to_vec())?, placed(definition)?));
+        }
+        edits.delete = list(changes.delete).map(<[u8]>::to_vec).collect();
+        edits.add = list(changes.add).map(|entry| placed(&items(entry))).collect::<Result<_>>()?;
+        self.edit_fields(edits, dates)
+    }
+
+    /// The table must be open exclusively. Its files stay as they were, as `NAME.EXT.BAK`.
+    pub fn edit_fields(mut self, changes: FieldEdits, dates: &DateFormat) -> Result<()> {
         let file = self.exclusive_file()?;
         let (fields, origins): (Vec<FieldDefinition>, Vec<_>) =
-            self.plan(changes)?.into_iter().map(|field| (field.definition, field.origin)).unzip();
+            self.plan(&changes)?.into_iter().map(|field| (field.definition, field.origin)).unzip();
         let new_name =
             |nth| origins.iter().position(|&origin| origin == Origin::Field(nth)).map(|at| fields[at].name.clone());
         let renames =
@@ -71,36 +103,31 @@ impl Cursor {
         Ok(())
     }
 
-    fn plan(&self, changes: FieldChanges) -> Result<Vec<Planned>> {
-        let list = |text| entries(text).filter(|entry| !entry.trim_ascii().is_empty());
-        let own = |name: &[u8]| {
-            let field = self.layout.field_named(name.trim_ascii());
-            field.ok_or_else(|| {
-                Error::new(ace::AE_INVALID_EXPRESSION, format!("There is no field {}", name.escape_ascii()))
-            })
-        };
+    fn own_field(&self, name: &[u8]) -> Result<usize> {
+        let missing = || Error::new(ace::AE_INVALID_EXPRESSION, format!("There is no field {}", name.escape_ascii()));
+        self.layout.field_named(name.trim_ascii()).ok_or_else(missing)
+    }
+
+    fn plan(&self, changes: &FieldEdits) -> Result<Vec<Planned>> {
+        let planned =
+            |(definition, place): &Placed, origin| Planned { definition: definition.clone(), origin, place: *place };
         let mut fields = Vec::new();
         for (nth, field) in self.layout.fields.iter().enumerate() {
             fields.push(Planned { definition: self.definition_of(field)?, origin: Origin::Field(nth), place: None });
         }
-        for entry in list(changes.change) {
-            let items = items(entry);
-            let (name, definition) = items.split_first().unwrap_or((&entry, &[]));
-            let nth = own(name)?;
-            let old = std::mem::replace(&mut fields[nth], planned(definition, Origin::Field(nth))?).definition;
+        for (name, new) in &changes.change {
+            let nth = self.own_field(name)?;
+            let old = std::mem::replace(&mut fields[nth], planned(new, Origin::Field(nth))).definition;
             if old.kind == FieldType::AutoInc {
                 fields[nth].definition.counter.next = fields[nth].definition.counter.next.max(old.counter.next);
             }
         }
-        for name in list(changes.delete) {
-            let origin = Origin::Field(own(name)?);
+        for name in &changes.delete {
+            let origin = Origin::Field(self.own_field(name)?);
             fields.retain(|field| field.origin != origin);
         }
-        for entry in list(changes.add) {
-            fields.push(planned(&items(entry), Origin::Nothing)?);
-        }
-        let has_changes = [changes.add, changes.delete, changes.change].into_iter().flat_map(list).count() > 0;
-        if fields.is_empty() || !has_changes && changes.memo_size == 0 {
+        fields.extend(changes.add.iter().map(|new| planned(new, Origin::Nothing)));
+        if fields.is_empty() || changes.is_empty() {
             return Err(Error::new(
                 ace::AE_RESTRUCTURE_FAILED,
                 "There is nothing to change, or no field would be left",
@@ -110,12 +137,12 @@ impl Cursor {
     }
 }
 
-fn planned(items: &[&[u8]], origin: Origin) -> Result<Planned> {
+fn placed(items: &[&[u8]]) -> Result<Placed> {
     let (items, place) = match items {
         [items @ .., [b'(', place @ ..]] => (items, Some(leading_integer(place.trim_ascii()))),
         _ => (items, None),
     };
-    Ok(Planned { definition: parse_field(items)?, origin, place })
+    Ok((parse_field(items)?, place))
 }
 
 /// Puts the fields that ask for a place there, and the others around them.

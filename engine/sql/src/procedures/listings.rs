@@ -1,0 +1,151 @@
+//! The procedures that describe the connection and its tables, in the shapes of ODBC's catalog functions.
+
+use apace_columns::check_watch;
+use apace_expr::{Pattern, Type, Value};
+use apace_storage::Field;
+use apace_value::{FieldType as T, Result};
+
+use super::{Listing, text};
+use crate::bind::Context;
+
+const fn chars(width: u32) -> Type {
+    Type::sized(T::CiChar, width)
+}
+
+const TABLES: [(&str, Type); 5] = [
+    ("TABLE_CAT", chars(200)),
+    ("TABLE_SCHEM", chars(200)),
+    ("TABLE_NAME", chars(255)),
+    ("TABLE_TYPE", chars(17)),
+    ("REMARKS", Type::MEMO),
+];
+const COLUMNS: [(&str, Type); 20] = [
+    ("TABLE_CAT", chars(200)),
+    ("TABLE_SCHEM", chars(200)),
+    ("TABLE_NAME", chars(255)),
+    ("COLUMN_NAME", chars(200)),
+    ("DATA_TYPE", Type::SHORT),
+    ("TYPE_NAME", chars(20)),
+    ("COLUMN_SIZE", Type::INTEGER),
+    ("BUFFER_LENGTH", Type::INTEGER),
+    ("DECIMAL_DIGITS", Type::SHORT),
+    ("NUM_PREC_RADIX", Type::INTEGER),
+    ("NULLABLE", Type::SHORT),
+    ("REMARKS", Type::MEMO),
+    ("COLUMN_DEF", Type::MEMO),
+    ("SQL_DATA_TYPE", Type::INTEGER),
+    ("SQL_DATETIME_SUB", Type::INTEGER),
+    ("CHAR_OCTET_LENGTH", Type::INTEGER),
+    ("ORDINAL_POSITION", Type::INTEGER),
+    ("IS_NULLABLE", Type::sized(T::Char, 4)),
+    ("NOCPTRANS", Type::SHORT),
+    ("LOCAL_TYPE_NAME", chars(25)),
+];
+const LONGEST_MEMO: i64 = 2_147_483_640;
+const ODBC_DATETIME: i64 = 9;
+
+pub fn application_id(_: &[Value], context: &Context) -> Result<Listing> {
+    Ok(Listing { columns: &[("ApplicationID", Type::MEMO)], rows: vec![vec![context.catalog.application_id().into()]] })
+}
+
+pub fn tables(given: &[Value], context: &Context) -> Result<Listing> {
+    let kinds = text(&given[3]).to_ascii_uppercase();
+    let is_table = |kind: &[u8]| matches!(kind.trim_ascii(), b"" | b"%" | b"TABLE" | b"'TABLE'");
+    let (folder, mut names) = context.catalog.table_files()?;
+    names.retain(|name| kinds.split(|byte| b",;".contains(byte)).any(is_table) && is_table_like(name, &given[2]));
+    let row = |name: Vec<u8>| vec![folder.clone().into(), word(""), name.into(), word("TABLE"), Value::Null];
+    Ok(Listing { columns: &TABLES, rows: names.into_iter().map(row).collect() })
+}
+
+pub fn columns(given: &[Value], context: &Context) -> Result<Listing> {
+    let ((folder, mut names), wanted) = (context.catalog.table_files()?, text(&given[2]));
+    names.retain(|name| is_table_like(name, &given[2]));
+    // A table's exact name is no pattern, and is shown as it was given.
+    if wanted.starts_with(b"#") || names.iter().any(|name| stem(name).eq_ignore_ascii_case(wanted)) {
+        names = vec![wanted.to_vec()];
+    }
+    let mut rows = Vec::new();
+    for name in names {
+        check_watch()?;
+        let table = context.catalog.open_table(&name)?;
+        for (nth, field) in table.layout().fields.iter().enumerate() {
+            let column = table.charset().to_client(&field.name).into_owned();
+            if is_like(&column, &given[3]) {
+                let mut row = vec![folder.clone().into(), word(""), name.clone().into(), column.into()];
+                row.extend(described(field, nth, table.layout().blank_is_null));
+                rows.push(row);
+            }
+        }
+    }
+    Ok(Listing { columns: &COLUMNS, rows })
+}
+
+fn word(text: &str) -> Value<'static> {
+    text.as_bytes().to_vec().into()
+}
+
+fn stem(file: &[u8]) -> &[u8] {
+    file.rsplitn(2, |&byte| byte == b'.').last().unwrap_or(file)
+}
+
+fn is_table_like(file: &[u8], pattern: &Value) -> bool {
+    is_like(file, pattern) || is_like(stem(file), pattern)
+}
+
+/// An empty pattern takes every name.
+fn is_like(name: &[u8], pattern: &Value) -> bool {
+    let pattern = text(pattern).to_ascii_uppercase();
+    pattern.is_empty() || Pattern::new(&pattern, Some(b'\\')).matches(&name.to_ascii_uppercase())
+}
+
+/// From DATA_TYPE on.
+fn described(field: &Field, nth: usize, blank_is_null: bool) -> [Value<'static>; 16] {
+    let length = i64::from(field.length);
+    let (code, name, size, bytes) = match field.kind {
+        T::Numeric => (2, "NUMERIC", length - i64::from(field.decimals > 0), length + 2),
+        T::Money => (2, "MONEY", 22, 24),
+        T::Integer => (4, "INTEGER", 10, 4),
+        T::AutoInc => (4, "AUTOINC", 10, 4),
+        T::Double | T::CurDouble => (8, "DOUBLE", 15, 8),
+        T::Logical => (-7, "LOGICAL", 1, 1),
+        T::Date | T::CompactDate => (91, "DATE", 10, 6),
+        T::Timestamp => (93, "TIMESTAMP", 23, 16),
+        T::Varchar => (12, "VARCHAR", length, length),
+        T::Varbinary => (-3, "VARBINARY", length, length),
+        T::NChar => (-8, "NCHAR", length, 2 * length),
+        T::NVarchar => (-9, "NVARCHAR", length, 2 * length),
+        T::Memo => (-1, "MEMO", LONGEST_MEMO, LONGEST_MEMO),
+        T::NMemo => (-10, "NMEMO", LONGEST_MEMO / 2, LONGEST_MEMO),
+        T::Binary | T::Image => (-4, "BLOB", i32::MAX.into(), i32::MAX.into()),
+        _ => (1, "CHAR", length, length),
+    };
+    let own_name = match field.kind {
+        T::Varchar => "VARCHARFOX",
+        T::Varbinary => "VARBINARYFOX",
+        T::Binary => "BINARY",
+        T::Image => "IMAGE",
+        _ => name,
+    };
+    let (is_number, is_temporal) = (matches!(code, 2 | 4 | 8), code > 90);
+    let is_nullable = field.null_bit.is_some() || blank_is_null && !matches!(code, 4 | 8);
+    let (number, only_if) =
+        (Value::integer, |applies: bool, value| if applies { Value::integer(value) } else { Value::Null });
+    [
+        number(code),
+        word(name),
+        number(size),
+        number(bytes),
+        number(if field.kind == T::Money { 4 } else { field.decimals.into() }),
+        only_if(is_number, 10),
+        number(is_nullable.into()),
+        Value::Null,
+        word("NULL"),
+        number(if is_temporal { ODBC_DATETIME } else { code }),
+        only_if(is_temporal, code - 90),
+        only_if(!is_number && !is_temporal && field.kind != T::Logical, bytes),
+        number(nth as i64 + 1),
+        word(if is_nullable { "YES" } else { "NO" }),
+        number((field.is_binary && matches!(field.kind, T::Char | T::Varchar | T::Memo)).into()),
+        word(own_name),
+    ]
+}

@@ -1,0 +1,129 @@
+//! The system procedures for free tables.
+
+mod listings;
+
+use std::sync::Arc;
+
+use apace_columns::{Batch, Column, Spool};
+use apace_expr::{Slot, Type, Value};
+use apace_storage::path_from_bytes;
+use apace_table::{IndexOptions, NewIndex, TableType};
+use apace_value::{Charset, Error, Result, ace};
+
+use crate::bind::{self, Context};
+use crate::plan::Output;
+use crate::result::cursor_over;
+use crate::statement::Outcome;
+use crate::syntax::Call;
+
+/// What a procedure answers. Text is the client's.
+pub struct Listing {
+    pub columns: &'static [(&'static str, Type)],
+    rows: Vec<Vec<Value<'static>>>,
+}
+
+#[derive(Clone, Copy)]
+enum Body {
+    Acts(fn(&[Value], &Context) -> Result<()>),
+    Lists(fn(&[Value], &Context) -> Result<Listing>),
+}
+
+const TEXT: Type = Type::MEMO;
+const NUMBER: Type = Type::INTEGER;
+const PROCEDURES: [(&str, &[Type], Body); 9] = [
+    ("sp_PackTable", &[TEXT], Body::Acts(|given, context| exclusively(given, context)?.pack(0))),
+    ("sp_ZapTable", &[TEXT], Body::Acts(|given, context| exclusively(given, context)?.zap())),
+    ("sp_Reindex", &[TEXT, NUMBER], Body::Acts(|given, context| exclusively(given, context)?.reindex())),
+    ("sp_CreateIndex", &[TEXT, TEXT, TEXT, TEXT, TEXT, NUMBER, NUMBER], Body::Acts(create_index)),
+    ("sp_CreateIndex90", &[TEXT, TEXT, TEXT, TEXT, TEXT, NUMBER, NUMBER, TEXT], Body::Acts(create_index)),
+    ("sp_SetApplicationID", &[TEXT], Body::Acts(set_application_id)),
+    ("sp_GetApplicationID", &[], Body::Lists(listings::application_id)),
+    ("sp_GetTables", &[TEXT; 4], Body::Lists(listings::tables)),
+    ("sp_GetColumns", &[TEXT; 4], Body::Lists(listings::columns)),
+];
+
+pub fn run(call: &Call, context: &Context) -> Result<Outcome> {
+    let listing = match bound(call, context)? {
+        (Body::Acts(act), given) => return act(&given, context).map(|()| Outcome { cursor: None, changed: Some(0) }),
+        (Body::Lists(list), given) => list(&given, context)?,
+    };
+    let outputs = listing.columns.iter().enumerate().map(|(slot, &(name, ty))| Output { name: name.into(), slot, ty });
+    let outputs: Vec<_> = outputs.collect();
+    Ok(Outcome { cursor: Some(cursor_over(listing.spool(0)?, &outputs, Charset::Ansi)?), changed: None })
+}
+
+/// For a call in a FROM clause.
+pub fn listing(call: &Call, context: &Context) -> Result<Listing> {
+    match bound(call, context)? {
+        (Body::Lists(list), given) => list(&given, context),
+        (Body::Acts(_), _) => {
+            Err(Error::new(ace::AE_SQL_NO_PROCEDURE_OUTPUT, format!("{} gives no rows", call.name)).at(call.name.at))
+        }
+    }
+}
+
+impl Listing {
+    /// The columns come in the slots from `first` on.
+    pub fn spool(&self, first: Slot) -> Result<Spool> {
+        let (mut batch, mut spool) = (Batch::new(self.rows.len()), Spool::default());
+        for (nth, &(_, ty)) in self.columns.iter().enumerate() {
+            batch.set(first + nth, Arc::new(Column::from_values(ty, self.rows.iter().map(|row| row[nth].borrowed()))));
+        }
+        if self.rows.is_empty() { Ok(spool) } else { spool.push(batch).map(|()| spool) }
+    }
+}
+
+fn bound(&Call { name, arguments }: &Call, context: &Context) -> Result<(Body, Vec<Value<'static>>)> {
+    let fault = |code, why: &str| Err(Error::new(code, format!("Procedure {name} {why}")).at(name.at));
+    let Some(&(_, types, body)) = PROCEDURES.iter().find(|(known, ..)| name.is(known.as_bytes())) else {
+        return fault(ace::AE_SQL_UNKNOWN_PROCEDURE, "is unknown");
+    };
+    if arguments.len() != types.len() {
+        let is_short = arguments.len() < types.len();
+        let code = if is_short { ace::AE_SQL_PARAMETER_NOT_SET } else { ace::AE_SQL_INSERT_COUNT_MISMATCH };
+        return fault(code, &format!("takes {} arguments", types.len()));
+    }
+    let given = arguments.iter().zip(types).map(|(argument, &ty)| bind::value(argument, ty, context));
+    Ok((body, given.collect::<Result<_>>()?))
+}
+
+/// Empty for NULL.
+fn text<'a>(value: &'a Value) -> &'a [u8] {
+    value.bytes().trim_ascii_end()
+}
+
+fn table_name<'a>(given: &'a [Value]) -> Result<&'a [u8]> {
+    Some(text(&given[0]))
+        .filter(|name| !name.is_empty())
+        .ok_or_else(|| Error::new(ace::AE_INVALID_PATH, "The table's name is empty"))
+}
+
+fn exclusively(given: &[Value], context: &Context) -> Result<apace_table::Cursor> {
+    context.catalog.writable()?.open_exclusively(table_name(given)?)
+}
+
+fn set_application_id(given: &[Value], context: &Context) -> Result<()> {
+    context.catalog.writable().map(|tables| tables.set_application_id(given[0].bytes()))
+}
+
+fn create_index(given: &[Value], context: &Context) -> Result<()> {
+    if let Some(collation) = given.get(7).map(text).filter(|collation| !collation.is_empty()) {
+        return Err(Error::new(
+            ace::AE_NOT_IMPLEMENTED,
+            format!("An index with collation {}.", collation.escape_ascii()),
+        ));
+    }
+    let mut cursor = context.catalog.writable()?.open_to_index(table_name(given)?)?;
+    let has = |bit: u32| given[5].units() as u32 & bit != 0;
+    let (file, is_ntx) = (text(&given[1]), cursor.own_table()?.options().table_type == TableType::Ntx);
+    let options = IndexOptions {
+        is_compound: has(ace::ADS_COMPOUND) || file.is_empty() && !is_ntx,
+        is_unique: has(ace::ADS_UNIQUE),
+        is_descending: has(ace::ADS_DESCENDING),
+        is_custom: has(ace::ADS_CUSTOM),
+        is_candidate: has(ace::ADS_CANDIDATE),
+    };
+    let [tag, expression, condition] = [2, 3, 4].map(|nth| text(&given[nth]));
+    let file = &path_from_bytes(file);
+    cursor.create_index(&NewIndex { file, tag, expression, condition, while_true: b"", options }).map(drop)
+}

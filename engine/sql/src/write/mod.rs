@@ -1,0 +1,63 @@
+//! Runs the statements that change tables. Each computes its rows before it writes the first, so it never sees its own.
+
+mod columns;
+mod define;
+mod indexes;
+mod merge;
+mod staged;
+mod target;
+
+use apace_table::Cursor;
+use apace_value::Result;
+
+use self::staged::Staged;
+use self::target::Target;
+use crate::bind::{self, Context};
+use crate::statement::Outcome;
+use crate::syntax::{Insert, Name, Query, Write};
+
+pub fn run(statement: &Write, context: &Context) -> Result<Outcome> {
+    let tables = context.catalog.writable()?;
+    let counted = |changed| Outcome { cursor: None, changed: Some(changed) };
+    match *statement {
+        Write::Insert(table, ref rows) => return insert(table, rows, context).map(counted),
+        Write::Update { table, ref change, from, filter } => {
+            let (plan, update) = bind::write::update(table, change, from, filter, context)?;
+            let mut target = Target::new(&update.table, context)?;
+            target.update(&plan, &update, &Staged::for_update(plan.clone(), &update)?)?;
+            return Ok(counted(target.changed));
+        }
+        Write::Merge(ref merge) => return merge::run(merge, context).map(counted),
+        Write::SelectInto(table, ref query) => {
+            return Ok(Outcome { cursor: Some(select_into(table, query, context)?), changed: None });
+        }
+        Write::CreateTable(table, design) => define::create(table, design, tables)?,
+        Write::AlterTable(table, design) => define::alter(table, design, context)?,
+        Write::DropTable(table) => tables.drop_table(table.text)?,
+        Write::CreateIndex(table, ref index) => indexes::create(&mut tables.open_to_index(table.text)?, index)?,
+        Write::DropIndex { table, index } => indexes::remove(&mut tables.open_exclusively(table.text)?, Some(index))?,
+    }
+    Ok(Outcome::default())
+}
+
+fn insert(name: Name, insert: &Insert, context: &Context) -> Result<u32> {
+    let table = context.catalog.open_table(name.text)?;
+    let insertions = bind::write::insert(&table, insert, context)?;
+    let staged = insertions.iter().map(|(plan, values)| Staged::for_insert(plan.clone(), values));
+    let staged = staged.collect::<Result<Vec<_>>>()?;
+    let mut target = Target::new(&table, context)?;
+    insertions.iter().zip(&staged).try_for_each(|((_, values), rows)| target.insert(values, rows))?;
+    Ok(target.changed)
+}
+
+/// After a failure there is no new table.
+fn select_into(name: Name, query: &Query, context: &Context) -> Result<Cursor> {
+    let (plan, names, values) = bind::write::copy(query, context)?;
+    let (rows, tables) = (Staged::for_insert(Some(plan), &values)?, context.catalog.writable()?);
+    let table_type = tables.type_of_new(name.text)?;
+    let fields =
+        values.fields.iter().zip(&names).map(|(value, name)| columns::holding(name, rows.type_of(value), table_type));
+    let filled = Target::new(&tables.create_table(name.text, columns::renamed_apart(fields.collect()), 0)?, context);
+    filled.and_then(|mut target| target.insert(&values, &rows)).inspect_err(|_| _ = tables.drop_table(name.text))?;
+    Cursor::for_table(context.catalog.open_table(name.text)?, true)
+}

@@ -1,0 +1,177 @@
+//! Takes computed rows to a table, through the one write path.
+
+use std::collections::HashSet;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use apace_columns::{Batch, TableScan, cell_value, check_watch, field_type};
+use apace_expr::{Class, Value, trim_blanks};
+use apace_table::{Cursor, Input, Table, WritableCatalog};
+use apace_value::{Error, FieldType as T, Result, ace};
+
+use super::staged::Staged;
+use crate::Options;
+use crate::bind::Context;
+use crate::bind::write::{Assignment, Update, Values};
+use crate::plan::Plan;
+
+/// How long a statement waits for a row that another user has locked.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+const LOCK_PAUSE: Duration = Duration::from_millis(1);
+
+pub struct Target<'a> {
+    cursor: Cursor,
+    tables: &'a dyn WritableCatalog,
+    options: &'a Options,
+    pub changed: u32,
+}
+
+impl<'a> Target<'a> {
+    pub fn new(table: &Table, context: &Context<'a>) -> Result<Self> {
+        let tables = context.catalog.writable()?;
+        Ok(Self { cursor: tables.cursor_on(table)?, tables, options: context.options, changed: 0 })
+    }
+
+    pub fn insert(&mut self, values: &Values, rows: &Staged) -> Result<()> {
+        rows.for_each(|batch, row| {
+            self.patiently(Cursor::append_record)?;
+            let written = self.write(values, batch, row);
+            if self.cursor.last_autoincrement() != 0 {
+                self.tables.note_autoincrement(self.cursor.last_autoincrement());
+            }
+            written
+        })
+    }
+
+    /// `rows` came from `plan`. A row that a join finds twice is changed once.
+    pub fn update(&mut self, plan: &Plan, update: &Update, rows: &Staged) -> Result<()> {
+        let mut done = HashSet::new();
+        let may_repeat = !matches!(plan, Plan::Scan(_)) && !matches!(plan.inputs(), [Plan::Scan(_)]);
+        rows.for_each(|batch, row| {
+            let numbers = batch.column(update.number);
+            let number = numbers.units(row) as u32;
+            if numbers.is_null(row) || may_repeat && !done.insert(number) {
+                return Ok(());
+            }
+            self.cursor.go_to_record(number)?;
+            self.patiently(Cursor::begin_change)?;
+            let changed = self.change_locked_row(plan, update, batch, row);
+            if self.cursor.has_pending_change() { changed.and(self.cursor.cancel_update()) } else { changed }
+        })
+    }
+
+    /// Another user may have changed the row since the scan. The statement then runs again on that row alone.
+    fn change_locked_row(&mut self, plan: &Plan, update: &Update, batch: &Batch, row: usize) -> Result<()> {
+        let mut is_as_seen = self.options.show_deleted || !self.cursor.is_deleted()?;
+        for seen in &update.seen {
+            is_as_seen = is_as_seen && self.holds(seen, batch, row)?;
+        }
+        if is_as_seen {
+            return self.write(&update.values, batch, row);
+        }
+        let mut plan = plan.clone();
+        narrow(&mut plan, update, self.cursor.record_number())?;
+        Staged::for_update(plan, update)?.for_each(|batch, row| {
+            let is_due = self.cursor.has_pending_change() && !batch.column(update.number).is_null(row);
+            if is_due { self.write(&update.values, batch, row) } else { Ok(()) }
+        })
+    }
+
+    /// Whether the current row's field surely has that value.
+    fn holds(&mut self, seen: &Assignment, batch: &Batch, row: usize) -> Result<bool> {
+        let (layout, column) = (self.cursor.layout().clone(), batch.column(seen.slot));
+        let (field, seen_value) = (&layout.fields[seen.field], column.value(row));
+        if field.kind.is_in_memo_file() && !seen_value.is_null() {
+            return Ok(self.cursor.memo_bytes(seen.field)? == seen_value.bytes());
+        }
+        Ok(match (cell_value(field, field_type(field), field.cell(self.cursor.record()?))?, seen_value) {
+            (None, value) => column.is_blank(row) || !layout.blank_is_null && !value.is_null() && value.is_empty(),
+            (Some(Value::Bytes(now)), Value::Bytes(seen)) if field.kind == T::Char => {
+                trim_blanks(&now) == trim_blanks(&seen)
+            }
+            (Some(now), seen) => now == seen && !column.is_blank(row),
+        })
+    }
+
+    /// Finishes the pending change, or else drops it. A value that is cut to fit is written, and then reported.
+    fn write(&mut self, values: &Values, batch: &Batch, row: usize) -> Result<()> {
+        let mut cut = Ok(());
+        let stored = values.fields.iter().try_for_each(|assignment| {
+            match self.store(
+                values,
+                assignment,
+                &batch.column(assignment.slot).value(row),
+                batch.column(assignment.slot).is_blank(row),
+            ) {
+                Err(error) if error.code() == ace::AE_DATA_TRUNCATED => {
+                    cut = Err(Error::new(ace::AE_SQL_TRUNCATED, error.detail()));
+                    Ok(())
+                }
+                stored => stored,
+            }
+        });
+        let marked = stored.and_then(|()| values.is_deleted.map_or(Ok(()), |mark| self.cursor.set_deleted(mark)));
+        marked.and_then(|()| self.cursor.write_record()).inspect_err(|_| _ = self.cursor.cancel_update())?;
+        self.changed += 1;
+        cut
+    }
+
+    fn store(&mut self, values: &Values, assignment: &Assignment, value: &Value, is_blank: bool) -> Result<()> {
+        let (nth, given, dates) = (assignment.field, assignment.value.ty, &self.options.date_format);
+        let (kind, is_wide) =
+            (self.cursor.layout().fields[nth].kind, |kind| matches!(kind, T::NChar | T::NVarchar | T::NMemo));
+        match value {
+            // This setter refuses NULL where a Visual FoxPro field cannot hold it.
+            Value::Null if kind != T::AutoInc => self.cursor.set(nth, Input::Null, dates),
+            Value::Bytes(text) if is_wide(given.kind) && !is_wide(kind) => {
+                let units: Vec<u16> = text.as_chunks().0.iter().map(|&unit| u16::from_le_bytes(unit)).collect();
+                self.cursor.set(nth, Input::StringWide(&units), dates)
+            }
+            Value::Bytes(text)
+                if given.class() == Class::Text
+                    && !is_wide(given.kind)
+                    && (is_wide(kind) || values.charset != *self.cursor.charset()) =>
+            {
+                self.cursor.set(nth, Input::Field(&values.charset.to_client(text)), dates)
+            }
+            _ if is_blank => self.cursor.set(nth, Input::Empty, dates),
+            _ => self.cursor.set_value(nth, value).map_err(|error| match error.code() {
+                ace::AE_VALUE_OVERFLOW if kind == T::Numeric => Error::new(ace::AE_SQL_OUT_OF_RANGE, error.detail()),
+                _ => error,
+            }),
+        }
+    }
+
+    fn patiently(&mut self, lock: fn(&mut Cursor) -> Result<()>) -> Result<()> {
+        let mut since = None;
+        loop {
+            match lock(&mut self.cursor) {
+                Err(error)
+                    if error.code() == ace::AE_LOCK_FAILED
+                        && since.get_or_insert_with(Instant::now).elapsed() < LOCK_PATIENCE =>
+                {
+                    check_watch()?;
+                    sleep(LOCK_PAUSE);
+                }
+                locked => return locked,
+            }
+        }
+    }
+}
+
+/// Makes the plan read one record of the updated table, from the file.
+fn narrow(plan: &mut Plan, update: &Update, record: u32) -> Result<()> {
+    match plan {
+        Plan::Scan(scan) if scan.inputs.iter().any(|(slot, _)| *slot == update.number) => {
+            let rows = TableScan::new(scan.table.file(), scan.table.layout(), scan.inputs.clone(), scan.hides_deleted)?;
+            *plan = Plan::Given(std::sync::Arc::new(rows).only_records(vec![record]), plan.slots());
+            Ok(())
+        }
+        Plan::Filter(input, _) | Plan::Project(input, _) => narrow(input, update, record),
+        Plan::Product(inputs) | Plan::Chain(inputs) => {
+            inputs.iter_mut().try_for_each(|input| narrow(input, update, record))
+        }
+        Plan::LeftJoin(sides, _) => sides.iter_mut().try_for_each(|side| narrow(side, update, record)),
+        _ => Ok(()),
+    }
+}
