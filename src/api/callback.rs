@@ -19,6 +19,14 @@ pub fn register_callback_function101(callback: Callback, id: i64) -> Result<()> 
     register(move |percent| callback.call_with(percent, id))
 }
 
+pub fn register_sql_abort_func(callback: Callback) -> Result<()> {
+    register(move |_| callback.call_bare())
+}
+
+pub fn clear_sql_abort_func() -> Result<()> {
+    clear_callback_function()
+}
+
 fn register(call: impl Fn(u16) -> u32 + 'static) -> Result<()> {
     set_progress_callback(Some(Rc::new(move |percent| call(percent) != 0)));
     Ok(())

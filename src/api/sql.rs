@@ -1,10 +1,10 @@
 //! Statements, their options, and running them.
 
-use apace_session::TableOptions;
+use apace_session::{TableOptions, from_wide};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
-use crate::boundary::{Buffer, Out};
+use crate::boundary::{Buffer, Out, Wide};
 use crate::handles::{ConnectionHandle, FromHandle, Handle, Object, OpenStatement, Statement, Table};
 use crate::last_error;
 
@@ -21,6 +21,44 @@ pub fn close_sql_statement(handle: Handle) -> Result<()> {
 
 pub fn prepare_sql(mut statement: Statement, text: &[u8]) -> Result<()> {
     idle(&mut statement)?.prepare(text)
+}
+
+pub fn prepare_sql_w(statement: Statement, text: Wide) -> Result<()> {
+    prepare_sql(statement, &from_wide(&text.0)?)
+}
+
+pub fn verify_sql(mut open: Statement, text: &[u8]) -> Result<()> {
+    let statement = idle(&mut open)?;
+    statement.prepare(text)?;
+    statement.verify().map_err(|error| last_error::from_statement(error, text))
+}
+
+pub fn verify_sql_w(statement: Statement, text: Wide) -> Result<()> {
+    verify_sql(statement, &from_wide(&text.0)?)
+}
+
+pub fn get_num_params(open: Statement, count: Out<u16>) -> Result<()> {
+    count.set(u16::try_from(open.statement.parameter_count()).unwrap_or(u16::MAX))
+}
+
+pub fn clear_sql_params(mut open: Statement) -> Result<()> {
+    open.statement.clear_parameters();
+    Ok(())
+}
+
+pub fn set_sql_timeout(handle: Handle, seconds: u32) -> Result<()> {
+    handle.with(|entry| {
+        match &mut entry.object {
+            Object::Statement(open) => open.statement.timeout = Some(seconds),
+            Object::Connection(connection) => connection.set_sql_timeout(seconds),
+            _ => return Err(Error::new(AE_INVALID_HANDLE, "Only a connection or a statement has a timeout.")),
+        }
+        Ok(())
+    })?
+}
+
+pub fn execute_sql_direct_w(handle: Handle, text: Wide, cursor: Option<Out<usize>>) -> Result<()> {
+    execute_sql_direct(handle, &from_wide(&text.0)?, cursor)
 }
 
 pub fn execute_sql(handle: Handle, cursor: Option<Out<usize>>) -> Result<()> {

@@ -118,6 +118,12 @@ impl Callback {
         function(percent)
     }
 
+    pub fn call_bare(self) -> u32 {
+        // SAFETY: as above.
+        let function: extern "system" fn() -> u32 = unsafe { std::mem::transmute(self.0) };
+        function()
+    }
+
     pub fn call_with<Id>(self, percent: u16, id: Id) -> u32 {
         // SAFETY: as above.
         let function: extern "system" fn(u16, Id) -> u32 = unsafe { std::mem::transmute(self.0) };

@@ -1,7 +1,7 @@
 //! A connection to a folder of tables.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use apace_storage::find_path;
@@ -25,6 +25,8 @@ pub struct ConnectOptions {
     pub overrides: Overrides,
     /// Whether text fields lose their trailing blanks.
     pub trims_text: bool,
+    /// In seconds; 0 is none.
+    pub sql_timeout: u32,
 }
 
 pub struct OpenRequest<'a> {
@@ -53,6 +55,8 @@ struct Shared {
     tables: TableOptions,
     trims_text: bool,
     overrides: Mutex<Overrides>,
+    sql_timeout: AtomicU32,
+    cancels: AtomicU64,
     state: Mutex<State>,
 }
 
@@ -68,7 +72,7 @@ impl Connection {
     /// The folder need not exist yet.
     pub fn open(options: ConnectOptions) -> Result<Self> {
         static OPENED: AtomicU64 = AtomicU64::new(0);
-        let ConnectOptions { path, server_types, tables, overrides, trims_text } = options;
+        let ConnectOptions { path, server_types, tables, overrides, trims_text, sql_timeout } = options;
         configuration::apply()?;
         let settings = Settings::current().overridden_by(&overrides)?;
         let server_types = if server_types == 0 { settings.server_types } else { server_types };
@@ -89,6 +93,8 @@ impl Connection {
             trims_text,
             overrides: Mutex::new(overrides),
             state: Mutex::default(),
+            sql_timeout: sql_timeout.into(),
+            cancels: 0.into(),
         })))
     }
 
@@ -110,6 +116,24 @@ impl Connection {
         let mut overrides = self.overrides();
         settings::note_change();
         change(&mut overrides)
+    }
+
+    pub(crate) fn sql_timeout(&self) -> u32 {
+        self.0.sql_timeout.load(Ordering::Relaxed)
+    }
+
+    /// In seconds, for the statements that have none of their own. 0 is none.
+    pub fn set_sql_timeout(&self, seconds: u32) {
+        self.0.sql_timeout.store(seconds, Ordering::Relaxed);
+    }
+
+    /// Stops the statements that are running now, on any thread.
+    pub fn cancel(&self) {
+        self.0.cancels.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(crate) fn cancel_count(&self) -> u64 {
+        self.0.cancels.load(Ordering::Relaxed)
     }
 
     pub fn statement(&self) -> Statement {

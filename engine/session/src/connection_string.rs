@@ -47,8 +47,9 @@ impl ConnectOptions {
             "exact" => self.overrides.exact = Some(pair.flag()?),
             "showdeleted" => self.overrides.show_deleted = Some(pair.flag()?),
             "trimtrailingspaces" => self.trims_text = pair.flag()?,
-            "encryptionpassword" | "sqltimeout" if matches!(pair.value, b"" | b"0") => {}
-            "encryptionpassword" | "sqltimeout" => {
+            "sqltimeout" => self.sql_timeout = pair.number()?.into(),
+            "encryptionpassword" if matches!(pair.value, b"" | b"0") => {}
+            "encryptionpassword" => {
                 return Err(Error::new(AE_NOT_IMPLEMENTED, format!("The connection option {}.", pair.name)));
             }
             name if WITHOUT_EFFECT.split(' ').any(|known| known == name) => {}

@@ -1,33 +1,42 @@
-//! An SQL statement: its text, and the options for the tables that it names.
+//! An SQL statement: its text and parameters, and the options for the tables that it names.
 
 use std::cell::Cell;
+use std::time::{Duration, Instant};
 
-use apace_value::ace::{AE_INVALID_VALUE, AE_NOT_PREPARED};
+use apace_columns::Poll;
+use apace_sql::Parameter;
+use apace_table::{Input, report_progress};
+use apace_value::ace::{
+    AE_INVALID_SQL_PARAM_NAME, AE_INVALID_SQL_PARAM_NUMBER, AE_INVALID_VALUE, AE_NOT_PREPARED, AE_SQL_CANCELLED,
+};
 use apace_value::{Error, Result};
 
 use crate::catalog::Folder;
-use crate::{Connection, Cursor, TableOptions};
+use crate::{Connection, Cursor, TableOptions, parameters};
+
+/// The vendor's engine calls back about this often, and not at all for a quicker statement.
+const CALLBACK_INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct Statement {
     pub tables: TableOptions,
     /// Whether statements that change anything are refused. [`TableOptions::read_only`] concerns cursors only.
     pub only_reads: bool,
     last_autoincrement: Cell<i32>,
+    /// In seconds. 0 is none, and `None` is the connection's.
+    pub timeout: Option<u32>,
     connection: Connection,
     text: Vec<u8>,
+    /// One for each marker in the text.
+    parameter_names: Vec<Vec<u8>>,
+    /// By position. They outlive a run, and the text too.
+    parameters: Vec<Option<Parameter>>,
     changed: Option<u32>,
 }
 
 impl Statement {
     pub(crate) fn new(connection: Connection, tables: TableOptions) -> Self {
-        Self {
-            tables,
-            connection,
-            text: Vec::new(),
-            only_reads: false,
-            last_autoincrement: Cell::new(0),
-            changed: Some(0),
-        }
+let (text, parameter_names, parameters, last_autoincrement) = Default::default();
+Self { tables, only_reads: false, last_autoincrement, timeout: None, connection, text, parameter_names, parameters, changed: Some(0) }
     }
 
     /// As in the vendor's engine, a fault in the text shows only when it runs.
@@ -36,22 +45,65 @@ impl Statement {
             return Err(Error::new(AE_INVALID_VALUE, "The SQL statement is empty."));
         }
         text.clone_into(&mut self.text);
+        self.parameter_names = apace_sql::find_parameters(&mut self.text);
+        self.parameters.resize(self.parameter_names.len(), None);
         Ok(())
     }
 
+    /// With `?` for each named parameter.
     pub fn text(&self) -> &[u8] {
         &self.text
     }
 
-    /// Runs the prepared text. A fault of the statement itself has [`Error::sql`] set.
-    pub fn execute(&mut self) -> Result<Option<Cursor>> {
+    pub fn parameter_count(&self) -> usize {
+        self.parameters.len()
+    }
+
+    /// From 1.
+    pub fn set_parameter(&mut self, number: usize, input: Input) -> Result<()> {
+        let (dates, count) = (self.connection.settings()?.date_format, self.parameters.len());
+        let parameter = number.checked_sub(1).and_then(|index| self.parameters.get_mut(index));
+        let parameter = parameter
+            .ok_or_else(|| Error::new(AE_INVALID_SQL_PARAM_NUMBER, format!("Parameter {number} of {count}.")))?;
+        *parameter = Some(parameters::from_input(input, parameter.take(), &dates)?);
+        Ok(())
+    }
+
+    /// Sets every marker of that name.
+    pub fn set_named_parameter(&mut self, name: &[u8], input: Input) -> Result<()> {
+        let is_named = |number: &usize| !name.is_empty() && self.parameter_names[number - 1].eq_ignore_ascii_case(name);
+        let numbers: Vec<usize> = (1..=self.parameters.len()).filter(is_named).collect();
+        if numbers.is_empty() {
+            return Err(Error::new(AE_INVALID_SQL_PARAM_NAME, name.escape_ascii().to_string()));
+        }
+        numbers.into_iter().try_for_each(|number| self.set_parameter(number, input))
+    }
+
+    pub fn clear_parameters(&mut self) {
+        self.parameters.fill(None);
+    }
+
+    fn with_context<T>(&self, run: impl FnOnce(&Folder, &apace_sql::Options) -> Result<T>) -> Result<T> {
         if self.text.is_empty() {
             return Err(Error::new(AE_NOT_PREPARED, ""));
         }
         let settings = self.connection.settings()?;
         let options = apace_sql::Options { show_deleted: settings.show_deleted, date_format: settings.date_format };
-        let catalog = self.catalog();
-        let outcome = apace_sql::execute(&self.text, &catalog, &options).map_err(Error::in_sql)?;
+        run(&self.catalog(), &options).map_err(Error::in_sql)
+    }
+
+    /// Checks the prepared text without running it.
+    pub fn verify(&self) -> Result<()> {
+        self.with_context(|catalog, options| apace_sql::verify(&self.text, catalog, options))
+    }
+
+    /// Runs the prepared text. A fault of the statement itself has [`Error::sql`] set.
+    pub fn execute(&mut self) -> Result<Option<Cursor>> {
+        let outcome = self.with_context(|catalog, options| {
+            apace_columns::watched(self.poll(), || {
+                apace_sql::execute_with(&self.text, &self.parameters, catalog, options)
+            })
+        })?;
         self.changed = outcome.changed;
         Ok(outcome.cursor.map(|rows| Cursor::for_result(self.connection.clone(), rows, self.tables)))
     }
@@ -64,6 +116,27 @@ impl Statement {
     /// The value that the statement's last INSERT gave an autoincrement field, or 0.
     pub fn last_autoincrement(&self) -> i32 {
         self.last_autoincrement.get()
+    }
+
+    fn poll(&self) -> Poll {
+        let connection = self.connection.clone();
+        let (timeout, cancels) = (self.timeout.unwrap_or(connection.sql_timeout()), connection.cancel_count());
+        let started = Instant::now();
+        let mut reported = started;
+        Box::new(move |percent| {
+            if timeout > 0 && started.elapsed().as_secs() >= timeout.into() {
+                return Err(Error::new(
+                    AE_SQL_CANCELLED,
+                    format!("The statement ran past its timeout of {timeout} seconds."),
+                ));
+            }
+            let is_due = reported.elapsed() >= CALLBACK_INTERVAL;
+            if connection.cancel_count() != cancels || is_due && report_progress(percent) {
+                return Err(Error::new(AE_SQL_CANCELLED, "The program cancelled the statement."));
+            }
+            reported = if is_due { Instant::now() } else { reported };
+            Ok(())
+        })
     }
 
     /// How many rows the last run changed. `None` if it ran no statement that counts them.

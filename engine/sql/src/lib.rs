@@ -10,6 +10,7 @@ mod execute;
 mod explain;
 mod functions;
 mod optimize;
+mod parameters;
 mod parse;
 mod plan;
 mod procedures;
@@ -24,6 +25,7 @@ mod write;
 use apace_table::Catalog;
 use apace_value::{DateFormat, Result};
 
+pub use crate::parameters::{Parameter, find_parameters};
 pub use crate::statement::Outcome;
 
 #[derive(Clone, Copy, Debug)]
@@ -35,5 +37,20 @@ pub struct Options {
 
 /// Runs a statement or a script.
 pub fn execute(text: &[u8], catalog: &dyn Catalog, options: &Options) -> Result<Outcome> {
-    script::run(text, catalog, options)
+    execute_with(text, &[], catalog, options)
+}
+
+/// The parameters are those of [`find_parameters`], in order; `None` is one that was not set.
+pub fn execute_with(
+    text: &[u8],
+    parameters: &[Option<Parameter>],
+    catalog: &dyn Catalog,
+    options: &Options,
+) -> Result<Outcome> {
+    script::run(text, parameters, catalog, options)
+}
+
+/// Finds the faults of syntax, names and types that show without running anything.
+pub fn verify(text: &[u8], catalog: &dyn Catalog, options: &Options) -> Result<()> {
+    script::verify(text, catalog, options)
 }

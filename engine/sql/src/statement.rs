@@ -25,3 +25,10 @@ pub fn run(statement: &Statement, context: &Context) -> Result<Outcome> {
         }
     }
 }
+
+/// Binds the statement, and runs nothing.
+pub fn verify(statement: &Statement, context: &Context) -> Result<()> {
+    match statement {
+        Statement::Query(query) => bind::query(query, context).map(drop),
+    }
+}

@@ -20,7 +20,7 @@ pub use filter::{AofOptions, Customization, Level, Membership};
 pub use getters::{FieldText, Trim};
 pub use index::{
     Counted, IndexOptions, IndexOrder, NewIndex, OpenOrder, OrderId, ProgressCallback, RawKeyLength, ScopeEnd, Seek,
-    SeekKey, is_in_callback, set_progress_callback,
+    SeekKey, is_in_callback, report_progress, set_progress_callback,
 };
 pub use order::RowSet;
 pub use table::{OpenOptions, Table, TableType, TextMode};

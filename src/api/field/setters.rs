@@ -6,13 +6,23 @@ use apace_value::{Date, Error, FieldType, Result, Timestamp};
 
 use super::index;
 use crate::boundary::{Field, Text, Wide};
-use crate::handles::{FromHandle, Handle, Order, Table};
+use crate::handles::{FromHandle, Handle, Order, Statement, Table};
 
 #[inline]
 fn set(handle: Handle, field: Field, input: Input) -> Result<()> {
-    let mut order = Order::from_handle(handle)?;
+    let mut order = match Order::from_handle(handle) {
+        Ok(order) => order,
+        Err(error) => return set_parameter(Statement::from_handle(handle).or(Err(error))?, field, input),
+    };
     let field = index(&order, field)?;
     order.set(field, input)
+}
+
+fn set_parameter(mut open: Statement, parameter: Field, input: Input) -> Result<()> {
+    match parameter {
+        Field::Number(number) => open.statement.set_parameter(number, input),
+        Field::Name(name) => open.statement.set_named_parameter(name, input),
+    }
 }
 
 pub fn set_field(handle: Handle, field: Field, Text(text): Text) -> Result<()> {

@@ -61,9 +61,24 @@ fn logic(node: fn(Vec<Expr>) -> Node, terms: Vec<Expr>) -> Expr {
     folded(Expr { node: node(terms), ty: Type::LOGICAL })
 }
 
+/// The type that an operator's other operands give its parameters.
+fn parameter_type(operator: Operator, written: &[syntax::Expr], bound: &[Expr]) -> Option<Type> {
+    let is_parameter = |expr: &syntax::Expr| matches!(expr.kind, Kind::Parameter(_));
+    let other = written.iter().zip(bound).find(|(written, _)| !is_parameter(written)).map(|(_, bound)| bound.ty);
+    match operator {
+        _ if !written.iter().any(is_parameter) => None,
+        Operator::Like { .. } => Some(Type::MEMO),
+        Operator::And | Operator::Or | Operator::Not => Some(Type::LOGICAL),
+        Operator::Arithmetic(_) => other.filter(|other| other.class() != Class::Date),
+        Operator::Compare(_) | Operator::Between | Operator::In => other,
+        _ => None,
+    }
+}
+
 impl Binder<'_> {
     pub(super) fn condition(&mut self, scope: &mut Scope, expr: &syntax::Expr, place: Place) -> Result<Expr> {
-        as_logical(self.expr(scope, expr, place)?, "a condition").map_err(|error| error.at(expr.at))
+        let bound = self.expr(scope, expr, place)?;
+        as_logical(self.adapted(expr, bound, Type::LOGICAL)?, "a condition").map_err(|error| error.at(expr.at))
     }
 
     pub(super) fn expr(&mut self, scope: &mut Scope, expr: &syntax::Expr, place: Place) -> Result<Expr> {
@@ -75,7 +90,20 @@ impl Binder<'_> {
         for operand in operands {
             bound.push(self.expr(scope, operand, inner)?);
         }
+        if let Some(ty) = parameter_type(operator, operands, &bound) {
+            bound = operands
+                .iter()
+                .zip(bound)
+                .map(|(written, bound)| self.adapted(written, bound, ty))
+                .collect::<Result<_>>()?;
+        }
         self.apply(scope, operator, operands, bound, place).map_err(|error| error.at(expr.at))
+    }
+
+    /// If what was written is a parameter, converts it to that type's class.
+    pub(crate) fn adapted(&self, written: &syntax::Expr, bound: Expr, ty: Type) -> Result<Expr> {
+        let Kind::Parameter(_) = written.kind else { return Ok(bound) };
+        crate::parameters::adapted(bound, ty, &self.options.date_format).map_err(|error| error.at(written.at))
     }
 
     fn leaf(&mut self, scope: &mut Scope, expr: &syntax::Expr) -> Result<Expr> {
@@ -92,6 +120,7 @@ impl Binder<'_> {
                 self.inexpressible += usize::from(value.ty.kind.is_in_memo_file());
                 self.count_copies(value.size() - 1, 1).map(|()| value)
             }
+            Kind::Parameter(index) => self.variables.parameter(index).map(|value| self.stored_constant(value)),
             Kind::SystemVariable { owner, name } => self.variables.system_value(owner, name),
             Kind::Null | Kind::Apply(..) => Ok(Expr::constant(Value::Null, Type::sized(FieldType::Integer, 1))),
         }

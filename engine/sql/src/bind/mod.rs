@@ -43,9 +43,17 @@ pub fn query(query: &Query, context: &Context) -> Result<Answer> {
 pub fn value(expr: &syntax::Expr, ty: Type, context: &Context) -> Result<Value<'static>> {
     let mut binder = Binder::new(context, TextCoding::Client);
     let bound = binder.expr(&mut scope::Scope { is_bare: true, ..Default::default() }, expr, expr::Place::Row)?;
+    let bound = binder.adapted(expr, bound, ty)?;
     let bound = binder.comparable(bound, &Expr::constant(Value::Null, ty)).map_err(|error| error.at(expr.at))?;
     bound.evaluate::<[Value]>(&[]).map(Value::into_owned)
 }
+
+pub fn negated(number: Expr) -> Expr {
+    let ty = number.ty;
+    expr::call(apace_expr::Op::Negate, vec![number], ty)
+}
+
+pub use self::expr::convert as converted;
 
 fn with_binder<T>(context: &Context, bind: impl Fn(&mut Binder) -> Result<T>) -> Result<T> {
     let mut binder = Binder::new(context, TextCoding::Undecided);

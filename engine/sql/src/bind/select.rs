@@ -48,6 +48,17 @@ pub struct Clauses<'a> {
 
 impl Binder<'_> {
     pub(super) fn lone_select(&mut self, select: &Select, query: &Query) -> Result<Answer> {
+        if let Some(Item::Expr { expr, .. }) = select
+            .items
+            .iter()
+            .find(|item| matches!(item, Item::Expr { expr, .. } if matches!(expr.kind, Kind::Parameter(_))))
+        {
+            return Err(Error::new(
+                ace::AE_SQL_UNTYPED_PARAMETER,
+                "A column cannot be a bare parameter: CAST it to a type",
+            )
+            .at(expr.at));
+        }
         let mut clauses = self.clauses(select, query.order)?;
         if select.top.is_none()
             && query.limit.is_none()

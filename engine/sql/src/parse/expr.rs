@@ -256,8 +256,9 @@ impl<'a> Parser<'a> {
                     name: self.expect(".").and_then(|()| self.name("a system variable"))?,
                 })
             }
-            _ if self.token.is("?") || self.token.is(":") => {
-                Err(Error::new(ace::AE_SQL_PARAMETER_NOT_SET, "The parameter has no value").at(self.token.at))
+            _ if self.accept("?")? => {
+                self.parameters += 1;
+                Ok(Kind::Parameter(self.parameters - 1))
             }
             _ => {
                 let name = self.name("a column or a value")?;

@@ -50,13 +50,33 @@ pub fn parse<'a>(text: &'a [u8], arena: &'a Bump, depth: usize) -> Result<Script
         depth,
         tables: 0,
         tallest: 0,
+        parameters: 0,
         has_declarations: false,
         has_try: false,
     }
     .script()
 }
 
+/// Where the parameters are. Text that cannot be cut into tokens ends the search: it fails when it runs.
+pub fn markers(text: &[u8]) -> Vec<std::ops::Range<usize>> {
+    let (arena, mut found, mut colons) = (Bump::new(), Vec::new(), 0..0);
+    let mut lexer = Lexer::new(text, &arena);
+    while let Ok(token) = lexer.next()
+        && token.class != Class::End
+    {
+        if token.is("?") {
+            found.push(token.at..token.at + 1);
+        } else if token.is(":") {
+            colons = if colons.end == token.at { colons.start } else { token.at }..token.at + 1;
+        } else if matches!(token.class, Class::Word | Class::Number) && colons.len() == 1 && colons.end == token.at {
+            found.push(colons.start..token.at + token.text.len());
+        }
+    }
+    found
+}
+
 struct Parser<'a> {
+    parameters: usize,
     text: &'a [u8],
     lexer: Lexer<'a>,
     token: Token<'a>,

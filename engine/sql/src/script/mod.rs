@@ -12,8 +12,8 @@ pub use self::variables::Variables;
 use self::variables::{Entry, OpenCursor, assigned, declared_type};
 use crate::bind::{self, Context};
 use crate::statement::{self, Outcome};
-use crate::syntax::{Action, Block, Condition, Declared, Expr, Name, Script, Statement};
-use crate::{Options, explain, parse};
+use crate::syntax::{Action, Block, Condition, Declared, Expr, Name, Script, Statement, Step};
+use crate::{Options, Parameter, explain, parse};
 
 /// How deep EXECUTE IMMEDIATE may nest. Each level also takes from the nesting that its text may have.
 const DEEPEST_IMMEDIATE: usize = 8;
@@ -65,8 +65,23 @@ struct Run<'a> {
     immediates: usize,
 }
 
-pub fn run(text: &[u8], catalog: &dyn Catalog, options: &Options) -> Result<Outcome> {
-    run_text(text, catalog, options, 0, 0).map_err(|exception| match exception {
+pub fn verify(text: &[u8], catalog: &dyn Catalog, options: &Options) -> Result<()> {
+    let arena = Bump::new();
+    let script = parse::parse(text, &arena, 0)?;
+    // A later step may name what an earlier one makes.
+    match script.body {
+        [Step { action: Action::Run(only), .. }] => {
+            statement::verify(only, &Context { catalog, options, variables: &declare(&script)? })
+        }
+        _ => declare(&script).map(drop),
+    }
+}
+
+pub fn run(text: &[u8], parameters: &[Option<Parameter>], catalog: &dyn Catalog, options: &Options) -> Result<Outcome> {
+    if let Some(unset) = parameters.iter().position(Option::is_none) {
+        return Err(Error::new(ace::AE_SQL_PARAMETER_NOT_SET, format!("Parameter {} has no value", unset + 1)));
+    }
+    run_text(text, parameters, catalog, options, 0, 0).map_err(|exception| match exception {
         Exception::Engine(error) => error,
         Exception::Raised(raised) => {
             let [class, text] = [&raised.class, &raised.text].map(|bytes| String::from_utf8_lossy(bytes));
@@ -78,6 +93,7 @@ pub fn run(text: &[u8], catalog: &dyn Catalog, options: &Options) -> Result<Outc
 
 fn run_text(
     text: &[u8],
+    parameters: &[Option<Parameter>],
     catalog: &dyn Catalog,
     options: &Options,
     blocks: usize,
@@ -85,6 +101,17 @@ fn run_text(
 ) -> std::result::Result<Outcome, Exception> {
     let arena = Bump::new();
     let script = parse::parse(text, &arena, 2 * blocks)?;
+    let mut variables = declare(&script)?;
+    variables.parameters = Some(parameters.to_vec());
+    let mut run = Run { catalog, options, script: &script, variables, cursor: None, caught: None, blocks, immediates };
+    if script.shows_plan {
+        return Ok(Outcome { cursor: Some(explain::show_plan(script.body, &run.context())?), changed: None });
+    }
+    run.block(script.body)?;
+    Ok(Outcome { cursor: run.cursor, changed: run.variables.changed })
+}
+
+fn declare(script: &Script) -> Result<Variables> {
     let mut variables = Variables::default();
     for &(name, declared) in script.declarations {
         let entry = if let Declared::Variable(ty) = declared {
@@ -97,12 +124,7 @@ fn run_text(
     for (text, ty) in EXCEPTION_VARIABLES.into_iter().filter(|_| script.has_try) {
         variables.declare(Name { text, at: 0 }, Entry::Scalar(Some(ty), Value::Null))?;
     }
-    let mut run = Run { catalog, options, script: &script, variables, cursor: None, caught: None, blocks, immediates };
-    if script.shows_plan {
-        return Ok(Outcome { cursor: Some(explain::show_plan(script.body, &run.context())?), changed: None });
-    }
-    run.block(script.body)?;
-    Ok(Outcome { cursor: run.cursor, changed: run.variables.changed })
+    Ok(variables)
 }
 
 impl Run<'_> {
@@ -224,12 +246,18 @@ impl Run<'_> {
             .into());
         }
         // Places in that text mean nothing in this one.
-        let outcome =
-            run_text(self.value(text, None)?.bytes(), self.catalog, self.options, self.blocks, self.immediates + 1)
-                .map_err(|exception| match exception {
-                    Exception::Engine(error) => Error::new(error.code(), error.detail()).at(at).into(),
-                    Exception::Raised(raised) => Exception::Raised(Raised { at, ..*raised }.into()),
-                })?;
+        let outcome = run_text(
+            self.value(text, None)?.bytes(),
+            &[],
+            self.catalog,
+            self.options,
+            self.blocks,
+            self.immediates + 1,
+        )
+        .map_err(|exception| match exception {
+            Exception::Engine(error) => Error::new(error.code(), error.detail()).at(at).into(),
+            Exception::Raised(raised) => Exception::Raised(Raised { at, ..*raised }.into()),
+        })?;
         self.count(outcome.changed);
         Ok(())
     }

@@ -6,6 +6,7 @@ use apace_storage::Cell;
 use apace_table::Cursor;
 use apace_value::{Decimal, Error, FieldType, Result, ace};
 
+use crate::Parameter;
 use crate::bind::text_literal;
 use crate::syntax::{Name, TypeName};
 
@@ -14,6 +15,8 @@ pub struct Variables {
     entries: Vec<(Vec<u8>, Entry)>,
     /// The rows that the script has changed so far.
     pub changed: Option<u32>,
+    /// `None` while a statement is only verified.
+    pub parameters: Option<Vec<Option<Parameter>>>,
 }
 
 pub enum Entry {
@@ -133,6 +136,12 @@ impl Variables {
             }
             _ => Ok(None),
         }
+    }
+
+    pub fn parameter(&self, index: usize) -> Result<Expr> {
+        let Some(parameters) = &self.parameters else { return Parameter::Value(Value::Null).constant() };
+        let unset = || Error::new(ace::AE_SQL_PARAMETER_NOT_SET, format!("Parameter {} has no value", index + 1));
+        parameters.get(index).and_then(Option::as_ref).ok_or_else(unset)?.constant()
     }
 
     /// `::conn.Name` and its kin.

@@ -93,8 +93,16 @@ pub enum Kind<'a> {
     Number(&'a [u8]),
     Text(&'a [u8]),
     Temporal(Temporal, &'a [u8]),
-    Column { table: Option<Name<'a>>, name: Name<'a> },
-    SystemVariable { owner: Name<'a>, name: Name<'a> },
+    Column {
+        table: Option<Name<'a>>,
+        name: Name<'a>,
+    },
+    /// From 0.
+    Parameter(usize),
+    SystemVariable {
+        owner: Name<'a>,
+        name: Name<'a>,
+    },
     Apply(Operator<'a>, &'a [Expr<'a>]),
 }
 

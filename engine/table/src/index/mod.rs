@@ -18,7 +18,7 @@ pub(crate) use files::Orders;
 pub use key::SeekKey;
 pub use moves::Seek;
 pub use order::IndexOrder;
-pub use progress::{ProgressCallback, is_in_callback, set_progress_callback};
+pub use progress::{ProgressCallback, is_in_callback, report_progress, set_progress_callback};
 pub use raw_key::RawKeyLength;
 pub(crate) use renames::Renames;
 pub use walk::{OpenOrder, OrderId, ScopeEnd};

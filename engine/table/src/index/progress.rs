@@ -22,6 +22,15 @@ pub fn is_in_callback() -> bool {
     IS_IN_CALLBACK.get()
 }
 
+/// Calls this thread's callback, if it has one. True cancels.
+pub fn report_progress(percent: u16) -> bool {
+    let Some(callback) = CALLBACK.with_borrow(Option::clone).filter(|_| !is_in_callback()) else { return false };
+    IS_IN_CALLBACK.set(true);
+    let cancels = callback(percent);
+    IS_IN_CALLBACK.set(false);
+    cancels
+}
+
 /// Calls back whenever the percentage changes.
 pub(super) struct Progress {
     percent: Option<u16>,
@@ -35,14 +44,7 @@ impl Progress {
 
     pub fn report(&mut self, done: u32, total: u32) -> Result<()> {
         let percent = (u64::from(done) * 100).checked_div(total.into()).unwrap_or(100).min(100) as u16;
-        if self.percent.replace(percent) == Some(percent) || is_in_callback() {
-            return Ok(());
-        }
-        let Some(callback) = CALLBACK.with_borrow(Option::clone) else { return Ok(()) };
-        IS_IN_CALLBACK.set(true);
-        let cancels = callback(percent);
-        IS_IN_CALLBACK.set(false);
-        if cancels && self.may_cancel {
+        if self.percent.replace(percent) != Some(percent) && report_progress(percent) && self.may_cancel {
             return Err(Error::new(ace::AE_INDEX_BUILD_CANCELLED, "The program's callback cancelled the build"));
         }
         Ok(())
