@@ -2,6 +2,7 @@
 
 pub mod callback;
 pub mod connection;
+pub mod dbcapi;
 pub mod encryption;
 pub mod error;
 pub mod expression;

@@ -9,7 +9,7 @@ use crate::handles::{ConnectionHandle, FromHandle, Handle, Object, OpenStatement
 use crate::last_error;
 
 pub fn create_sql_statement(connection: ConnectionHandle, handle: Out<usize>) -> Result<()> {
-    let open = OpenStatement { statement: connection.session.statement(), last_cursor: Handle::default() };
+    let open = OpenStatement::new(connection.session.statement());
     handle.set_handle(|| connection.handle.adopt(Object::Statement(Box::new(open))))
 }
 
@@ -72,17 +72,24 @@ pub fn execute_sql_direct(handle: Handle, text: &[u8], cursor: Option<Out<usize>
 }
 
 fn execute(handle: Handle, open: &mut Statement, cursor: Option<Out<usize>>) -> Result<()> {
+    idle(open)?;
+    match cursor {
+        Some(cursor) => cursor.set_handle(|| run(handle, open)),
+        None if run(handle, open)? == Handle::default() => Ok(()),
+        None => {
+            open.last_cursor.close();
+            Err(Error::new(AE_INVALID_CURSORHANDLE, "The statement gives rows, so it needs one."))
+        }
+    }
+}
+
+/// The cursor, or 0 if the statement gives no rows.
+pub(super) fn run(handle: Handle, open: &mut Statement) -> Result<Handle> {
     let statement = idle(open)?;
     let result = statement.execute().map_err(|error| last_error::from_statement(error, statement.text()));
-    let Some(cursor) = cursor else {
-        let needs_handle = Error::new(AE_INVALID_CURSORHANDLE, "The statement gives rows, so it needs one.");
-        return result?.map_or(Ok(()), |_| Err(needs_handle));
-    };
-    cursor.set_handle(|| {
-        let Some(rows) = result? else { return Ok(Handle::default()) };
-        open.last_cursor = handle.adopt(Object::Cursor(Box::new(rows)))?;
-        Ok(open.last_cursor)
-    })
+    let Some(rows) = result? else { return Ok(Handle::default()) };
+    open.last_cursor = handle.adopt(Object::Cursor(Box::new(rows)))?;
+    Ok(open.last_cursor)
 }
 
 /// A statement cannot be changed or run while its cursor is open.

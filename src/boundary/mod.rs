@@ -1,6 +1,7 @@
 //! What every export does around its safe function: stop panics, check arguments, and keep the last error.
 
 mod arguments;
+pub mod dbcapi;
 pub mod floats;
 mod outputs;
 pub mod raw;

@@ -140,6 +140,12 @@ impl<T, L: Length> Argument<raw::Output<T, L>> for Option<Buffer<T, L>> {
 pub struct Room(NonNull<u8>, usize);
 
 impl Room {
+    /// As much of the text as fits with a terminator.
+    pub fn set_cut(&self, text: &[u8]) {
+        let Some(most) = self.1.checked_sub(1) else { return };
+        _ = self.set(&[&text[..text.len().min(most)], b"\0"].concat());
+    }
+
     pub fn set(&self, bytes: &[u8]) -> Result<()> {
         if bytes.len() > self.1 {
             return Err(too_small(self.1, bytes.len()));

@@ -37,9 +37,14 @@ pub struct OpenStatement {
     pub statement: apace_session::Statement,
     /// The last cursor that it made, which may be closed by now.
     pub last_cursor: Handle,
+    pub fetched: crate::api::dbcapi::Fetched,
 }
 
 impl OpenStatement {
+    pub fn new(statement: apace_session::Statement) -> Self {
+        Self { statement, last_cursor: Handle::default(), fetched: Default::default() }
+    }
+
     pub fn open_cursor(&self) -> Option<Handle> {
         self.last_cursor.owner().map(|_| self.last_cursor)
     }

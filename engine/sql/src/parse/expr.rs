@@ -256,7 +256,8 @@ impl<'a> Parser<'a> {
                     name: self.expect(".").and_then(|()| self.name("a system variable"))?,
                 })
             }
-            _ if self.accept("?")? => {
+            _ if self.token.is("?") => {
+                self.advance()?;
                 self.parameters += 1;
                 Ok(Kind::Parameter(self.parameters - 1))
             }

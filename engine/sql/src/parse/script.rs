@@ -131,6 +131,16 @@ impl<'a> Parser<'a> {
                 .and_then(|_| self.advance())
                 .and_then(|_| self.expr())
                 .map(|text| Action::ExecuteImmediate(self.arena.alloc(text))),
+            () if self.token.is("SET") && self.following.is("TRANSACTION") => {
+                self.advance().and_then(|_| self.advance())?;
+                let is_known =
+                    self.accept("AUTOCOMMIT_ON")? || self.accept("AUTOCOMMIT_OFF")? || self.accept("EXPLICIT")?;
+                if is_known {
+                    Ok(Action::Advice)
+                } else {
+                    Err(self.expected("AUTOCOMMIT_ON, AUTOCOMMIT_OFF or EXPLICIT"))
+                }
+            }
             () if self.accept("CACHE")? => {
                 self.expect("PREPARE")?;
                 if self.accept("ON")? || self.accept("OFF")? {
