@@ -35,8 +35,18 @@ pub struct Statement {
 
 impl Statement {
     pub(crate) fn new(connection: Connection, tables: TableOptions) -> Self {
-let (text, parameter_names, parameters, last_autoincrement) = Default::default();
-Self { tables, only_reads: false, last_autoincrement, timeout: None, connection, text, parameter_names, parameters, changed: Some(0) }
+        let (text, parameter_names, parameters, last_autoincrement) = Default::default();
+        Self {
+            tables,
+            only_reads: false,
+            last_autoincrement,
+            timeout: None,
+            connection,
+            text,
+            parameter_names,
+            parameters,
+            changed: Some(0),
+        }
     }
 
     /// As in the vendor's engine, a fault in the text shows only when it runs.

@@ -4,7 +4,7 @@ use apace_table::Cursor;
 use apace_value::Result;
 
 use crate::bind::{self, Context};
-use crate::syntax::Statement;
+use crate::syntax::{Statement, Write};
 use crate::{execute, procedures, write};
 
 /// What a statement or a script leaves.
@@ -26,9 +26,17 @@ pub fn run(statement: &Statement, context: &Context) -> Result<Outcome> {
     }
 }
 
-/// Binds the statement, and runs nothing.
+/// Binds the statement, and runs nothing. Of MERGE, definitions and procedure calls only the syntax is checked.
 pub fn verify(statement: &Statement, context: &Context) -> Result<()> {
     match statement {
         Statement::Query(query) => bind::query(query, context).map(drop),
+        Statement::Write(Write::Insert(name, insert)) => {
+            bind::write::insert(&context.catalog.open_table(name.text)?, insert, context).map(drop)
+        }
+        &Statement::Write(Write::Update { table, ref change, from, filter }) => {
+            bind::write::update(table, change, from, filter, context).map(drop)
+        }
+        Statement::Write(Write::SelectInto(_, query)) => bind::write::copy(query, context).map(drop),
+        Statement::Write(_) | Statement::Call(_) => Ok(()),
     }
 }
