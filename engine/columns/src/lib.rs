@@ -21,7 +21,7 @@ mod watch;
 pub use budget::Reservation;
 pub use cache::{Input, TableScan, cell_value, field_type, forget_rows, lane_type, read_memo};
 pub use evaluate::{BatchFunction, call_on_batches};
-pub use group::{Aggregate, Grouping, Measure, group};
+pub use group::{Aggregate, Concatenation, Grouping, Measure, group};
 pub use join::{FirstMatches, Join, JoinKey, JoinTable, join};
 pub use keys::{Blanks, KeyRule};
 pub use limits::{Limits, configure, trusts_stamps};

@@ -66,7 +66,9 @@ pub fn source(plan: Plan, compacts: bool) -> Result<Arc<dyn Source>> {
         },
         Plan::Project(input, outputs) => project(source(*input, false)?, outputs, compacts),
         Plan::Chain(inputs) => chain(inputs.into_iter().map(|input| source(input, compacts)).collect::<Result<_>>()?),
-        Plan::OneRow(_) | Plan::Group(..) | Plan::Sort(..) | Plan::Limit(..) => Arc::new(spool(plan)?),
+        Plan::OneRow(_) | Plan::Group(..) | Plan::Sort(..) | Plan::Limit(..) | Plan::Numbered(..) => {
+            Arc::new(spool(plan)?)
+        }
     })
 }
 
@@ -75,6 +77,12 @@ pub fn spool(plan: Plan) -> Result<Spool> {
     match plan {
         Plan::Group(input, grouping) => return group(&source(*input, false)?, &grouping),
         Plan::Sort(input, order) => return sort(&source(*input, true)?, &order, u64::MAX),
+        Plan::Numbered(input, slot) => for_each_in_order(&source(*input, true)?, |batch| {
+            let mut batch = batch.gather(&batch.selected_rows());
+            let numbers = (1..=batch.rows as i64).map(|nth| Value::integer(rows.rows() as i64 + nth));
+            batch.set(slot, Column::from_values(Type::INTEGER, numbers).into());
+            rows.push(batch).map(ControlFlow::Continue)
+        })?,
         Plan::OneRow(slot) => {
             let mut row = Batch::new(1);
             row.set(slot, Column::from_values(Type::LOGICAL, [Value::Null]).into());

@@ -170,6 +170,7 @@ impl Lines {
                 format!("{}: {}", scan.table.file().path().file_name().unwrap_or_default().display(), slots()),
             ),
             Plan::Given(..) => ("PROCEDURE", String::new()),
+            Plan::Numbered(..) => ("NUMBER ROWS", String::new()),
             Plan::OneRow(_) => ("ONE ROW", String::new()),
             Plan::Filter(_, condition) => ("FILTER", self.text(condition)),
             Plan::Project(..) => ("EVALUATE", slots()),

@@ -55,6 +55,7 @@ impl Plan {
             }
             Self::Group(input, grouping) => Self::Group(input.with_terms(Vec::new()).into(), grouping),
             Self::Sort(input, order) => Self::Sort(input.with_terms(Vec::new()).into(), order),
+            Self::Numbered(input, slot) => Self::Numbered(input.with_terms(Vec::new()).into(), slot),
             Self::Limit(input, limit) => Self::Limit(input.with_terms(Vec::new()).into(), limit),
             Self::Scan(_) | Self::OneRow(_) | Self::Given(..) | Self::Join(..) => self,
         };
@@ -70,7 +71,9 @@ impl Plan {
             Self::Group(input, grouping) if !grouping.keys.is_empty() => (input.estimate().0 * GROUP_SHARE, 1.0),
             Self::OneRow(_) | Self::Given(..) | Self::Group(..) => (1.0, 1.0),
             Self::Limit(input, Limit::Rows { take, .. }) => (input.estimate().0.min(*take as f64), GROUP_SHARE),
-            Self::Project(input, _) | Self::Sort(input, _) | Self::Limit(input, _) => input.estimate(),
+            Self::Project(input, _) | Self::Sort(input, _) | Self::Limit(input, _) | Self::Numbered(input, _) => {
+                input.estimate()
+            }
             Self::Join(sides, _) | Self::LeftJoin(sides, _) => sides[0].estimate(),
             Self::Chain(inputs) | Self::Product(inputs) => (inputs.iter().map(|input| input.estimate().0).sum(), 1.0),
         }

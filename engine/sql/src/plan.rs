@@ -23,6 +23,8 @@ pub enum Plan {
     Group(Box<Plan>, Grouping),
     Sort(Box<Plan>, Order),
     Limit(Box<Plan>, Limit),
+    /// Counts the rows in the slot, from 1.
+    Numbered(Box<Plan>, Slot),
     Chain(Vec<Plan>),
     /// Every row of each with every row of the others. Like `LeftJoin`, it becomes `Join` steps before it runs.
     Product(Vec<Plan>),
@@ -75,6 +77,7 @@ impl Plan {
             | Self::Project(input, _)
             | Self::Group(input, _)
             | Self::Sort(input, _)
+            | Self::Numbered(input, _)
             | Self::Limit(input, _) => std::slice::from_ref(input),
             Self::Chain(inputs) | Self::Product(inputs) => inputs,
             Self::LeftJoin(sides, _) | Self::Join(sides, _) => &sides[..],
@@ -94,6 +97,7 @@ impl Plan {
                 let keys = grouping.keys.iter().map(|(slot, key, _)| (*slot, key.ty));
                 keys.chain(grouping.measures.iter().map(|(slot, measure)| (*slot, measure.ty))).collect()
             }
+            Self::Numbered(input, slot) => input.slots().into_iter().chain([(*slot, Type::INTEGER)]).collect(),
             Self::Chain(inputs) => inputs[0].slots(),
             _ => self.inputs().iter().flat_map(Self::slots).collect(),
         }
@@ -111,7 +115,9 @@ impl Plan {
                 let arguments = measures.iter_mut().filter_map(|(_, measure)| measure.argument.as_mut());
                 (std::slice::from_mut(input), keys.iter_mut().map(|(_, key, _)| key).chain(arguments).collect())
             }
-            Self::Sort(input, _) | Self::Limit(input, _) => (std::slice::from_mut(input), Vec::new()),
+            Self::Sort(input, _) | Self::Limit(input, _) | Self::Numbered(input, _) => {
+                (std::slice::from_mut(input), Vec::new())
+            }
             Self::Chain(inputs) | Self::Product(inputs) => (inputs, Vec::new()),
             Self::LeftJoin(sides, on) => (&mut sides[..], vec![on]),
             Self::Join(sides, Join { keys, residual, .. }) => (

@@ -30,7 +30,7 @@ impl Plan {
                 needed.extend(order.keys.iter().map(|&(slot, ..)| slot));
                 input.prune(needed);
             }
-            Self::Limit(input, _) => input.prune(needed),
+            Self::Limit(input, _) | Self::Numbered(input, _) => input.prune(needed),
             Self::Join(sides, join) => {
                 join.probe_slots.retain(|slot| needed.contains(slot));
                 join.build_slots.retain(|(slot, _)| needed.contains(slot));

@@ -21,12 +21,14 @@ pub enum Input {
     SqlField(usize),
     /// From 1, as a [`Type::LONG`].
     RecordNumber,
+    Deleted,
 }
 
 impl Input {
     /// The type of what a scan gives for it.
     pub fn ty(self, layout: &Layout) -> Type {
-        self.field().map_or(Type::LONG, |field| super::cells::lane_type(&layout.fields[field]))
+        let other = if self == Self::Deleted { Type::LOGICAL } else { Type::LONG };
+        self.field().map_or(other, |field| super::cells::lane_type(&layout.fields[field]))
     }
 
     pub fn field(self) -> Option<usize> {
@@ -64,7 +66,8 @@ impl TableScan {
         let mut fields: Vec<usize> = inputs.iter().filter_map(field).collect();
         fields.sort_unstable();
         fields.dedup();
-        fields.extend(hides_deleted.then_some(file.layout().fields.len()));
+        let wants_flags = hides_deleted || inputs.iter().any(|input| input.1 == Input::Deleted);
+        fields.extend(wants_flags.then_some(file.layout().fields.len()));
         let (cached, tick) = CachedTable::for_scan(file, &fields);
         let chunk_rows = batch_rows_for(file.layout().record_length);
         Ok(Self {
@@ -108,12 +111,12 @@ impl TableScan {
     pub(super) fn batch(
         &self,
         rows: usize,
-        mut columns: Vec<Arc<Column>>,
+        columns: Vec<Arc<Column>>,
         record_numbers: impl Fn() -> Column,
     ) -> Option<Batch> {
         let mut batch = Batch::new(rows);
         if self.hides_deleted
-            && let Some(Data::Bits(deleted)) = columns.pop().as_ref().map(|flags| &flags.data)
+            && let Some(Data::Bits(deleted)) = columns.last().map(|flags| &flags.data)
             && !deleted.is_clear()
         {
             batch.selection = Some(deleted.clone().inverted().unless_clear()?);
@@ -125,6 +128,7 @@ impl TableScan {
                     decoded(field).map(|column| if self.blank_is_null { column } else { column.without_blanks() })
                 }
                 Input::RecordNumber => Some(Arc::new(record_numbers())),
+                Input::Deleted => columns.last().cloned(),
             };
             if let Some(column) = column {
                 batch.set(

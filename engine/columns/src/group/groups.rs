@@ -6,6 +6,7 @@ use apace_expr::{Expr, Value};
 use apace_simd::count_by_code;
 use apace_value::Result;
 
+use super::concatenation::{Concatenation, Lists};
 use super::dense::DenseKeys;
 use super::tally::{Argument, Membership, NO_GROUP, Tally};
 use super::{Aggregate, Grouping};
@@ -26,14 +27,21 @@ pub(super) struct Plan {
     pub arguments: Vec<Argument>,
     /// For each COUNT(DISTINCT): its argument, and keys of the group's words and then the argument's.
     distinct: Vec<(Expr, KeyLayout)>,
+    /// For each GROUP_CONCAT: its argument, its rules, and its greatest length.
+    pub concatenations: Vec<(Expr, Concatenation, u32)>,
 }
 
 impl Plan {
     pub fn new(grouping: &Grouping) -> Self {
         let keys = || grouping.keys.iter().map(|(_, key, rule)| (key.ty, *rule));
         let (mut arguments, mut distinct) = (Vec::<Argument>::new(), Vec::new());
+        let mut concatenations = Vec::new();
         for (_, measure) in &grouping.measures {
             let Some(expr) = &measure.argument else { continue };
+            if let Aggregate::Concatenate(how) = measure.aggregate {
+                concatenations.push((expr.clone(), how, measure.ty.width));
+                continue;
+            }
             if measure.aggregate == Aggregate::CountDistinct {
                 distinct.push((
                     expr.clone(),
@@ -48,7 +56,7 @@ impl Plan {
             arguments[nth].wants_sum |= matches!(measure.aggregate, Aggregate::Sum | Aggregate::Average);
             arguments[nth].wants_extremes |= matches!(measure.aggregate, Aggregate::Min | Aggregate::Max);
         }
-        Self { grouping: grouping.clone(), layout: KeyLayout::new(keys(), 0), arguments, distinct }
+        Self { grouping: grouping.clone(), layout: KeyLayout::new(keys(), 0), arguments, distinct, concatenations }
     }
 }
 
@@ -60,6 +68,7 @@ pub(super) struct Groups {
     rows: Vec<u64>,
     tallies: Vec<Tally>,
     distinct: Vec<KeyTable>,
+    lists: Vec<Lists>,
     memory: Reservation,
 }
 
@@ -72,6 +81,7 @@ impl Groups {
             rows: Vec::new(),
             tallies: plan.arguments.iter().map(Tally::new).collect(),
             distinct: plan.distinct.iter().map(|(_, layout)| KeyTable::new(layout.words)).collect(),
+            lists: plan.concatenations.iter().map(|&(_, how, longest)| Lists::new(how, longest)).collect(),
             memory: Reservation::default(),
         };
         groups.grow();
@@ -82,6 +92,7 @@ impl Groups {
         let count = if self.plan.layout.words == 0 { 1 } else { self.table.len() };
         self.rows.resize(count, 0);
         self.tallies.iter_mut().for_each(|tally| tally.grow(count));
+        self.lists.iter_mut().for_each(|lists| lists.grow(count));
     }
 
     /// Before that many keys are added to any table.
@@ -89,7 +100,8 @@ impl Groups {
         let tables: usize = self.distinct.iter().chain([&self.table]).map(|table| table.memory_after(more)).sum();
         // Vectors grow by doubling, and the final sort takes 20 bytes a group.
         let group_bytes = 20 + 2 * (8 + self.tallies.iter().map(Tally::bytes_a_group).sum::<usize>());
-        let needed = tables + (self.rows.len() + more) * group_bytes;
+        let lists: usize = self.lists.iter().map(|lists| lists.bytes).sum();
+        let needed = tables + lists + (self.rows.len() + more) * group_bytes;
         if needed > self.memory.bytes() { self.memory.resize(needed, "Grouping") } else { Ok(()) }
     }
 
@@ -99,6 +111,7 @@ impl Groups {
             |exprs: &mut dyn Iterator<Item = &Expr>| exprs.map(|expr| batch.evaluate(expr)).collect::<Result<Vec<_>>>();
         let mut keys = evaluate(&mut plan.grouping.keys.iter().map(|(_, key, _)| key))?;
         let mut arguments = evaluate(&mut plan.arguments.iter().map(|argument| &argument.expr))?;
+        arguments.extend(evaluate(&mut plan.concatenations.iter().map(|(expr, ..)| expr))?);
         let mut selection = batch.selection.clone();
         if self.share != Share::ALL {
             selection = Some(self.share.rows_of(&plan.layout, &keys, selection.as_ref())?);
@@ -147,6 +160,10 @@ impl Groups {
     }
 
     fn feed(&mut self, arguments: &[Arc<Column>], membership: &Membership) -> Result<()> {
+        for (nth, column) in arguments[self.tallies.len()..].iter().enumerate() {
+            self.lists[nth].add(column, membership)?;
+            self.reserve(0)?;
+        }
         self.tallies.iter_mut().zip(arguments).try_for_each(|(tally, column)| tally.add(column, membership))
     }
 
@@ -177,8 +194,9 @@ impl Groups {
     pub fn finish(mut self, out: &mut Spool) -> Result<()> {
         let distinct: Vec<_> = (0..self.distinct.len()).map(|nth| self.count_distinct(nth)).collect();
         let (plan, words, keys) = (&self.plan, self.plan.layout.words, self.table.keys());
+        let list_bytes: usize = plan.concatenations.iter().map(|&(.., longest)| longest as usize).sum();
         let order = if words == 0 { vec![0] } else { sorted_rows(keys, words, usize::MAX) };
-        for groups in order.chunks(batch_rows_for(8 * words)) {
+        for groups in order.chunks(batch_rows_for(8 * words + list_bytes)) {
             let mut batch = Batch::new(groups.len());
             let groups = || groups.iter().map(|&group| group as usize);
             for (part, (slot, ..)) in plan.grouping.keys.iter().enumerate() {
@@ -187,15 +205,17 @@ impl Groups {
                     Arc::new(plan.layout.decode(part, groups().map(|group| &keys[group * words..][..words]))),
                 );
             }
-            let mut distinct = distinct.iter();
+            let (mut distinct, mut lists) = (distinct.iter(), self.lists.iter());
             for (slot, measure) in &plan.grouping.measures {
                 let counts = if measure.aggregate == Aggregate::CountDistinct { distinct.next() } else { None };
+                let lists = if let Aggregate::Concatenate(_) = measure.aggregate { lists.next() } else { None };
                 let tally =
                     plan.arguments.iter().position(|argument| Some(&argument.expr) == measure.argument.as_ref());
                 let mut column = Builder::new(measure.ty, batch.rows);
                 for group in groups() {
-                    let value: Value = match (counts, tally) {
-                        (None, Some(tally)) => self.tallies[tally].result(measure, group, self.rows[group])?,
+                    let value: Value = match (counts, lists, tally) {
+                        (_, Some(lists), _) => lists.result(group),
+                        (None, _, Some(tally)) => self.tallies[tally].result(measure, group, self.rows[group])?,
                         _ => measure.ty.checked(Some(counts.unwrap_or(&self.rows)[group].into()))?,
                     };
                     column.push(&value);

@@ -1,5 +1,6 @@
 //! Groups a source's rows and aggregates each group.
 
+mod concatenation;
 mod dense;
 mod groups;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use apace_expr::{Class, Expr, Slot, Type};
 use apace_value::{Result, ace};
 
+pub use self::concatenation::Concatenation;
 use self::groups::{Groups, Plan};
 use crate::budget::over_budget;
 use crate::key_table::Share;
@@ -27,6 +29,7 @@ pub enum Aggregate {
     Average,
     Min,
     Max,
+    Concatenate(Concatenation),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,7 +97,7 @@ fn gather_groups(source: &Arc<dyn Source>, plan: &Arc<Plan>, share: Share) -> Re
     // A sum of doubles depends on the order of its terms.
     let sums_doubles =
         plan.arguments.iter().any(|argument| argument.wants_sum && argument.expr.ty.class() == Class::Double);
-    if sums_doubles {
+    if sums_doubles || !plan.concatenations.is_empty() {
         let mut groups = Groups::new(plan, share);
         for_each_in_order(source, |batch| groups.add(&batch).map(ControlFlow::Continue))?;
         return Ok(groups);

@@ -27,7 +27,7 @@ pub(super) enum Membership<'a> {
 impl Membership<'_> {
     /// Visits row and group, in row order, for the rows that have a group and are among `only`.
     #[inline(always)]
-    fn for_each(&self, rows: usize, only: Option<&Bitmap>, mut visit: impl FnMut(usize, usize)) {
+    pub fn for_each(&self, rows: usize, only: Option<&Bitmap>, mut visit: impl FnMut(usize, usize)) {
         let group_of = |row: usize| match self {
             Self::One(selection) => selection.map_or(0, |selection| if selection.get(row) { 0 } else { NO_GROUP }),
             Self::ByCode(codes, groups) => groups[usize::from(codes[row])],
@@ -232,7 +232,7 @@ impl Tally {
             (Aggregate::Sum, false) => finite(self.double_sums[group]),
             (Aggregate::Average, false) => finite(self.double_sums[group] / count as f64),
             (Aggregate::Min, true) => Ok(ty.value_of(self.extremes[group].0)),
-            (Aggregate::Max, true) => Ok(ty.value_of(self.extremes[group].1)),
+            (_, true) => Ok(ty.value_of(self.extremes[group].1)),
             (extreme, false) => Ok(match &self.other_extremes[group] {
                 Some((min, max)) => if extreme == Aggregate::Min { min } else { max }.borrowed(),
                 None => Value::Null,

@@ -30,6 +30,8 @@ impl Binder<'_> {
                 })?;
                 forms = vec![Written::Other; arguments.len()];
             }
+            ("RECNO" | "DELETED", _) => return self.record_fact(scope, name, written),
+            ("ROWNUM", []) => return self.row_number(scope),
             // The one thing that an xBase filter can do with a memo.
             ("CONTAINS", [text, _]) if matches!(written[0].kind, Kind::Column { .. }) => {
                 self.inexpressible -= usize::from(text.ty.kind.is_in_memo_file());

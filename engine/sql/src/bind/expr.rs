@@ -115,6 +115,9 @@ impl Binder<'_> {
                 Error::new(ace::AE_SQL_BAD_ESCAPE, format!("'{}' is no valid {kind:?}", text.escape_ascii()))
             }),
             Kind::Column { table, name } => {
+                if let Some(row_id) = self.row_id(scope, table, name)? {
+                    return Ok(row_id);
+                }
                 let origin = self.resolve(scope, table, name)?;
                 let value = self.value_of(scope, origin);
                 self.inexpressible += usize::from(value.ty.kind.is_in_memo_file());
@@ -172,6 +175,9 @@ impl Binder<'_> {
             Operator::And => logic(Node::And, logicals(operands, "AND")?),
             Operator::Or => logic(Node::Or, logicals(operands, "OR")?),
             Operator::Aggregate(aggregate) => self.aggregate(scope, aggregate, operands.pop(), place)?,
+            Operator::Function(name) if name.is(b"GROUP_CONCAT") => {
+                self.measure(scope, functions::group_concat::measure(&operands)?, place)?
+            }
             Operator::Function(name) => self.scalar_call(scope, name, written, operands)?,
         })
     }
@@ -183,19 +189,23 @@ impl Binder<'_> {
         argument: Option<Expr>,
         place: Place,
     ) -> Result<Expr> {
-        let is_measure = |expr: &Expr| scope.measures.iter().any(|(slot, _)| expr.as_column() == Some(*slot));
-        if place == Place::Row {
-            return Err(Error::new(ace::AE_SQL_MISPLACED_AGGREGATE, "An aggregate is not allowed here"));
-        }
-        if place == Place::InAggregate || argument.as_ref().is_some_and(|argument| argument.any(&is_measure)) {
-            return Err(Error::new(ace::AE_SQL_NESTED_AGGREGATE, "An aggregate holds another"));
-        }
         let ty = match &argument {
             Some(argument) => typing::aggregate(aggregate, argument.ty)
                 .ok_or_else(|| bad_operands(&format!("{aggregate:?}"), &[argument]))?,
             None => Type::INTEGER,
         };
-        let measure = Measure { aggregate, argument, ty };
+        self.measure(scope, Measure { aggregate, argument, ty }, place)
+    }
+
+    fn measure(&mut self, scope: &mut Scope, measure: Measure, place: Place) -> Result<Expr> {
+        let is_measure = |expr: &Expr| scope.measures.iter().any(|(slot, _)| expr.as_column() == Some(*slot));
+        if place == Place::Row {
+            return Err(Error::new(ace::AE_SQL_MISPLACED_AGGREGATE, "An aggregate is not allowed here"));
+        }
+        if place == Place::InAggregate || measure.argument.as_ref().is_some_and(|argument| argument.any(&is_measure)) {
+            return Err(Error::new(ace::AE_SQL_NESTED_AGGREGATE, "An aggregate holds another"));
+        }
+        let ty = measure.ty;
         let slot = scope.measures.iter().find(|known| known.1 == measure).map(|known| known.0).unwrap_or_else(|| {
             scope.measures.push((self.new_slot(), measure));
             self.slots - 1

@@ -5,6 +5,7 @@ use apace_expr::{Class, Expr, Node, Op, Type};
 /// The same expression as a filter computes it. Constants are folded already, and so stay exact.
 pub fn in_doubles(mut expr: Expr) -> Expr {
     rewrite(&mut expr);
+    crate::blanks::keep_blanks(&mut expr);
     expr
 }
 

@@ -86,6 +86,7 @@ pub(super) fn over_groups(
         return Ok(());
     }
     match binder.own_slot(expr) {
+        Some(slot) if binder.row_numbers.contains(&slot) => Ok(()),
         Some(slot) if grouping.measures.iter().all(|measure| measure.0 != slot) => Err(slot),
         _ => expr.operands_mut().iter_mut().try_for_each(|operand| over_groups(operand, grouping, binder)),
     }

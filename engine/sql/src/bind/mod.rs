@@ -7,6 +7,7 @@ mod from;
 mod grouping;
 pub mod literal;
 mod order;
+mod row_identity;
 mod scope;
 mod select;
 mod subquery;
@@ -86,6 +87,8 @@ struct Binder<'a> {
     full_joins: usize,
     /// The clock is read once for a statement.
     now: Option<apace_value::Timestamp>,
+    /// The slots of ROWNUM, which no table or grouping gives.
+    row_numbers: Vec<Slot>,
 }
 
 impl<'a> Binder<'a> {
@@ -101,6 +104,7 @@ impl<'a> Binder<'a> {
             copied_nodes: 0,
             full_joins: 0,
             now: None,
+            row_numbers: Vec::new(),
         }
     }
 

@@ -26,6 +26,10 @@ pub struct Scope {
     pub aliases: Vec<(Vec<u8>, Expr)>,
     /// The arguments of each CONTAINS in the WHERE.
     pub searches: Vec<Vec<Expr>>,
+    /// The slot of ROWNUM, if the select uses it.
+    pub row_number: Option<Slot>,
+    /// The FROM clause of a select is bound, so that there are rows to number.
+    pub has_rows: bool,
 }
 
 /// An item of the FROM clause. Names are in the client's text.

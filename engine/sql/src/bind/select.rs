@@ -1,17 +1,18 @@
 //! One SELECT: binds its clauses, decides between a live and a static cursor, and orders its steps.
 
 use apace_columns::{Aggregate, Grouping, Input, KeyRule, Measure};
-use apace_expr::{Class, Expr, Op, Type};
+use apace_expr::{Class, Expr, Op, Type, Value};
 use apace_value::{Error, Result, ace};
 
 use super::expr::{Place, call};
 use super::from::Tree;
 use super::grouping::over_groups;
 use super::order::{Method, SortKey, fits_table_index};
+use super::row_identity::{misplaced_row_number, reads, with_number};
 use super::scope::{Field, Origin, Scope};
 use super::{Binder, filter};
 use crate::plan::{Answer, Output, Plan};
-use crate::syntax::{Item, Kind, Limit, OrderItem, Query, Select};
+use crate::syntax::{Item, Kind, Limit, Operator, OrderItem, Query, Select};
 
 pub const UNNAMED: &[u8] = b"EXPR";
 /// As many as a table of the vendor's can have, about.
@@ -83,6 +84,7 @@ impl Binder<'_> {
             terms.insert(0, condition);
         }
         scope.tree = tree;
+        scope.has_rows = true;
         let in_from = self.inexpressible - before;
         select.filter.map(|filter| self.note_searches(&mut scope, filter)).transpose()?;
         let columns = self.columns(&mut scope, select)?;
@@ -106,6 +108,10 @@ impl Binder<'_> {
             .collect();
         let having = select.having.map(|having| self.condition(&mut scope, having, Place::Output)).transpose()?;
         grouping.measures = std::mem::take(&mut scope.measures);
+        let arguments = grouping.measures.iter().filter_map(|(_, measure)| measure.argument.as_ref());
+        if grouping.keys.iter().map(|key| &key.1).chain(arguments).any(|expr| reads(expr, scope.row_number)) {
+            return Err(misplaced_row_number().at(select.at));
+        }
         Ok(Clauses {
             select,
             scope,
@@ -135,7 +141,15 @@ impl Binder<'_> {
                 Item::Expr { expr: written, alias } => {
                     let mut expr = self.expr(scope, written, Place::Output)?;
                     let (own_name, field) = match written.kind {
-                        Kind::Column { table, name } => (Some(name), field_of(&self.resolve(scope, table, name)?)),
+                        Kind::Column { table, name } => {
+                            (Some(name), self.resolve(scope, table, name).ok().as_ref().and_then(field_of))
+                        }
+                        Kind::Apply(Operator::Function(function), [first, _])
+                            if let Kind::Column { name, .. } = first.kind
+                                && function.is(b"COLLATE") =>
+                        {
+                            (Some(name), None)
+                        }
                         Kind::SystemVariable { name, .. } => (Some(name), None),
                         _ => (None, None),
                     };
@@ -205,7 +219,8 @@ impl Binder<'_> {
             column.field.into_iter().for_each(|field| column.expr = self.copy_of(&mut scope, field));
         }
         let is_grouped = grouping.is_some();
-        let mut plan = self.source(&scope).filter(filter);
+        let (source, number) = (self.source(&scope), scope.row_number);
+        let mut plan = self.filter_numbered(source, filter, number);
         if let Some(mut grouping) = grouping {
             if !select.is_distinct && take_order(&mut grouping, &order) {
                 order.clear();
@@ -225,10 +240,11 @@ impl Binder<'_> {
                 })?;
             }
             self.group_missing_rows_as_blank(&scope, &mut grouping);
-            plan = Plan::Group(plan.into(), grouping).filter(having);
+            plan = self.filter_numbered(Plan::Group(plan.into(), grouping), having, number);
         }
         if select.is_distinct {
-            let mut distinct = self.distinct(columns.iter().map(|column| column.expr.clone()).collect(), select.at)?;
+            let keys = columns.iter().map(|column| column.expr.clone()).filter(|key| !reads(key, number));
+            let mut distinct = self.distinct(keys.collect(), select.at)?;
             for key in &mut order {
                 // Of the rows that become one, the first in the order decides its place.
                 if method != Method::ResultIndex && distinct.keys.iter().all(|known| known.1 != key.expr) {
@@ -254,8 +270,14 @@ impl Binder<'_> {
             }
             plan = Plan::Group(plan.into(), distinct);
         }
-        let plan =
-            self.arrange(plan, &order, method, limit, &columns.iter().map(|column| &column.expr).collect::<Vec<_>>());
+        // The vendor's engine numbers rows as it adds them to the result, which it may sort afterwards.
+        let is_sorted_last = method == Method::ResultIndex && !order.is_empty();
+        let is_early = is_sorted_last || order.iter().any(|key| reads(&key.expr, number));
+        let (early, late) = if is_early { (number, None) } else { (None, number) };
+        let unknown = Expr::constant(Value::Null, Type::INTEGER);
+        let outputs: Vec<_> = columns.iter().map(|column| with_number(&column.expr, late, &unknown)).collect();
+        let plan = self.arrange(plan.numbered(early), &order, method, limit, &outputs.iter().collect::<Vec<_>>());
+        let plan = plan.numbered(late);
         Ok(Rows { is_grouped, ..self.output(plan, columns) })
     }
 

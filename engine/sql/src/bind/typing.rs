@@ -39,7 +39,7 @@ fn dominant(left: Type, right: Type) -> Option<Type> {
 fn integer(digits: u32, left: Type, right: Type) -> Option<Type> {
     let widest = match (left.kind, right.kind) {
         _ if !left.is_integer() || !right.is_integer() => return None,
-        (FieldType::Short, FieldType::Short) => Type::SHORT,
+        (FieldType::Short, FieldType::Short) if left.width.max(right.width) == Type::SHORT.width => Type::SHORT,
         (FieldType::Short | FieldType::Integer, FieldType::Short | FieldType::Integer) => Type::INTEGER,
         _ => Type::LONG,
     };
@@ -109,6 +109,7 @@ pub fn aggregate(aggregate: Aggregate, of: Type) -> Option<Type> {
         Aggregate::Sum if of.kind == FieldType::Numeric => capped(of.width + SUM_DIGITS, of.scale.into(), &[of]).ok(),
         Aggregate::Sum if of.kind == FieldType::Integer => Some(Type::INTEGER),
         Aggregate::Sum | Aggregate::Average => of.is_number().then_some(of),
+        Aggregate::Concatenate(_) => None,
         Aggregate::Min | Aggregate::Max => (!of.kind.is_in_memo_file() && of.class() != Class::Binary).then_some(of),
     }
 }

@@ -9,6 +9,7 @@ use super::scalar::map_all;
 use super::{Call, Definition, Scalar, USUAL_WIDTH, Written, bad_argument};
 use crate::bind::expr::{convert, is_null_literal};
 use crate::bind::literal::{self, LONGEST_VARCHAR};
+use crate::blanks::blank_date_as_null;
 use crate::syntax::Temporal;
 
 pub const FUNCTIONS: &[Definition] = &[("CAST CONVERT", "_ c i? i?", Static, |mut call| {
@@ -61,7 +62,6 @@ fn target(call: &Call) -> Result<Type> {
 fn text_width(source: Type) -> u32 {
     match (source.kind, source.class()) {
         (kind, _) if kind.is_in_memo_file() => USUAL_WIDTH,
-        (FieldType::Short, _) => 4,
         (FieldType::Integer | FieldType::AutoInc, _) => 11,
         (_, Class::Exact) => source.width + 1 + u32::from(source.scale > 0),
         (_, Class::Logical) => 1,
@@ -91,6 +91,7 @@ pub fn cast(expr: Expr, ty: Type, format: &DateFormat) -> Result<Expr> {
         (Exact, Double) => return Ok(convert(expr, ty)),
         (Text, _) | (_, Text) | (Binary | Exact | Double | Logical, Binary) => {}
         (Exact | Double | Logical, Exact | Double | Logical) => {}
+        (Binary, Exact) if ty.is_integer() => {}
         (Date | Timestamp, Date) | (Time | Timestamp, Time) | (Date | Time | Timestamp, Timestamp) => {}
         _ => return Err(failed(format!("{:?} cannot become {:?}", source.kind, ty.kind))),
     }
@@ -99,7 +100,7 @@ pub fn cast(expr: Expr, ty: Type, format: &DateFormat) -> Result<Expr> {
         (Exact, Exact) => function.with_units(move |lanes| rescale(lanes, source, ty)),
         _ => function,
     };
-    Ok(function.call(vec![expr], ty))
+    Ok(function.call(vec![blank_date_as_null(expr)], ty))
 }
 
 /// Text as the date, time or timestamp that it is used as. Anything else stays.
@@ -140,6 +141,12 @@ fn cast_value<'a>(value: &Value<'a>, source: Type, ty: Type, format: &DateFormat
     Ok(match (ty.class(), value) {
         (Class::Text, _) => fitted(text_of(value), ty),
         (Class::Binary, _) => fitted(bytes_of(value, source), ty),
+        (Class::Exact, Value::Bytes(bytes)) if source.class() == Class::Binary => {
+            let last =
+                bytes.last().filter(|_| bytes.len() == binary_width(ty) as usize).ok_or_else(|| unreadable(bytes))?;
+            let sign = -i128::from(last >> 7);
+            ty.checked(Some(bytes.iter().rfold(sign, |units, &byte| units << 8 | i128::from(byte))))?
+        }
         (Class::Exact | Class::Double | Class::Logical, Value::Bytes(text)) => {
             cast_value(&number_in(text).ok_or_else(|| unreadable(text))?, source, ty, format)?
         }

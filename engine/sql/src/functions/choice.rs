@@ -1,7 +1,7 @@
 //! Functions that choose among their arguments. Only the chosen one is computed.
 
 use apace_expr::{Comparison, Expr, Node, Op, Type, Value};
-use apace_value::{Error, Result, ace};
+use apace_value::{Error, FieldType, Result, ace};
 
 use super::Cursor::{Live, Static};
 use super::{Call, Definition, Written, fold_case};
@@ -20,8 +20,10 @@ pub const FUNCTIONS: &[Definition] = &[
         choice(call.arguments)
     }),
     ("COALESCE", "_*", Static, |call| {
+        let numeric = numeric_type(&call);
+        let result = |value: &Expr| numeric.map_or_else(|| value.clone(), |ty| expr::convert(value.clone(), ty));
         let is_present = |nth| expr::call(Op::Not, vec![is_missing(&call, nth)], Type::LOGICAL);
-        let pairs = call.arguments.iter().enumerate().flat_map(|(nth, value)| [is_present(nth), value.clone()]);
+        let pairs = call.arguments.iter().enumerate().flat_map(|(nth, value)| [is_present(nth), result(value)]);
         choice(pairs.chain([null()]).collect())
     }),
     ("NULLIF", "_ _", Static, null_if),
@@ -34,6 +36,12 @@ pub const FUNCTIONS: &[Definition] = &[
         _ => Ok(is_missing(&call, 0)),
     }),
 ];
+
+/// COALESCE sizes exact numbers as UNION does.
+fn numeric_type(call: &Call) -> Option<Type> {
+    let mut types = call.arguments.iter().filter(|value| !is_null_literal(value)).map(|value| value.ty);
+    types.next().and_then(|first| types.try_fold(first, typing::union)).filter(|ty| ty.kind == FieldType::Numeric)
+}
 
 fn null() -> Expr {
     Expr::constant(Value::Null, Type::INTEGER)

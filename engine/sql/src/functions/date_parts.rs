@@ -5,19 +5,20 @@ use apace_expr::{Class, Expr, Type, Value};
 use apace_value::{Date, Error, MILLISECONDS_A_DAY, Result, Timestamp, ace};
 
 use super::Cursor::{Live, Static};
-use super::{Call, Definition, Scalar, varchar};
+use super::{Call, Definition, SMALL, Scalar, varchar};
 use crate::bind::literal;
+use crate::blanks::blank_date_as_null;
 use crate::syntax::Temporal;
 
 pub const FUNCTIONS: &[Definition] = &[
     ("YEAR", "dsc", Live, |call| date_part(call, Type::INTEGER, dates::year)),
-    ("MONTH", "dsc", Live, |call| date_part(call, Type::SHORT, dates::month)),
-    ("DAYOFMONTH", "dsc", Live, |call| date_part(call, Type::SHORT, dates::day)),
-    ("DAY", "dsc", Static, |call| date_part(call, Type::SHORT, dates::day)),
-    ("QUARTER", "dsc", Live, |call| date_part(call, Type::SHORT, dates::quarter)),
-    ("WEEK", "dsc", Live, |call| date_part(call, Type::SHORT, dates::week)),
-    ("ISOWEEK", "dsc", Live, |call| date_part(call, Type::SHORT, dates::iso_week)),
-    ("DAYOFWEEK", "dsc", Live, |call| date_part(call, Type::SHORT, dates::day_of_week)),
+    ("MONTH", "dsc", Live, |call| date_part(call, SMALL, dates::month)),
+    ("DAYOFMONTH", "dsc", Live, |call| date_part(call, SMALL, dates::day)),
+    ("DAY", "dsc", Static, |call| date_part(call, SMALL, dates::day)),
+    ("QUARTER", "dsc", Live, |call| date_part(call, SMALL, dates::quarter)),
+    ("WEEK", "dsc", Live, |call| date_part(call, SMALL, dates::week)),
+    ("ISOWEEK", "dsc", Live, |call| date_part(call, SMALL, dates::iso_week)),
+    ("DAYOFWEEK", "dsc", Live, |call| date_part(call, SMALL, dates::day_of_week)),
     ("DAYOFYEAR", "dsc", Live, |call| date_part(call, Type::SHORT, dates::day_of_year)),
     ("DAYNAME", "dsc", Live, |call| name(call, dates::day_name)),
     ("MONTHNAME", "dsc", Live, |call| name(call, dates::month_name)),
@@ -51,7 +52,7 @@ pub fn read_instant(call: &mut Call, nth: usize) {
         Class::Time => {
             Scalar::new("today at", move |v| Ok(Value::Timestamp(Timestamp::new(today, v[0].units() as i32))))
         }
-        _ => return,
+        _ => return call.arguments[nth] = blank_date_as_null(call.arguments[nth].clone()),
     };
     call.arguments[nth] = function.call(vec![call.arguments[nth].clone()], Type::TIMESTAMP);
 }
@@ -108,5 +109,6 @@ fn clock_part(mut call: Call, nth: usize) -> Result<Expr> {
     if call.ty(0).class() == Class::Text {
         read_text(&mut call, 0, &[Temporal::Time]);
     }
-    call.gives(Type::SHORT, move |v| Ok(Value::integer(dates::clock_parts(instant(&v[0]).time())[nth].into())))
+    call.arguments[0] = blank_date_as_null(call.arguments[0].clone());
+    call.gives(SMALL, move |v| Ok(Value::integer(dates::clock_parts(instant(&v[0]).time())[nth].into())))
 }

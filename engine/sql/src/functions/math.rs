@@ -6,7 +6,7 @@ use apace_expr::{Arithmetic, Expr, Op, Type, Value};
 use apace_value::{Error, Result, ace};
 
 use super::Cursor::{Live, Static};
-use super::{Call, Definition, Scalar, bad_argument, integer};
+use super::{Call, Definition, SMALL, Scalar, bad_argument, integer};
 use crate::bind::{expr, typing};
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -16,7 +16,7 @@ pub const FUNCTIONS: &[Definition] = &[
         Ok(expr::call(Op::Arithmetic(Arithmetic::Remainder), call.arguments, ty))
     }),
     ("SIGN", "fi", Static, |call| {
-        call.gives(Type::SHORT, |values| Ok(Value::integer(values[0].compare(&Value::integer(0)) as i64)))
+        call.gives(SMALL, |values| Ok(Value::integer(values[0].compare(&Value::integer(0)) as i64)))
     }),
     ("PI", "", Live, |_| Ok(Expr::constant(Value::Double(PI), Type::DOUBLE))),
     ("POWER", "fi fi", Live, |call| double(call, |x, y| Ok(x.powf(y)))),

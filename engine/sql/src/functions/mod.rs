@@ -6,6 +6,7 @@ mod clock;
 mod date_parts;
 mod dates;
 mod encoding;
+pub mod group_concat;
 mod math;
 mod operators;
 mod rounding;
@@ -26,6 +27,9 @@ use crate::syntax::Name;
 
 /// The width of text whose length the statement does not tell, and the most that REPEAT and SPACE make.
 const USUAL_WIDTH: u32 = 1024;
+
+/// Most short results count as three digits in arithmetic.
+const SMALL: Type = Type::sized(FieldType::Short, 3);
 
 /// The cursor that a WHERE with the function can have.
 #[derive(Clone, Copy, PartialEq, Eq)]

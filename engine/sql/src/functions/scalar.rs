@@ -14,6 +14,7 @@ pub struct Scalar {
     row: Box<ForRow>,
     units: Option<Box<MapLanes<i64>>>,
     doubles: Option<Box<MapLanes<f64>>>,
+    takes_null: bool,
 }
 
 impl Scalar {
@@ -22,7 +23,7 @@ impl Scalar {
         name: impl Into<String>,
         row: impl for<'a> Fn(&[Value<'a>]) -> Result<Value<'a>> + Send + Sync + 'static,
     ) -> Self {
-        Self { name: name.into(), row: Box::new(row), units: None, doubles: None }
+        Self { name: name.into(), row: Box::new(row), units: None, doubles: None, takes_null: false }
     }
 
     /// See [`Function::map_units`].
@@ -32,6 +33,10 @@ impl Scalar {
 
     pub fn with_doubles(self, map: impl Fn(&mut [f64]) -> bool + Send + Sync + 'static) -> Self {
         Self { doubles: Some(Box::new(map)), ..self }
+    }
+
+    pub fn taking_null(self) -> Self {
+        Self { takes_null: true, ..self }
     }
 
     pub fn call(self, operands: Vec<Expr>, ty: Type) -> Expr {
@@ -59,9 +64,13 @@ impl Function for Scalar {
         let value = (self.row)(operands)?;
         if value.bytes().len() > ty.width as usize && !ty.kind.is_in_memo_file() {
             let detail = format!("A result of {} is longer than its {} bytes", self.name, ty.width);
-            return Err(Error::new(ace::AE_SQL_TRUNCATED, detail));
+            return Err(Error::new(ace::AE_SQL_BAD_ARGUMENT, detail));
         }
         Ok(value)
+    }
+
+    fn takes_null(&self) -> bool {
+        self.takes_null
     }
 
     fn map_units(&self) -> Option<&MapLanes<i64>> {

@@ -6,7 +6,7 @@ use apace_value::{Error, FieldType, Result, ace};
 use memchr::memmem;
 
 use super::Cursor::{Live, Static};
-use super::{Call, Definition, USUAL_WIDTH, bad_argument, derived_text, integer, varchar};
+use super::{Call, Definition, SMALL, USUAL_WIDTH, bad_argument, derived_text, integer, varchar};
 use crate::bind::{expr, literal, typing};
 
 /// The most that REPLACE makes of a memo.
@@ -21,7 +21,7 @@ pub const FUNCTIONS: &[Definition] = &[
         call.gives_count(Type::INTEGER, |values| values[0].bytes().len())
     }),
     ("BIT_LENGTH", "c", Live, |call| call.gives_count(Type::INTEGER, |values| 8 * values[0].bytes().len())),
-    ("ASCII", "c", Static, |call| call.gives_count(Type::SHORT, |v| v[0].bytes().first().map_or(0, |&b| b.into()))),
+    ("ASCII", "c", Static, |call| call.gives_count(SMALL, |v| v[0].bytes().first().map_or(0, |&b| b.into()))),
     ("CHAR CHR", "i", Live, |call| {
         call.gives(Type::sized(FieldType::Char, 1), |values| match integer(&values[0]) as u8 {
             0 => Ok(Value::Null),

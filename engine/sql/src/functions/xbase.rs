@@ -6,7 +6,7 @@ use apace_expr::{Expr, Type, Value};
 use apace_value::{Date, DateFormat, Result, parse_time};
 
 use super::Cursor::Live;
-use super::date_parts::{instant, read_instant};
+use super::date_parts::instant;
 use super::{Call, Definition, USUAL_WIDTH, bad_argument, integer, varchar};
 
 /// What STR takes without a length.
@@ -19,8 +19,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ("PADL", "c i c?", Live, |call| padded(call, Side::Left)),
     ("PADC", "c i c?", Live, |call| padded(call, Side::Both)),
     ("PADR PAD", "c i c?", Live, |call| padded(call, Side::Right)),
-    ("DTOS", "dsc", Live, |mut call| {
-        read_instant(&mut call, 0);
+    ("DTOS", "ds", Live, |call| {
         call.gives(varchar(8), |values| Ok(instant(&values[0]).date().digits().to_vec().into()))
     }),
     ("DTOC", "ds i?", Live, |call| {

@@ -1,5 +1,6 @@
 mod dialect;
 mod freshness;
+mod functions;
 mod odd_cells;
 mod planner;
 mod real_files;
