@@ -72,6 +72,14 @@ impl Catalog for Folder<'_> {
         if of_connection { self.connection.state().last_autoincrement } else { self.last_autoincrement.get() }
     }
 
+    fn folder(&self) -> Vec<u8> {
+        paths::to_client(self.connection.folder())
+    }
+
+    fn last_row_id(&self) -> Vec<u8> {
+        self.connection.state().last_row_id.clone()
+    }
+
     /// The program's name, until a statement sets another.
     fn application_id(&self) -> Vec<u8> {
         let program = || Some(path_to_bytes(std::env::current_exe().ok()?.file_name()?.as_ref()));

@@ -68,6 +68,10 @@ impl WritableCatalog for Folder<'_> {
         self.connection.state().last_autoincrement = value;
     }
 
+    fn note_row_id(&self, id: Vec<u8>) {
+        self.connection.state().last_row_id = id;
+    }
+
     fn set_application_id(&self, id: &[u8]) {
         self.connection.state().application_id = Some(id.to_vec());
     }

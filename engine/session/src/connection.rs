@@ -65,6 +65,7 @@ struct Shared {
 pub(crate) struct State {
     pub temporary: TemporaryTables,
     pub last_autoincrement: i32,
+    pub last_row_id: Vec<u8>,
     pub application_id: Option<Vec<u8>>,
 }
 

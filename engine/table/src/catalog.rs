@@ -19,6 +19,16 @@ pub trait Catalog {
         0
     }
 
+    /// The connection's, as a client spells it.
+    fn folder(&self) -> Vec<u8> {
+        Vec::new()
+    }
+
+    /// The ROWID of the row that the connection's INSERT added last.
+    fn last_row_id(&self) -> Vec<u8> {
+        Vec::new()
+    }
+
     fn application_id(&self) -> Vec<u8> {
         Vec::new()
     }
@@ -41,5 +51,6 @@ pub trait WritableCatalog {
     fn create_table(&self, name: &[u8], fields: Vec<FieldDefinition>, memo_size: u16) -> Result<Table>;
     fn drop_table(&self, name: &[u8]) -> Result<()>;
     fn note_autoincrement(&self, value: i32);
+    fn note_row_id(&self, id: Vec<u8>);
     fn set_application_id(&self, id: &[u8]);
 }

@@ -40,8 +40,10 @@ impl Binder<'_> {
         }
         let size: usize = arguments.iter().map(Expr::size).sum();
         let (date_format, now) = (self.options.date_format, *self.now.get_or_insert_with(apace_storage::local_time));
-        let call = Call { arguments, written: forms, date_format, now, name: capitals, at: name.at };
+        let call =
+            Call { catalog: self.catalog, arguments, written: forms, date_format, now, name: capitals, at: name.at };
         let (expr, cursor) = functions::call(name, call)?;
+        let expr = if functions::gives_client_text(name) { self.stored_constant(expr) } else { expr };
         self.inexpressible += usize::from(cursor == Cursor::Static);
         self.count_copies(expr.size().saturating_sub(size + 1), 1).map(|()| expr)
     }

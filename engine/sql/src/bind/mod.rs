@@ -7,7 +7,7 @@ mod from;
 mod grouping;
 pub mod literal;
 mod order;
-mod row_identity;
+pub mod row_identity;
 mod scope;
 mod select;
 mod subquery;

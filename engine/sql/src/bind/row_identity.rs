@@ -21,14 +21,19 @@ fn base64_digits(number: u32) -> [u8; DIGITS] {
     std::array::from_fn(|place| ALPHABET[(number >> (6 * (DIGITS - 1 - place)) & 63) as usize])
 }
 
-/// The part of a ROWID that all rows of the table share.
-fn table_id(table: &Table) -> Vec<u8> {
-    let path = table.file().path();
-    let parts = [path.parent().map(|folder| folder.as_os_str()), path.file_name()].map(Option::unwrap_or_default);
-    parts
-        .iter()
-        .flat_map(|part| base64_digits(crc32fast::hash(&part.to_ascii_lowercase().into_encoded_bytes())))
-        .collect()
+/// Holds the part of a ROWID that all rows of a table share.
+pub struct RowIds([[u8; DIGITS]; 2]);
+
+impl RowIds {
+    pub fn of(table: &Table) -> Self {
+        let path = table.file().path();
+        let parts = [path.parent().map(|folder| folder.as_os_str()), path.file_name()].map(Option::unwrap_or_default);
+        Self(parts.map(|part| base64_digits(crc32fast::hash(part.to_ascii_lowercase().as_encoded_bytes()))))
+    }
+
+    pub fn of_record(&self, number: u32) -> Vec<u8> {
+        [self.0[0], self.0[1], base64_digits(number)].concat()
+    }
 }
 
 /// The scan of the named table, or of the only one.
@@ -64,11 +69,9 @@ impl Binder<'_> {
 
     fn own_row_id(&mut self, scope: &mut Scope, table: Option<Name>, name: Name) -> Result<Expr> {
         let scan = scan_of(scope, table, name)?;
-        let prefix = table_id(&scope.scans[scan].table);
+        let ids = RowIds::of(&scope.scans[scan].table);
         let number = Expr::column(self.input(&mut scope.scans[scan], Input::RecordNumber), Type::LONG);
-        let function = Scalar::new("ROWID", move |values| {
-            Ok([&prefix[..], &base64_digits(values[0].units() as u32)].concat().into())
-        });
+        let function = Scalar::new("ROWID", move |values| Ok(ids.of_record(values[0].units() as u32).into()));
         self.inexpressible += 1;
         Ok(function.call(vec![number], ROW_ID))
     }

@@ -3,6 +3,7 @@
 mod cast;
 mod choice;
 mod clock;
+mod connection;
 mod date_parts;
 mod dates;
 mod encoding;
@@ -16,9 +17,9 @@ mod text;
 mod xbase;
 
 use apace_expr::{Class, Expr, Type, Value};
+use apace_table::Catalog;
 use apace_value::{DateFormat, Error, FieldType, Result, Timestamp, ace};
 
-pub use self::cast::cast;
 pub use self::operators::{Like, fold_case, to_client};
 pub use self::scalar::Scalar;
 use crate::bind::expr::is_null_literal;
@@ -44,7 +45,7 @@ pub enum Cursor {
 /// `s` timestamp, `l` logical, `b` binary, `_` any. A last `?` makes it optional, and a last `*` lets it repeat.
 type Definition = (&'static str, &'static str, Cursor, fn(Call) -> Result<Expr>);
 
-const TABLES: [&[Definition]; 12] = [
+const TABLES: [&[Definition]; 13] = [
     text::FUNCTIONS,
     choice::FUNCTIONS,
     cast::FUNCTIONS,
@@ -56,6 +57,7 @@ const TABLES: [&[Definition]; 12] = [
     search::FUNCTIONS,
     encoding::FUNCTIONS,
     xbase::FUNCTIONS,
+    connection::FUNCTIONS,
     operators::FUNCTIONS,
 ];
 
@@ -70,7 +72,8 @@ pub enum Written {
     Other,
 }
 
-pub struct Call {
+pub struct Call<'a> {
+    pub catalog: &'a dyn Catalog,
     pub arguments: Vec<Expr>,
     pub written: Vec<Written>,
     pub date_format: DateFormat,
@@ -108,6 +111,11 @@ pub fn call(name: Name, mut call: Call) -> Result<(Expr, Cursor)> {
     bind(call).map(|expr| (expr, cursor))
 }
 
+/// Whether the function gives text as the client has it, and not as the statement's tables do.
+pub fn gives_client_text(name: Name) -> bool {
+    connection::FUNCTIONS.iter().any(|definition| name.is(definition.0.as_bytes()))
+}
+
 fn letter(ty: Type) -> char {
     match ty.class() {
         Class::Text => 'c',
@@ -128,7 +136,7 @@ fn null_type(word: &str) -> Type {
     types.into_iter().find(|&ty| word.starts_with(letter(ty))).unwrap_or(Type::INTEGER)
 }
 
-impl Call {
+impl Call<'_> {
     fn ty(&self, nth: usize) -> Type {
         self.arguments[nth].ty
     }

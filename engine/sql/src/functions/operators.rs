@@ -6,7 +6,8 @@ use apace_expr::{Class, Expr, Function, Op, Pattern, Type, Value};
 use apace_value::{Charset, Error, FieldType, Result, ace};
 
 use super::Cursor::Static;
-use super::{Call, Definition, Scalar, USUAL_WIDTH, Written, cast};
+use super::cast::cast;
+use super::{Call, Definition, Scalar, USUAL_WIDTH, Written};
 
 pub(super) const FUNCTIONS: &[Definition] = &[
     ("&", "_ _", Static, |call| bits(call, Type::INTEGER, |a, b| a & b)),

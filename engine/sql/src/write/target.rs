@@ -12,6 +12,7 @@ use apace_value::{Error, FieldType as T, Result, ace};
 use super::staged::Staged;
 use crate::Options;
 use crate::bind::Context;
+use crate::bind::row_identity::RowIds;
 use crate::bind::write::{Assignment, Update, Values};
 use crate::plan::Plan;
 
@@ -21,6 +22,7 @@ const LOCK_PAUSE: Duration = Duration::from_millis(1);
 
 pub struct Target<'a> {
     cursor: Cursor,
+    row_ids: RowIds,
     tables: &'a dyn WritableCatalog,
     options: &'a Options,
     pub changed: u32,
@@ -29,13 +31,20 @@ pub struct Target<'a> {
 impl<'a> Target<'a> {
     pub fn new(table: &Table, context: &Context<'a>) -> Result<Self> {
         let tables = context.catalog.writable()?;
-        Ok(Self { cursor: tables.cursor_on(table)?, tables, options: context.options, changed: 0 })
+        Ok(Self {
+            cursor: tables.cursor_on(table)?,
+            row_ids: RowIds::of(table),
+            tables,
+            options: context.options,
+            changed: 0,
+        })
     }
 
     pub fn insert(&mut self, values: &Values, rows: &Staged) -> Result<()> {
         rows.for_each(|batch, row| {
             self.patiently(Cursor::append_record)?;
             let written = self.write(values, batch, row);
+            self.tables.note_row_id(self.row_ids.of_record(self.cursor.record_number()));
             if self.cursor.last_autoincrement() != 0 {
                 self.tables.note_autoincrement(self.cursor.last_autoincrement());
             }

@@ -79,3 +79,17 @@ fn vector_paths_agree_with_single_rows() {
     assert_eq!(folder.fault("SELECT CAST(n AS SQL_INTEGER) FROM t").0, 2236);
     assert_eq!(folder.fault("SELECT CAST(n AS SQL_NUMERIC(3,1)) FROM t").0, 2236);
 }
+
+#[test]
+fn the_deepest_calls_fit_a_small_stack() {
+    let run = || {
+        let folder = people();
+        for (before, after) in [("TRIM(BOTH 'x' FROM ", ")"), ("CAST(", " AS SQL_CHAR(4))"), ("UPPER(", ")")] {
+            let query =
+                |depth| format!("SELECT TOP 1 LENGTH({}name{}) FROM t", before.repeat(depth), after.repeat(depth));
+            assert_eq!(folder.row(&query(90)), "2");
+            assert_eq!(folder.fault(&query(5000)).0, apace_value::ace::AE_SQL_RECURSION_TOO_DEEP);
+        }
+    };
+    std::thread::Builder::new().stack_size(1 << 20).spawn(run).unwrap().join().unwrap();
+}

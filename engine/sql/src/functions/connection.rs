@@ -1,0 +1,27 @@
+//! What the connection knows.
+
+use apace_expr::{Expr, Type, Value};
+use apace_value::Result;
+
+use super::Cursor::Static;
+use super::{Definition, varchar};
+
+/// Their text is the client's.
+pub const FUNCTIONS: &[Definition] = &[
+    ("APPLICATIONID", "", Static, |call| Ok(Expr::constant(call.catalog.application_id().into(), Type::MEMO))),
+    ("DATABASE", "", Static, |call| text(call.catalog.folder(), 255)),
+    ("USER", "", Static, |_| {
+        text(std::env::var(if cfg!(windows) { "USERNAME" } else { "USER" }).unwrap_or_default().into(), 0)
+    }),
+    ("LASTROWID", "", Static, |call| text(call.catalog.last_row_id(), 19)),
+    ("LASTAUTOINC", "c", Static, |mut call| {
+        let of_connection = call.take_keyword(0, &[("CONNECTION", true), ("STATEMENT", false)])?;
+        let last = call.catalog.last_autoincrement(of_connection);
+        Ok(Expr::constant(if last == 0 { Value::Null } else { Value::integer(last.into()) }, Type::INTEGER))
+    }),
+];
+
+fn text(text: Vec<u8>, least_width: u32) -> Result<Expr> {
+    let ty = varchar(least_width.max(text.len() as u32));
+    Ok(Expr::constant(text.into(), ty))
+}
