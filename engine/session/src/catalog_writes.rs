@@ -20,10 +20,6 @@ impl WritableCatalog for Folder<'_> {
         self.cursor_on(&Self { options: TableOptions { exclusive: true, ..self.options }, ..*self }.open_table(name)?)
     }
 
-    fn open_to_index(&self, name: &[u8]) -> Result<Cursor> {
-        self.open_exclusively(name).or_else(|_| self.cursor_on(&self.open_table(name)?))
-    }
-
     fn type_of_new(&self, name: &[u8]) -> Result<TableType> {
         let taken = |code| Err(Error::new(code, format!("Table name: {}", String::from_utf8_lossy(name))));
         if is_temporary(name) {

@@ -43,8 +43,6 @@ pub trait WritableCatalog {
     /// One that can write, even if the table was opened for reading.
     fn cursor_on(&self, table: &Table) -> Result<Cursor>;
     fn open_exclusively(&self, name: &[u8]) -> Result<Cursor>;
-    /// Exclusively, unless others have the table open.
-    fn open_to_index(&self, name: &[u8]) -> Result<Cursor>;
     /// Fails if the name is taken, or no such table can be made.
     fn type_of_new(&self, name: &[u8]) -> Result<TableType>;
     /// The table is open exclusively. It never replaces another.

@@ -11,7 +11,7 @@ use super::scope::{Field, Origin, Scope};
 use super::select::Rows;
 use super::{Binder, Context, filter, with_binder};
 use crate::plan::Plan;
-use crate::syntax::{self, From, Name, NewRows, Query};
+use crate::syntax::{self, From, Kind, Name, NewRows, Query};
 
 /// The values that a statement gives to the fields of a row.
 #[derive(Clone)]
@@ -27,6 +27,8 @@ pub struct Assignment {
     pub field: usize,
     pub slot: Slot,
     pub value: Expr,
+    /// A parameter's surplus decimals are cut, where others are rounded.
+    pub is_parameter: bool,
 }
 
 /// What is done to the rows of a table that a plan finds.
@@ -69,17 +71,24 @@ pub fn insert(table: &Table, insert: &syntax::Insert, context: &Context) -> Resu
     })
 }
 
-/// The query's rows, the names of its columns, and their values as fields of that order.
-pub fn copy(query: &Query, context: &Context) -> Result<(Plan, Vec<Vec<u8>>, Values)> {
+/// A query whose columns become the fields of a new table.
+pub struct Copy {
+    pub plan: Plan,
+    /// Each name, and whether the column is nothing but a table's field.
+    pub columns: Vec<(Vec<u8>, bool)>,
+    pub values: Values,
+}
+
+pub fn copy(query: &Query, context: &Context) -> Result<Copy> {
     with_binder(context, |binder| {
-        let Rows { plan, outputs, .. } = binder.query_rows(query)?;
-        let fields = outputs.iter().enumerate().map(|(field, output)| Assignment {
-            field,
-            slot: binder.new_slot(),
-            value: Expr::column(output.slot, output.ty),
-        });
-        let fields = fields.collect();
-        Ok((plan, outputs.into_iter().map(|output| output.name).collect(), binder.values(fields, None)))
+        let clauses = binder.clauses(&query.selects[0], if query.selects.len() == 1 { query.order } else { &[] })?;
+        let are_fields: Vec<bool> = clauses.columns.iter().map(|column| column.field.is_some()).collect();
+        let Rows { plan, outputs, .. } =
+            if query.selects.len() == 1 { binder.limited_rows(clauses, query)? } else { binder.query_rows(query)? };
+        let values = outputs.iter().map(|output| Expr::column(output.slot, output.ty));
+        let fields = values.enumerate().map(|(field, value)| binder.in_new_slot(field, value)).collect();
+        let columns = outputs.into_iter().map(|output| output.name).zip(are_fields).collect();
+        Ok(Copy { plan, columns, values: binder.values(fields, None) })
     })
 }
 
@@ -137,6 +146,10 @@ impl Binder<'_> {
         Values { fields, is_deleted, charset: self.charset() }
     }
 
+    fn in_new_slot(&mut self, field: usize, value: Expr) -> Assignment {
+        Assignment { field, slot: self.new_slot(), value, is_parameter: false }
+    }
+
     fn listed_rows(&mut self, scope: &mut Scope, table: &Table, insert: &syntax::Insert) -> Result<Vec<Values>> {
         let (fields, is_deleted) = (inserted_fields(table, insert)?, insert.is_deleted.then_some(true));
         let rows = match insert.rows {
@@ -168,11 +181,8 @@ impl Binder<'_> {
         read.dedup();
         let mut seen = Vec::new();
         for field in read {
-            seen.push(Assignment {
-                field,
-                slot: self.new_slot(),
-                value: self.copy_of(scope, Field { scan, index: field }),
-            });
+            let value = self.copy_of(scope, Field { scan, index: field });
+            seen.push(self.in_new_slot(field, value));
         }
         let number = self.input(&mut scope.scans[scan], Input::RecordNumber);
         Ok(Update { table, number, seen, values: self.values(fields, change.is_deleted) })
@@ -186,7 +196,9 @@ impl Binder<'_> {
         written: &syntax::Expr,
     ) -> Result<Assignment> {
         let value = self.expr(scope, written, Place::Row)?;
-        self.assignment(table, field, value).map_err(|error| error.at(written.at))
+        let value = self.adapted(written, value, field_type(&table.layout().fields[field]))?;
+        let assignment = self.assignment(table, field, value).map_err(|error| error.at(written.at))?;
+        Ok(Assignment { is_parameter: matches!(written.kind, Kind::Parameter(_)), ..assignment })
     }
 
     fn assignment(&mut self, table: &Table, field: usize, value: Expr) -> Result<Assignment> {
@@ -199,7 +211,7 @@ impl Binder<'_> {
             let detail = format!("Column {name} is of type {:?}, and cannot take this {:?}", ty.kind, given.kind);
             Error::new(error.code(), detail)
         })?;
-        Ok(Assignment { field, slot: self.new_slot(), value })
+        Ok(self.in_new_slot(field, value))
     }
 }
 

@@ -66,19 +66,18 @@ impl<'a> Parser<'a> {
         let is_unique = self.accept("UNIQUE")?;
         let name = self.expect("INDEX").and_then(|()| self.name("an index"))?;
         let table = self.expect("ON").and_then(|()| self.table_name())?;
-        let mut is_descending = false;
-        let columns = self.enclosed(|parser| {
-            let column = parser.name("a column")?;
-            is_descending |= !parser.accept("ASC")? && parser.accept("DESC")?;
-            Ok(column)
-        })?;
-        let mut index = Index { name, columns, is_unique, is_descending, is_candidate: false, file: None };
+        let columns =
+            self.enclosed(|parser| Ok((parser.name("a column")?, !parser.accept("ASC")? && parser.accept("DESC")?)))?;
+        let mut index = Index { name, columns, is_unique, is_candidate: false };
         loop {
             match () {
                 () if self.accept("CANDIDATE")? => index.is_candidate = true,
                 // Only an ADT's index has a choice of page sizes.
                 () if self.accept("PAGESIZE")? => _ = self.count()?,
-                () if self.accept("IN")? => index.file = Some(self.expect("FILE").and_then(|()| self.table_name())?),
+                () if self.token.is("IN") => {
+                    self.expect_all(&["IN", "FILE"]).and_then(|()| self.table_name())?;
+                    return Err(Error::new(ace::AE_FREE_TABLE, "IN FILE needs a data dictionary. Use sp_CreateIndex."));
+                }
                 () if self.token.is("CONTENT") => {
                     return Err(Error::new(ace::AE_NOT_IMPLEMENTED, "A full text index.").at(self.token.at));
                 }

@@ -113,7 +113,7 @@ fn create_index(given: &[Value], context: &Context) -> Result<()> {
             format!("An index with collation {}.", collation.escape_ascii()),
         ));
     }
-    let mut cursor = context.catalog.writable()?.open_to_index(table_name(given)?)?;
+    let mut cursor = context.catalog.writable()?.open_exclusively(table_name(given)?)?;
     let has = |bit: u32| given[5].units() as u32 & bit != 0;
     let (file, is_ntx) = (text(&given[1]), cursor.own_table()?.options().table_type == TableType::Ntx);
     let options = IndexOptions {

@@ -91,11 +91,10 @@ pub struct ColumnDesign<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Index<'a> {
     pub name: Name<'a>,
-    pub columns: &'a [Name<'a>],
+    /// Each with whether it is DESC.
+    pub columns: &'a [(Name<'a>, bool)],
     pub is_unique: bool,
-    pub is_descending: bool,
     pub is_candidate: bool,
-    pub file: Option<Name<'a>>,
 }
 
 /// `EXECUTE PROCEDURE`.

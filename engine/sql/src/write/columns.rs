@@ -64,11 +64,13 @@ pub fn defined(column: &ColumnDesign, table_type: TableType) -> Result<FieldDefi
     })
 }
 
-/// A field that holds every value of the type.
-pub fn holding(name: &[u8], ty: Type, table_type: TableType) -> FieldDefinition {
+/// A field for values of the type. `is_field` if they come straight from another field.
+pub fn holding(name: &[u8], ty: Type, is_field: bool, table_type: TableType) -> FieldDefinition {
     let is_visual = matches!(table_type, TableType::Vfp | TableType::Adt);
     let (kind, length, decimals) = match ty.kind {
-        T::Numeric => (T::Numeric, ty.width + 1 + u32::from(ty.scale > 0), ty.scale.into()),
+        T::Numeric if ty.scale == 0 => (T::Numeric, ty.width, 0),
+        // A computed fraction gets a place for its sign too.
+        T::Numeric => (T::Numeric, ty.width + 2 - u32::from(is_field), ty.scale.into()),
         T::LongLong | T::RowVersion => (T::Numeric, 20, 0),
         T::Short | T::AutoInc => (T::Integer, 0, 0),
         T::Double => (T::Double, 0, DOUBLE_DECIMALS),

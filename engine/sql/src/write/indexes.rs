@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use apace_storage::{Field, find_path, path_from_bytes, path_to_bytes};
+use apace_storage::{Field, path_from_bytes, path_to_bytes};
 use apace_table::{Cursor, IndexOptions, NewIndex, Table, TableType};
 use apace_value::{Error, FieldType as T, Result, ace};
 
@@ -18,19 +18,13 @@ pub fn create(cursor: &mut Cursor, index: &Index) -> Result<()> {
         let detail = format!("Index {name} needs a name of 1 to {LONGEST_TAG_NAME} letters, digits and underscores");
         return Err(Error::new(ace::AE_SQL_BAD_INDEX_NAME, detail).at(name.at));
     }
-    let expression = key_expression(&table, index.columns)?;
-    let file = index.file.or(is_ntx.then_some(name)).map_or_else(PathBuf::new, |file| path_from_bytes(file.text));
-    if index.file.is_some() || is_ntx {
-        let beside = table.file().path().with_file_name(&file);
-        let path =
-            if file.extension().is_some() { beside } else { beside.with_extension(if is_ntx { "ntx" } else { "cdx" }) };
-        // Opening it refuses a file that is no index, which the new one would replace.
-        find_path(&path).map(|path| cursor.open_index(&path)).transpose()?;
-    }
+    let is_descending = index.columns.iter().all(|&(_, is_descending)| is_descending);
+    let expression = key_expression(&table, index.columns, is_descending)?;
+    let file = if is_ntx { path_from_bytes(name.text) } else { PathBuf::new() };
     if cursor.orders().any(|open| name.is(open.order.name())) {
         return Err(Error::new(ace::AE_INDEX_EXISTS, format!("The table has an index {name}")).at(name.at));
     }
-    let Index { is_unique, is_descending, is_candidate, .. } = *index;
+    let Index { is_unique, is_candidate, .. } = *index;
     let options = IndexOptions { is_compound: !is_ntx, is_unique, is_descending, is_candidate, is_custom: false };
     let new =
         NewIndex { file: &file, tag: name.text, expression: &expression, condition: b"", while_true: b"", options };
@@ -40,7 +34,8 @@ pub fn create(cursor: &mut Cursor, index: &Index) -> Result<()> {
 pub fn create_key(cursor: &mut Cursor, name: Option<Name>, columns: &[Name]) -> Result<()> {
     let usual = key_name(cursor.own_table()?);
     let name = name.unwrap_or(Name { text: &usual, at: 0 });
-    create(cursor, &Index { name, columns, is_unique: false, is_descending: false, is_candidate: true, file: None })
+    let columns: Vec<_> = columns.iter().map(|&column| (column, false)).collect();
+    create(cursor, &Index { name, columns: &columns, is_unique: false, is_candidate: true })
 }
 
 /// `None` is the primary key that was given no name.
@@ -63,21 +58,31 @@ fn is_plain(name: &[u8]) -> bool {
 }
 
 /// Built from the table's own field names, never from the statement's text.
-fn key_expression(table: &Table, columns: &[Name]) -> Result<Vec<u8>> {
-    let part = |&column: &Name| {
-        let Field { name, kind, .. } = &table.layout().fields[field_named(table, column)?];
-        let name = table.charset().to_client(name);
-        let around: Option<[&[u8]; 2]> = match kind {
-            _ if kind.is_in_memo_file() || !is_plain(&name) => None,
-            _ if columns.len() == 1 || table.options().table_type == TableType::Vfp => Some([b"", b""]),
-            T::Char | T::NChar => Some([b"", b""]),
-            T::Date | T::CompactDate => Some([b"DtoS(", b")"]),
-            T::Logical => Some([b"IIF(", b",\"T\",\"F\")"]),
-            _ => None,
-        };
-        let unfit = || Error::new(ace::AE_SQL_BAD_INDEX_EXPRESSION, format!("Column {column} cannot be in this index"));
-        around.map(|[before, after]| [before, &name, after].concat()).ok_or_else(|| unfit().at(column.at))
+fn key_expression(table: &Table, columns: &[(Name, bool)], is_descending: bool) -> Result<Vec<u8>> {
+    let unfit = |column: Name| {
+        Error::new(ace::AE_SQL_BAD_INDEX_EXPRESSION, format!("Column {column} cannot be in this index")).at(column.at)
     };
-    let joint = if table.options().table_type == TableType::Vfp { b';' } else { b'+' };
-    Ok(columns.iter().map(part).collect::<Result<Vec<_>>>()?.join(&joint))
+    let (mut names, mut texts) = (Vec::new(), Vec::new());
+    for &(column, descends) in columns {
+        let Field { name, kind, .. } = &table.layout().fields[field_named(table, column)?];
+        let name = table.charset().to_client(name).into_owned();
+        if kind.is_in_memo_file() || !is_plain(&name) {
+            return Err(unfit(column));
+        }
+        let text = match kind {
+            T::Char | T::NChar => Ok(name.clone()),
+            T::Date | T::CompactDate => Ok([b"DtoS(", &name[..], b")"].concat()),
+            T::Logical => Ok([b"IIF(", &name[..], b",'T','F')"].concat()),
+            _ => Err(unfit(column)),
+        };
+        let directed =
+            |part: Vec<u8>| if descends == is_descending { part } else { [b"Descend(", &part[..], b")"].concat() };
+        texts.push(text.map(directed));
+        names.push(directed(name));
+    }
+    match texts.into_iter().collect::<Result<Vec<_>>>() {
+        Ok(texts) if columns.len() > 1 => Ok(texts.join(&b'+')),
+        Err(error) if columns.len() > 1 && table.options().table_type != TableType::Vfp => Err(error),
+        _ => Ok(names.join(&b';')),
+    }
 }

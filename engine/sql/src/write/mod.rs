@@ -34,7 +34,7 @@ pub fn run(statement: &Write, context: &Context) -> Result<Outcome> {
         Write::CreateTable(table, design) => define::create(table, design, tables)?,
         Write::AlterTable(table, design) => define::alter(table, design, context)?,
         Write::DropTable(table) => tables.drop_table(table.text)?,
-        Write::CreateIndex(table, ref index) => indexes::create(&mut tables.open_to_index(table.text)?, index)?,
+        Write::CreateIndex(table, ref index) => indexes::create(&mut tables.open_exclusively(table.text)?, index)?,
         Write::DropIndex { table, index } => indexes::remove(&mut tables.open_exclusively(table.text)?, Some(index))?,
     }
     Ok(Outcome::default())
@@ -52,11 +52,13 @@ fn insert(name: Name, insert: &Insert, context: &Context) -> Result<u32> {
 
 /// After a failure there is no new table.
 fn select_into(name: Name, query: &Query, context: &Context) -> Result<Cursor> {
-    let (plan, names, values) = bind::write::copy(query, context)?;
+    let bind::write::Copy { plan, columns, values } = bind::write::copy(query, context)?;
     let (rows, tables) = (Staged::for_insert(Some(plan), &values)?, context.catalog.writable()?);
     let table_type = tables.type_of_new(name.text)?;
-    let fields =
-        values.fields.iter().zip(&names).map(|(value, name)| columns::holding(name, rows.type_of(value), table_type));
+    let field = |(value, (name, is_field)): (_, &(Vec<u8>, bool))| {
+        columns::holding(name, rows.type_of(value), *is_field, table_type)
+    };
+    let fields = values.fields.iter().zip(&columns).map(field);
     let filled = Target::new(&tables.create_table(name.text, columns::renamed_apart(fields.collect()), 0)?, context);
     filled.and_then(|mut target| target.insert(&values, &rows)).inspect_err(|_| _ = tables.drop_table(name.text))?;
     Cursor::for_table(context.catalog.open_table(name.text)?, true)

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use apace_columns::{Batch, TableScan, cell_value, check_watch, field_type};
 use apace_expr::{Class, Value, trim_blanks};
 use apace_table::{Cursor, Input, Table, WritableCatalog};
-use apace_value::{Error, FieldType as T, Result, ace};
+use apace_value::{Decimal, Error, FieldType as T, Result, ace};
 
 use super::staged::Staged;
 use crate::Options;
@@ -143,12 +143,25 @@ impl<'a> Target<'a> {
             {
                 self.cursor.set(nth, Input::Field(&values.charset.to_client(text)), dates)
             }
+            Value::Number(number) if assignment.is_parameter && kind == T::Numeric => self.store_cut(nth, *number),
             _ if is_blank => self.cursor.set(nth, Input::Empty, dates),
             _ => self.cursor.set_value(nth, value).map_err(|error| match error.code() {
                 ace::AE_VALUE_OVERFLOW if kind == T::Numeric => Error::new(ace::AE_SQL_OUT_OF_RANGE, error.detail()),
                 _ => error,
             }),
         }
+    }
+
+    fn store_cut(&mut self, field: usize, number: Decimal) -> Result<()> {
+        let scale = number.scale.min(self.cursor.layout().fields[field].decimals as u8);
+        let cut = Value::Number(number.cut_to(scale).map_or(number, |units| Decimal::new(units, scale)));
+        self.cursor
+            .set_value(field, &cut)
+            .map_err(|error| Error::new(ace::AE_SQL_ARITHMETIC_OVERFLOW, error.detail()))?;
+        if cut.compare(&Value::Number(number)).is_eq() {
+            return Ok(());
+        }
+        Err(Error::new(ace::AE_DATA_TRUNCATED, format!("{number} has more than the column's {scale} decimals")))
     }
 
     fn patiently(&mut self, lock: fn(&mut Cursor) -> Result<()>) -> Result<()> {

@@ -1,0 +1,133 @@
+//! What the recorded cases cannot show about SQL that writes: other processes, private files and hostile names.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::{env, thread};
+
+use apace_session::{ConnectOptions, Connection, FieldText, Statement, TableOptions, TableType, Trim, paths};
+use apace_value::{Result, ace};
+use tempfile::TempDir;
+
+const FOLDER_VARIABLE: &str = "APACE_TEST_COUNTER_FOLDER";
+const ROUNDS: usize = 150;
+
+fn connect(folder: &Path, table_type: TableType) -> Statement {
+    let tables = TableOptions { table_type, ..Default::default() };
+    Connection::open(ConnectOptions { path: paths::to_client(folder), tables, ..Default::default() })
+        .unwrap()
+        .statement()
+}
+
+/// The first column of the last statement's rows.
+fn run(statement: &mut Statement, text: &str) -> Result<Vec<String>> {
+    statement.prepare(text.as_bytes())?;
+    let (Some(mut cursor), mut values) = (statement.execute()?, Vec::new()) else { return Ok(Vec::new()) };
+    while !cursor.is_at_eof() {
+        let (FieldText::Text(text) | FieldText::Binary(text)) = cursor.get_field(0, Trim::Both)?;
+        values.push(String::from_utf8_lossy(text).into_owned());
+        cursor.rows()?.skip(1)?;
+    }
+    Ok(values)
+}
+
+fn count_up(folder: &Path) {
+    let mut statement = connect(folder, TableType::Cdx);
+    for _ in 0..ROUNDS {
+        run(&mut statement, "UPDATE t SET n = n + 1").unwrap();
+        run(&mut statement, "UPDATE t SET m = m + 'x' WHERE id = 2").unwrap();
+        run(&mut statement, "MERGE t ON id = 1 WHEN MATCHED THEN UPDATE SET n = n + 1").unwrap();
+    }
+}
+
+#[test]
+fn updates_from_two_processes_add_up() {
+    if let Some(folder) = env::var_os(FOLDER_VARIABLE) {
+        return count_up(folder.as_ref());
+    }
+    let folder = TempDir::new().unwrap();
+    let mut statement = connect(folder.path(), TableType::Cdx);
+    let setup = "CREATE TABLE t (id INTEGER, n NUMERIC(6,0), m MEMO); CREATE INDEX n ON t (n);
+        INSERT INTO t VALUES (1, 0, 'x'), (2, 0, 'x')";
+    run(&mut statement, setup).unwrap();
+    let start = || {
+        let mut again = Command::new(env::current_exe().unwrap());
+        again.arg("updates_from_two_processes_add_up").env(FOLDER_VARIABLE, folder.path());
+        again.stdout(Stdio::null()).spawn().unwrap()
+    };
+    for mut other in [start(), start()] {
+        assert!(other.wait().unwrap().success());
+    }
+    assert_eq!(run(&mut statement, "SELECT n FROM t").unwrap(), [4 * ROUNDS, 2 * ROUNDS].map(|n| n.to_string()));
+    assert_eq!(run(&mut statement, "SELECT m FROM t WHERE id = 2").unwrap(), ["x".repeat(2 * ROUNDS + 1)]);
+}
+
+#[test]
+fn a_row_is_claimed_by_one_user_only() {
+    let folder = TempDir::new().unwrap();
+    let rows = vec!["(0)"; ROUNDS].join(",");
+    let setup = format!("CREATE TABLE t (owner NUMERIC(1,0)); INSERT INTO t VALUES {rows}");
+    run(&mut connect(folder.path(), TableType::Cdx), &setup).unwrap();
+    let claim = |user: u32| {
+        let mut statement = connect(folder.path(), TableType::Cdx);
+        run(&mut statement, &format!("UPDATE t SET owner = {user} WHERE owner = 0")).unwrap();
+        statement.changed_rows().unwrap() as usize
+    };
+    let claimed: usize = thread::scope(|scope| {
+        [1, 2, 3].map(|user| scope.spawn(move || claim(user))).map(|user| user.join().unwrap()).iter().sum()
+    });
+    assert_eq!(claimed, ROUNDS);
+}
+
+#[test]
+fn temporary_tables_go_with_their_connection() {
+    let folder = TempDir::new().unwrap();
+    let mut statement = connect(folder.path(), TableType::Adt);
+    statement.prepare(b"SELECT 1 a INTO [#../t] FROM system.iota").unwrap();
+    let file = statement.execute().unwrap().unwrap().path().to_owned();
+    assert!(file.exists());
+    drop(statement);
+    assert!(!file.parent().unwrap().exists());
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn names_stay_names() {
+    let folder = TempDir::new().unwrap();
+    let mut statement = connect(folder.path(), TableType::Cdx);
+    run(&mut statement, "CREATE TABLE t (a CHAR(1), b CHAR(1))").unwrap();
+    for (text, code) in [
+        ("CREATE TABLE u ([a,C,1;b] CHAR(1))", ace::AE_INVALID_FIELDDEF),
+        ("ALTER TABLE t ADD [c,C,1;d] CHAR(1)", ace::AE_INVALID_FIELDDEF),
+        ("ALTER TABLE t DROP [a;]", ace::AE_INVALID_EXPRESSION),
+        ("CREATE INDEX k ON t ([a+b])", ace::AE_SQL_COLUMN_NOT_FOUND),
+        ("CREATE INDEX [../k] ON t (a)", ace::AE_SQL_BAD_INDEX_NAME),
+    ] {
+        assert_eq!(run(&mut statement, text).unwrap_err().code(), code, "{text}");
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_statement_that_only_reads_changes_nothing() {
+    let folder = TempDir::new().unwrap();
+    let mut statement = connect(folder.path(), TableType::Cdx);
+    run(&mut statement, "CREATE TABLE t (a CHAR(1)); INSERT INTO t VALUES ('x')").unwrap();
+    statement.only_reads = true;
+    for text in [
+        "UPDATE t SET a = 'y'",
+        "DROP TABLE t",
+        "SELECT a INTO u FROM t",
+        "EXECUTE PROCEDURE sp_ZapTable('t')",
+        "EXECUTE IMMEDIATE 'DELETE FROM t'",
+    ] {
+        assert_eq!(run(&mut statement, text).unwrap_err().code(), ace::AE_TABLE_READONLY, "{text}");
+    }
+    assert_eq!(run(&mut statement, "SELECT a FROM t").unwrap(), ["x"]);
+}
+
+#[test]
+fn an_adt_table_is_refused() {
+    let folder = TempDir::new().unwrap();
+    let created = run(&mut connect(folder.path(), TableType::Adt), "CREATE TABLE t (a INTEGER)");
+    assert_eq!(created.unwrap_err().code(), ace::AE_NOT_IMPLEMENTED);
+}
