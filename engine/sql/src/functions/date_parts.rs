@@ -5,7 +5,7 @@ use apace_expr::{Class, Expr, Type, Value};
 use apace_value::{Date, Error, MILLISECONDS_A_DAY, Result, Timestamp, ace};
 
 use super::Cursor::{Live, Static};
-use super::{Call, Definition, SMALL, Scalar, varchar};
+use super::{Bind, Call, Definition, SMALL, Scalar, varchar};
 use crate::bind::literal;
 use crate::blanks::blank_date_as_null;
 use crate::syntax::Temporal;
@@ -27,7 +27,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ("SECOND", "tsc", Live, |call| clock_part(call, 2)),
     ("FRAC_SECOND", "tsc", Static, |call| clock_part(call, 3)),
     ("EXTRACT", "c sdtc", Static, |mut call| {
-        let parts: [(_, fn(Call) -> Result<Expr>); 6] = [
+        let parts: [(_, Bind); 6] = [
             ("YEAR", |call| date_part(call, Type::SHORT, dates::year)),
             ("MONTH", |call| date_part(call, Type::SHORT, dates::month)),
             ("DAY", |call| date_part(call, Type::SHORT, dates::day)),

@@ -43,7 +43,8 @@ pub enum Cursor {
 ///
 /// Each argument is a word of the types that it takes: `c` text, `i` exact number, `f` double, `d` date, `t` time,
 /// `s` timestamp, `l` logical, `b` binary, `_` any. A last `?` makes it optional, and a last `*` lets it repeat.
-type Definition = (&'static str, &'static str, Cursor, fn(Call) -> Result<Expr>);
+type Definition = (&'static str, &'static str, Cursor, Bind);
+type Bind = fn(Call) -> Result<Expr>;
 
 const TABLES: [&[Definition]; 13] = [
     text::FUNCTIONS,
