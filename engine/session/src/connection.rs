@@ -145,6 +145,11 @@ impl Connection {
     pub fn open_table(&self, request: &OpenRequest) -> Result<Cursor> {
         let OpenRequest { name, alias, options } = *request;
         request.check_alias()?;
+        let temporary = self.state().temporary.find(name);
+        if let Ok((path, table_type)) = temporary {
+            let options = TableOptions { table_type, ..options };
+            return Cursor::for_table(self.clone(), open_file(&path, &options)?, alias, options);
+        }
         let settings = self.settings()?;
         let mut places = paths::candidates(name, &settings)?;
         if !(settings.respects_rights && options.checks_rights) {

@@ -47,28 +47,15 @@ pub struct Merge {
     pub on: Expr,
     /// It sets nothing if the statement has no WHEN MATCHED.
     pub update: Update,
-    /// Over the source's rows.
-    pub inserts: Vec<Values>,
+    /// For each source row without a match.
+    pub inserts: Vec<Insertion>,
 }
 
 /// Rows, and what to store for each. Without a plan there is one row.
 pub type Insertion = (Option<Plan>, Values);
 
 pub fn insert(table: &Table, insert: &syntax::Insert, context: &Context) -> Result<Vec<Insertion>> {
-    with_binder(context, |binder| {
-        let mut scope = Scope { is_bare: true, ..Default::default() };
-        let NewRows::Query(query) = insert.rows else {
-            return Ok(binder.listed_rows(&mut scope, table, insert)?.into_iter().map(|row| (None, row)).collect());
-        };
-        let (fields, rows) = (inserted_fields(table, insert)?, binder.query_rows(query)?);
-        let mut assignments = Vec::new();
-        for (nth, (&field, output)) in fields.iter().zip(&rows.outputs).enumerate() {
-            let value = constant_in(&rows, nth).unwrap_or(Expr::column(output.slot, output.ty));
-            assignments.push(binder.assignment(table, field, value)?);
-        }
-        check_count(fields.len(), rows.outputs.len())?;
-        Ok(vec![(Some(rows.plan), binder.values(assignments, insert.is_deleted.then_some(true)))])
-    })
+    with_binder(context, |binder| binder.insertions(&mut Scope { is_bare: true, ..Default::default() }, table, insert))
 }
 
 /// A query whose columns become the fields of a new table.
@@ -135,7 +122,7 @@ pub fn merge(merge: &syntax::Merge, context: &Context) -> Result<Merge> {
         let update = binder.update(&mut scope, scan, &[merge.table, shown], &change)?;
         scope.relations.remove(0);
         scope.is_bare = true;
-        let inserts = merge.unmatched.map(|insert| binder.listed_rows(&mut scope, &update.table, &insert));
+        let inserts = merge.unmatched.map(|insert| binder.insertions(&mut scope, &update.table, &insert));
         let inserts = inserts.transpose()?.unwrap_or_default();
         Ok(Merge { source: binder.source(&scope), target: target.plan(&scope.scans), on, update, inserts })
     })
@@ -150,18 +137,26 @@ impl Binder<'_> {
         Assignment { field, slot: self.new_slot(), value, is_parameter: false }
     }
 
-    fn listed_rows(&mut self, scope: &mut Scope, table: &Table, insert: &syntax::Insert) -> Result<Vec<Values>> {
+    fn insertions(&mut self, scope: &mut Scope, table: &Table, insert: &syntax::Insert) -> Result<Vec<Insertion>> {
         let (fields, is_deleted) = (inserted_fields(table, insert)?, insert.is_deleted.then_some(true));
         let rows = match insert.rows {
-            NewRows::Default => return Ok(vec![self.values(Vec::new(), is_deleted)]),
+            NewRows::Default => return Ok(vec![(None, self.values(Vec::new(), is_deleted))]),
             NewRows::Values(rows) => rows,
-            NewRows::Query(_) => return Err(Error::new(ace::AE_NOT_IMPLEMENTED, "A SELECT as MERGE's INSERT.")),
+            NewRows::Query(query) => {
+                let (rows, mut assignments) = (self.query_rows(query)?, Vec::new());
+                for (nth, (&field, output)) in fields.iter().zip(&rows.outputs).enumerate() {
+                    let value = constant_in(&rows, nth).unwrap_or(Expr::column(output.slot, output.ty));
+                    assignments.push(self.assignment(table, field, value)?);
+                }
+                check_count(fields.len(), rows.outputs.len())?;
+                return Ok(vec![(Some(rows.plan), self.values(assignments, is_deleted))]);
+            }
         };
         let row = |row: &&[Option<syntax::Expr>]| {
             check_count(fields.len(), row.len())?;
             let given = fields.iter().zip(*row).filter_map(|(&field, value)| Some((field, value.as_ref()?)));
             let fields = given.map(|(field, value)| self.written_value(scope, table, field, value));
-            fields.collect::<Result<_>>().map(|fields| self.values(fields, is_deleted))
+            fields.collect::<Result<_>>().map(|fields| (None, self.values(fields, is_deleted)))
         };
         rows.iter().map(row).collect()
     }
@@ -239,7 +234,7 @@ fn scan_of(scope: &Scope, name: Name) -> Result<usize> {
     let scan = |(_, origin): &(_, Origin)| if let Origin::Field(field) = origin { Some(field.scan) } else { None };
     let columns = scope.relation(name).map_or(&[][..], |relation| &relation.columns);
     let only = columns.first().and_then(scan).filter(|&first| columns.iter().all(|column| scan(column) == Some(first)));
-    only.ok_or_else(|| Error::new(ace::AE_SQL_BAD_TABLE_NAME, format!("{name} cannot be changed")).at(name.at))
+    only.ok_or_else(|| Error::new(ace::AE_TABLE_READONLY, format!("{name} cannot be changed")).at(name.at))
 }
 
 pub fn field_named(table: &Table, name: Name) -> Result<usize> {

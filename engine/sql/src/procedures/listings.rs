@@ -53,16 +53,18 @@ pub fn tables(given: &[Value], context: &Context) -> Result<Listing> {
     let is_table = |kind: &[u8]| matches!(kind.trim_ascii(), b"" | b"%" | b"TABLE" | b"'TABLE'");
     let (folder, mut names) = context.catalog.table_files()?;
     names.retain(|name| kinds.split(|byte| b",;".contains(byte)).any(is_table) && is_table_like(name, &given[2]));
-    let row = |name: Vec<u8>| vec![folder.clone().into(), word(""), name.into(), word("TABLE"), Value::Null];
+    let row = |name: Vec<u8>| vec![folder.clone().into(), Value::Null, name.into(), word("TABLE"), Value::Null];
     Ok(Listing { columns: &TABLES, rows: names.into_iter().map(row).collect() })
 }
 
 pub fn columns(given: &[Value], context: &Context) -> Result<Listing> {
     let ((folder, mut names), wanted) = (context.catalog.table_files()?, text(&given[2]));
     names.retain(|name| is_table_like(name, &given[2]));
-    // A table's exact name is no pattern, and is shown as it was given.
-    if wanted.starts_with(b"#") || names.iter().any(|name| stem(name).eq_ignore_ascii_case(wanted)) {
+    // A table's exact name is no pattern.
+    if wanted.starts_with(b"#") {
         names = vec![wanted.to_vec()];
+    } else if names.iter().any(|name| stem(name).eq_ignore_ascii_case(wanted)) {
+        names.retain(|name| stem(name).eq_ignore_ascii_case(wanted));
     }
     let mut rows = Vec::new();
     for name in names {
@@ -71,7 +73,7 @@ pub fn columns(given: &[Value], context: &Context) -> Result<Listing> {
         for (nth, field) in table.layout().fields.iter().enumerate() {
             let column = table.charset().to_client(&field.name).into_owned();
             if is_like(&column, &given[3]) {
-                let mut row = vec![folder.clone().into(), word(""), name.clone().into(), column.into()];
+                let mut row = vec![folder.clone().into(), word(""), stem(&name).to_vec().into(), column.into()];
                 row.extend(described(field, nth, table.layout().blank_is_null));
                 rows.push(row);
             }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use apace_columns::{Batch, Column, Spool};
 use apace_expr::{Slot, Type, Value};
 use apace_storage::path_from_bytes;
-use apace_table::{IndexOptions, NewIndex, TableType};
+use apace_table::{IndexOptions, NewIndex};
 use apace_value::{Charset, Error, Result, ace};
 
 use crate::bind::{self, Context};
@@ -115,15 +115,14 @@ fn create_index(given: &[Value], context: &Context) -> Result<()> {
     }
     let mut cursor = context.catalog.writable()?.open_exclusively(table_name(given)?)?;
     let has = |bit: u32| given[5].units() as u32 & bit != 0;
-    let (file, is_ntx) = (text(&given[1]), cursor.own_table()?.options().table_type == TableType::Ntx);
     let options = IndexOptions {
-        is_compound: has(ace::ADS_COMPOUND) || file.is_empty() && !is_ntx,
+        is_compound: has(ace::ADS_COMPOUND),
         is_unique: has(ace::ADS_UNIQUE),
         is_descending: has(ace::ADS_DESCENDING),
         is_custom: has(ace::ADS_CUSTOM),
         is_candidate: has(ace::ADS_CANDIDATE),
     };
     let [tag, expression, condition] = [2, 3, 4].map(|nth| text(&given[nth]));
-    let file = &path_from_bytes(file);
+    let file = &path_from_bytes(text(&given[1]));
     cursor.create_index(&NewIndex { file, tag, expression, condition, while_true: b"", options }).map(drop)
 }

@@ -78,11 +78,14 @@ fn apply(merge: &Merge, updates: bool, source: Plan, target: &mut Target) -> Res
     let sides = [source, merge.target.clone()];
     let is_unmatched = Expr::call(Op::IsNull, vec![Expr::column(merge.update.number, Type::LONG)], Type::LOGICAL);
     let unmatched = Plan::LeftJoin(sides.clone().into(), merge.on.clone()).filter(Some(is_unmatched));
-    let new_rows = merge.inserts.iter().map(|values| Staged::for_insert(Some(unmatched.clone()), values));
+    let new_rows = merge.inserts.iter().map(|(query, values)| {
+        let rows = query.iter().fold(unmatched.clone(), |rows, query| Plan::Product(vec![rows, query.clone()]));
+        Staged::for_insert(Some(rows), values)
+    });
     let new_rows = new_rows.collect::<Result<Vec<_>>>()?;
     if updates {
         let matched = Plan::Product(sides.into()).filter(Some(merge.on.clone()));
         target.update(&matched, &merge.update, &Staged::for_update(matched.clone(), &merge.update)?)?;
     }
-    merge.inserts.iter().zip(&new_rows).try_for_each(|(values, rows)| target.insert(values, rows))
+    merge.inserts.iter().zip(&new_rows).try_for_each(|((_, values), rows)| target.insert(values, rows))
 }
