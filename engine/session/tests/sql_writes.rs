@@ -61,21 +61,28 @@ fn updates_from_two_processes_add_up() {
     assert_eq!(run(&mut statement, "SELECT m FROM t WHERE id = 2").unwrap(), ["x".repeat(2 * ROUNDS + 1)]);
 }
 
-#[test]
-fn a_row_is_claimed_by_one_user_only() {
+/// How many rows three users change in all, who run the statement at once.
+fn claimed_by_three(text: &str) -> usize {
     let folder = TempDir::new().unwrap();
     let rows = vec!["(0)"; ROUNDS].join(",");
     let setup = format!("CREATE TABLE t (owner NUMERIC(1,0)); INSERT INTO t VALUES {rows}");
     run(&mut connect(folder.path(), TableType::Cdx), &setup).unwrap();
-    let claim = |user: u32| {
+    let claim = || {
         let mut statement = connect(folder.path(), TableType::Cdx);
-        run(&mut statement, &format!("UPDATE t SET owner = {user} WHERE owner = 0")).unwrap();
+        run(&mut statement, text).unwrap();
         statement.changed_rows().unwrap() as usize
     };
-    let claimed: usize = thread::scope(|scope| {
-        [1, 2, 3].map(|user| scope.spawn(move || claim(user))).map(|user| user.join().unwrap()).iter().sum()
-    });
-    assert_eq!(claimed, ROUNDS);
+    thread::scope(|scope| [(); 3].map(|()| scope.spawn(claim)).map(|user| user.join().unwrap()).iter().sum())
+}
+
+#[test]
+fn a_row_is_claimed_by_one_user_only() {
+    assert_eq!(claimed_by_three("UPDATE t SET owner = 1 WHERE owner = 0"), ROUNDS);
+}
+
+#[test]
+fn a_row_is_deleted_by_one_user_only() {
+    assert_eq!(claimed_by_three("DELETE FROM t WHERE NOT DELETED()"), ROUNDS);
 }
 
 #[test]

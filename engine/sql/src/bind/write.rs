@@ -38,6 +38,8 @@ pub struct Update {
     pub number: Slot,
     /// The fields that the statement reads, as it found them.
     pub seen: Vec<Assignment>,
+    /// The slot of the deletion marks, if it reads them.
+    pub mark: Option<Slot>,
     pub values: Values,
 }
 
@@ -180,7 +182,8 @@ impl Binder<'_> {
             seen.push(self.in_new_slot(field, value));
         }
         let number = self.input(&mut scope.scans[scan], Input::RecordNumber);
-        Ok(Update { table, number, seen, values: self.values(fields, change.is_deleted) })
+        let mark = scope.scans[scan].inputs.iter().find(|(_, input)| *input == Input::Deleted).map(|(slot, _)| *slot);
+        Ok(Update { table, number, seen, mark, values: self.values(fields, change.is_deleted) })
     }
 
     fn written_value(

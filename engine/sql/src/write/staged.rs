@@ -22,8 +22,12 @@ impl Staged {
     }
 
     pub fn for_update(plan: Plan, update: &Update) -> Result<Self> {
+        let mark = update.mark.map(|slot| (slot, Expr::column(slot, Type::LOGICAL)));
         let number = (update.number, Expr::column(update.number, Type::LONG));
-        Self::new(plan, outputs(&update.seen).chain(outputs(&update.values.fields)).chain([number]).collect())
+        Self::new(
+            plan,
+            outputs(&update.seen).chain(outputs(&update.values.fields)).chain([number]).chain(mark).collect(),
+        )
     }
 
     fn new(plan: Plan, outputs: Vec<(Slot, Expr)>) -> Result<Self> {

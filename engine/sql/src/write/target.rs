@@ -71,7 +71,9 @@ impl<'a> Target<'a> {
 
     /// Another user may have changed the row since the scan. The statement then runs again on that row alone.
     fn change_locked_row(&mut self, plan: &Plan, update: &Update, batch: &Batch, row: usize) -> Result<()> {
-        let mut is_as_seen = self.options.show_deleted || !self.cursor.is_deleted()?;
+        let is_deleted = self.cursor.is_deleted()?;
+        let mut is_as_seen = (self.options.show_deleted || !is_deleted)
+            && update.mark.is_none_or(|mark| batch.column(mark).value(row).is_true() == is_deleted);
         for seen in &update.seen {
             is_as_seen = is_as_seen && self.holds(seen, batch, row)?;
         }
