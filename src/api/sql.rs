@@ -134,6 +134,15 @@ pub fn stmt_set_table_lock_type(mut statement: Statement, lock_type: u16) -> Res
     tables(&mut statement)?.set_lock_type(lock_type)
 }
 
+pub fn stmt_constrain_updates(mut statement: Statement, option: u16) -> Result<()> {
+    idle(&mut statement)?.constrains_updates = match option.into() {
+        ADS_CONSTRAIN => true,
+        ADS_NO_CONSTRAIN => false,
+        _ => return Err(Error::new(AE_INVALID_CONSTRAIN_TYPE, option.to_string())),
+    };
+    Ok(())
+}
+
 pub fn stmt_set_table_rights(mut statement: Statement, rights: u16) -> Result<()> {
     tables(&mut statement)?.set_rights(rights)
 }

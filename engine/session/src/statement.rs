@@ -21,6 +21,8 @@ pub struct Statement {
     pub tables: TableOptions,
     /// Whether statements that change anything are refused. [`TableOptions::read_only`] concerns cursors only.
     pub only_reads: bool,
+    /// Whether a live cursor refuses a change that its WHERE would hide.
+    pub constrains_updates: bool,
     last_autoincrement: Cell<i32>,
     /// In seconds. 0 is none, and `None` is the connection's.
     pub timeout: Option<u32>,
@@ -39,6 +41,7 @@ impl Statement {
         Self {
             tables,
             only_reads: false,
+            constrains_updates: false,
             last_autoincrement,
             timeout: None,
             connection,
@@ -109,12 +112,15 @@ impl Statement {
 
     /// Runs the prepared text. A fault of the statement itself has [`Error::sql`] set.
     pub fn execute(&mut self) -> Result<Option<Cursor>> {
-        let outcome = self.with_context(|catalog, options| {
+        let mut outcome = self.with_context(|catalog, options| {
             apace_columns::watched(self.poll(), || {
                 apace_sql::execute_with(&self.text, &self.parameters, catalog, options)
             })
         })?;
         self.changed = outcome.changed;
+        if let Some(rows) = outcome.cursor.as_mut().filter(|_| self.constrains_updates) {
+            rows.constrain_updates();
+        }
         Ok(outcome.cursor.map(|rows| Cursor::for_result(self.connection.clone(), rows, self.tables)))
     }
 

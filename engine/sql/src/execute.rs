@@ -8,7 +8,7 @@ use apace_columns::{
     sort,
 };
 use apace_expr::{Slot, Type, Value};
-use apace_table::{Cursor, IndexOrder, RowSet};
+use apace_table::{Cursor, IndexOrder, RowCondition, RowSet};
 use apace_value::Result;
 
 use crate::plan::{Answer, Plan};
@@ -22,6 +22,7 @@ pub fn answer(answer: Answer) -> Result<Cursor> {
             cursor_over(spool(plan)?, &outputs, charset)
         }
         Answer::Live { table, columns, rows } => {
+            let condition = rows.as_ref().and_then(|(plan, _)| row_condition(plan));
             let Some((plan, slot)) = rows.map(|(plan, slot)| (plan.prepared(vec![slot]), slot)) else {
                 return Cursor::live(table, columns, RowSet::All);
             };
@@ -30,9 +31,16 @@ pub fn answer(answer: Answer) -> Result<Cursor> {
                 plan => marked_rows(&source(plan, false)?, slot),
             };
             let mut cursor = Cursor::live(table, columns, find_rows()?)?;
-            cursor.set_row_query(Box::new(find_rows));
+            cursor.set_row_query(Box::new(find_rows), condition);
             Ok(cursor)
         }
+    }
+}
+
+fn row_condition(plan: &Plan) -> Option<RowCondition> {
+    match (plan, plan.inputs().first()?) {
+        (Plan::Filter(_, condition), Plan::Scan(scan)) => Some((condition.clone(), scan.inputs.clone())),
+        (_, input) => row_condition(input),
     }
 }
 

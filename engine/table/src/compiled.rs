@@ -96,11 +96,11 @@ impl Names for Columns<'_> {
     }
 }
 
-struct Record<'a> {
-    layout: &'a Layout,
-    bytes: &'a [u8],
-    number: u32,
-    nulls_are_blank: bool,
+pub(crate) struct Record<'a> {
+    pub layout: &'a Layout,
+    pub bytes: &'a [u8],
+    pub number: u32,
+    pub nulls_are_blank: bool,
 }
 
 impl Row for Record<'_> {

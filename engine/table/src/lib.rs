@@ -24,4 +24,4 @@ pub use index::{
 };
 pub use order::RowSet;
 pub use table::{OpenOptions, Table, TableType, TextMode};
-pub use write::{CopiedRows, FieldChanges, FieldEdits, Input, RowQuery};
+pub use write::{CopiedRows, FieldChanges, FieldEdits, Input, RowCondition, RowQuery};

@@ -16,8 +16,8 @@ use apace_storage::{Cell, Field, Memo, Overwritten, TableFile};
 use apace_value::{Error, FieldType, Result, ace};
 pub use copy::CopiedRows;
 pub use input::Input;
-pub use live::RowQuery;
 pub(crate) use live::Written;
+pub use live::{RowCondition, RowQuery};
 pub use restructure::{FieldChanges, FieldEdits};
 
 use self::locks::Locks;
@@ -38,7 +38,7 @@ pub(crate) struct Editor {
     pub is_checked: bool,
     last_autoincrement: i32,
     takes_autoincrements: bool,
-    row_query: Option<RowQuery>,
+    live: Option<live::Live>,
     written: Written,
 }
 
@@ -154,6 +154,7 @@ impl Cursor {
     }
 
     fn write_pending(&mut self, pending: Pending) -> Result<()> {
+        self.check_constraint(pending.row)?;
         let file = self.writable_file()?;
         let (stored, mut record) = (std::mem::take(&mut self.edit.stored), std::mem::take(&mut self.record));
         let mut undo = Vec::new();
