@@ -1,11 +1,12 @@
 //! The `run-cases` command.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use compat_tests::{Case, Runner, Step, Suite, WORKER_FLAG, load_cases, record, serve, totals};
+use compat_tests::{Case, Runner, Step, Suite, WORKER_FLAG, check_sequences, load_cases, record, sequence, serve, totals};
 use regex_lite::Regex;
 
 /// Checks an ACE library against recorded answers or another library, or records its answers.
@@ -15,7 +16,7 @@ struct Options {
     /// The library to load
     library: PathBuf,
     /// .cases files, or folders of them
-    #[arg(required_unless_present_any = ["required", "ratchet"])]
+    #[arg(required_unless_present_any = ["required", "ratchet", "random"])]
     paths: Vec<PathBuf>,
     /// Write the library's answers into the files
     #[arg(long, conflicts_with = "diff")]
@@ -29,6 +30,15 @@ struct Options {
     /// Run all the project's cases, and add the pending ones that pass to expectations/passing.txt
     #[arg(long, conflicts_with_all = ["paths", "record", "required", "diff", "writer", "only"])]
     ratchet: bool,
+    /// Run so many random sequences of calls, against the model or with --diff against another library
+    #[arg(long, value_name = "COUNT", conflicts_with_all = ["paths", "record", "required", "ratchet", "writer", "only"])]
+    random: Option<u32>,
+    /// The seed of the first random sequence
+    #[arg(long, requires = "random", default_value_t = 0)]
+    seed: u32,
+    /// Print the random sequences as cases, and run nothing
+    #[arg(long, requires = "random")]
+    print: bool,
     /// Run only cases whose name matches
     #[arg(long, value_name = "REGEX")]
     only: Option<Regex>,
@@ -69,6 +79,9 @@ fn run(options: &Options) -> Result<bool> {
     if options.ratchet {
         return ratchet(options, &runner);
     }
+    if let Some(count) = options.random {
+        return run_sequences(options, &runner, count.into());
+    }
     let cases = select(options)?;
     if options.record {
         let faults = record(&runner, &cases, &options.library)?;
@@ -83,6 +96,26 @@ fn run(options: &Options) -> Result<bool> {
     println!("{}", totals(&outcomes));
     let passed = outcomes.iter().filter(|outcome| outcome.passed()).count();
     Ok(100.0 * passed as f64 >= options.at_least * cases.len() as f64)
+}
+
+fn run_sequences(options: &Options, runner: &Runner, count: u64) -> Result<bool> {
+    let seeds = options.seed.into()..u64::from(options.seed) + count;
+    if options.print {
+        for case in seeds.map(sequence) {
+            let mut output = std::io::stdout().lock();
+            writeln!(output, "case {}", case.name)?;
+            for step in case.steps {
+                writeln!(output, "  {}", [vec![step.text], step.answer].concat().join(" => "))?;
+            }
+        }
+        return Ok(true);
+    }
+    let differences = check_sequences(runner, seeds, &options.library, options.diff.as_deref())?;
+    if !options.quiet {
+        differences.iter().for_each(|difference| println!("{difference}"));
+    }
+    println!("{} of {count} sequences differ", differences.len());
+    Ok(differences.is_empty())
 }
 
 fn load_suite() -> Result<Suite> {

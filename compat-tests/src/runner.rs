@@ -75,7 +75,8 @@ impl Runner {
         in_parallel(cases, check)
     }
 
-    fn run_process<'a>(
+    /// Runs steps in one new process, in a folder that other processes may be using too.
+    pub fn run_process<'a>(
         &self,
         library: &Path,
         folder: &Path,

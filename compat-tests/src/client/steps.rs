@@ -58,6 +58,7 @@ impl Client {
                 crate::runner::copy_folder(&source.with_context(|| format!("no fixture {name}"))?, &self.folder)?;
                 "0".into()
             }
+            ("meet", [name, count]) => self.meet(name, count.parse()?)?,
             ("files", []) => self.file_names()?.join(" "),
             ("size", [file]) => self.describe_file(file, |bytes| bytes.len().to_string())?,
             ("bytes", [file, offset, count]) => {
@@ -171,6 +172,16 @@ impl Client {
         }
         self.call("AdsUnlockRecord", &[table.into(), 0.into()])?;
         self.status(code)
+    }
+
+    /// Waits until so many processes have come to the step of that name.
+    fn meet(&self, name: &str, count: usize) -> Result<String> {
+        let place = self.folder.join(format!(".{name}"));
+        fs::create_dir_all(place.join(std::process::id().to_string()))?;
+        while fs::read_dir(&place)?.count() < count {
+            std::thread::sleep(std::time::Duration::from_micros(200));
+        }
+        Ok("0".into())
     }
 
     fn file_names(&self) -> Result<Vec<String>> {

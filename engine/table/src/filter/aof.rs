@@ -117,6 +117,8 @@ impl Cursor {
         let bind = |syntax: &Syntax| self.columns(&settings).bind(syntax, PURPOSE);
         let (candidates, remainder) = (bind(&plan.candidates)?, rest.map(bind).transpose()?);
         let mut rows = self.rows_where(&candidates)?;
+        // The vendor's engine reports nothing left to test once the orders have ruled out every row.
+        let remainder_text = remainder_text.filter(|_| plan.level != Level::Part || rows.count() > 0);
         let mut foresight = None;
         match (&remainder, &file) {
             (None, _) => {}

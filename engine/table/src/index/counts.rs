@@ -58,6 +58,11 @@ impl OpenOrder {
 impl Cursor {
     pub fn key_count(&mut self, counted: Counted) -> Result<u32> {
         self.write_record()?;
+        // The vendor's engine counts these by walking, which leaves BOF with the record number of EOF.
+        let is_walked = counted == Counted::Visible && (self.selected()?.has_scope() || !self.shows_every_row());
+        if is_walked && self.position == Position::BeforeFirst {
+            self.position = Position::BeforeNone;
+        }
         self.count_keys(counted, None)
     }
 

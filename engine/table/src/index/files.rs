@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use apace_storage::index::{Content, IndexFile, IndexFormat};
+use apace_storage::index::{Content, IndexFile, IndexFormat, Tag};
 use apace_storage::{Disk, FileId, Sharing, find_path};
 use apace_value::{Error, Result, ace};
 
@@ -124,6 +124,16 @@ impl Table {
     }
 }
 
+/// A rebuilt file may have another tag where this one was.
+fn is_same_tag(one: &Tag, other: &Tag) -> bool {
+    let (own, others) = (&one.definition, &other.definition);
+    one.header == other.header
+        && own.name.eq_ignore_ascii_case(&others.name)
+        && own.expression.trim_ascii() == others.expression.trim_ascii()
+        && own.condition.trim_ascii() == others.condition.trim_ascii()
+        && (own.key_length, own.is_unique, own.is_descending) == (others.key_length, others.is_unique, others.is_descending)
+}
+
 fn is_cdx(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(IndexFormat::Cdx.extension()))
 }
@@ -153,6 +163,23 @@ impl Cursor {
         is_due
     }
 
+    /// As [`Self::load_orders`], and asks the files whether another process has changed the structural tags.
+    pub(super) fn load_orders_for_writing(&mut self) -> Result<bool> {
+        let file = self.own_table()?.file();
+        if !file.is_held_exclusively() {
+            let known: Vec<_> = self.orders.open.iter().map(|open| &open.order).filter(|order| order.is_structural).collect();
+            let is_known = |tag: &Tag| known.iter().any(|order| is_same_tag(tag, &order.tag));
+            let is_current = match known.first() {
+                Some(order) => order.file.tags().map(|tags| tags.len() == known.len() && tags.iter().all(is_known))?,
+                None => file.flagged_index()?.is_none(),
+            };
+            if !is_current {
+                self.orders.loaded_at = 0;
+            }
+        }
+        Ok(self.load_orders())
+    }
+
     #[cold]
     fn load_structural_orders(&mut self) -> Result<()> {
         let Some(table) = self.table() else { return Ok(()) };
@@ -171,7 +198,7 @@ impl Cursor {
             },
         };
         let found = table.orders_of(&file, &self.orders.settings, true)?;
-        let is_same = |one: &IndexOrder, other: &IndexOrder| other.is_structural && one.tag.header == other.tag.header;
+        let is_same = |one: &IndexOrder, other: &IndexOrder| other.is_structural && is_same_tag(&one.tag, &other.tag);
         let selected = self.orders.selected().map(|open| open.id);
         self.orders.close(|own| own.is_structural && !found.iter().any(|order| is_same(order, own)));
         for order in found {

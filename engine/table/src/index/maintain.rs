@@ -72,7 +72,7 @@ impl Cursor {
 
     /// Moves a row's keys from those of one record to those of another, all or none. `None` is in no order.
     pub(crate) fn change_keys(&mut self, row: u32, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<()> {
-        if self.load_orders() {
+        if self.load_orders_for_writing()? || self.orders.obstacle.is_some() {
             self.check_orders_can_follow()?;
         }
         let mut changes = Vec::new();

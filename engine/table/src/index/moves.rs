@@ -1,10 +1,12 @@
 //! Moving a cursor along its selected order.
 
+use std::cmp::Ordering;
+
 use apace_expr::Value;
 use apace_storage::index::Freshness;
 use apace_value::{Error, Result, ace};
 
-use super::{OpenOrder, ScopeEnd};
+use super::ScopeEnd;
 use crate::Cursor;
 use crate::cursor::{Ahead, Position};
 
@@ -25,11 +27,17 @@ impl Cursor {
     pub fn seek(&mut self, key: &[u8], kind: Seek) -> Result<bool> {
         self.begin_jump()?;
         let open = self.selected_mut()?;
+        if open.is_beyond_scope(key, true) || matches!(kind, Seek::Hard | Seek::Last) && open.is_beyond_scope(key, false) {
+            // The vendor's engine does not search, and leaves BOF as it was.
+            self.position = if self.is_at_bof() { Position::Nowhere } else { Position::AfterLast };
+            return Ok(false);
+        }
         open.enter(key, kind == Seek::Greater, kind != Seek::Last)?;
-        let is_before_all = kind == Seek::Last && open.position.entry().is_none();
-        let wanted = if matches!(kind, Seek::Hard | Seek::Last) { key } else { &[] };
-        let beyond = if is_before_all { Position::Nowhere } else { Position::AfterLast };
-        self.land(kind != Seek::Last, 1, wanted, beyond)?;
+        match kind {
+            Seek::Hard => self.land(true, 1, key, Position::AfterLast),
+            Seek::Soft | Seek::Greater => self.approach(true, 1, Position::AfterLast),
+            Seek::Last => self.land_on_last(key),
+        }?;
         let matches = self.selected()?.position.entry().is_some_and(|entry| entry.0.starts_with(key));
         self.is_found = !self.is_at_eof() && (matches || kind == Seek::Greater);
         Ok(self.is_found)
@@ -85,38 +93,92 @@ impl Cursor {
     }
 
     pub(crate) fn go_to_end_of_order(&mut self, is_top: bool) -> Result<()> {
-        self.selected_mut()?.enter_scope(is_top)?;
-        self.land(is_top, 1, &[], Position::Nowhere)
+        let open = self.selected_mut()?;
+        open.enter_scope(is_top)?;
+        let has_only_bottom = open.near_end(true).is_empty() && open.has_scope();
+        self.land(is_top, 1, &[], Position::Nowhere)?;
+        // Without a top, the vendor's engine goes to the first visible row, and to EOF if that is below the scope.
+        if is_top && has_only_bottom && self.is_at_eof() && self.finds_visible_row(true)? {
+            self.position = Position::AfterLast;
+        }
+        Ok(())
     }
 
     pub(crate) fn skip_in_order(&mut self, rows: i32) -> Result<()> {
         let (is_forward, number) = (rows > 0, self.record_number());
-        let beyond = self.end_position(is_forward);
+        let (beyond, mut steps) = (self.end_position(is_forward), rows.unsigned_abs());
         let (position, open) = (self.position, self.orders.selected_mut()?);
-        match position {
-            Position::On { .. } if open.is_on(number)? => open.advance(is_forward)?,
-            Position::On { .. } => {
+        match (position, is_forward) {
+            (Position::On { .. }, _) if open.is_on(number)? => open.advance(is_forward)?,
+            (Position::On { .. }, _) => {
                 let key = open.order.key_of(&self.record, number).ok();
                 open.advance_from(key.as_deref(), number, is_forward)?;
             }
-            Position::BeforeFirst | Position::BeforeNone if is_forward => open.enter_scope(true)?,
-            Position::AfterLast if !is_forward => open.enter_scope(false)?,
+            (Position::BeforeFirst | Position::BeforeNone, true) | (Position::AfterLast, false) => {
+                self.go_to_end_of_order(is_forward)?;
+                steps -= 1;
+                if steps == 0 || self.record().is_err() {
+                    return Ok(());
+                }
+                self.selected_mut()?.advance(is_forward)?;
+            }
             _ => {
                 self.position = beyond;
                 return Ok(());
             }
         }
-        self.land(is_forward, rows.unsigned_abs(), &[], beyond)
+        self.approach(is_forward, steps, beyond)
     }
 
     /// Where a skip that runs out of rows ends.
     fn end_position(&self, is_forward: bool) -> Position {
         match self.position {
             _ if is_forward => Position::AfterLast,
-            Position::On { .. } | Position::BeforeFirst => Position::BeforeFirst,
-            Position::AfterLast if self.selected().is_ok_and(|open| !open.is_empty()) => Position::BeforeFirst,
+            Position::On { .. } | Position::BeforeFirst | Position::AfterLast => Position::BeforeFirst,
             _ => Position::BeforeNone,
         }
+    }
+
+    /// As [`Self::land`], but visible rows before the scope count too. A move that ends on one goes to the scope's start.
+    #[inline]
+    fn approach(&mut self, is_forward: bool, mut steps: u32, beyond: Position) -> Result<()> {
+        while let open = self.selected()?
+            && open.has_scope()
+            && open.place_in_scope(is_forward) == Some(Ordering::Less)
+            && let Some(number) = open.position.record()
+        {
+            steps -= u32::from(self.load_keyed_row(number, is_forward)?);
+            if steps == 0 {
+                return self.go_to_end_of_order(is_forward);
+            }
+            self.selected_mut()?.advance(is_forward)?;
+        }
+        self.land(is_forward, steps, &[], beyond)
+    }
+
+    /// A miss sets BOF too if no visible row comes before the key, or no key at all is stored before it.
+    fn land_on_last(&mut self, key: &[u8]) -> Result<()> {
+        self.land(false, 1, key, Position::AfterLast)?;
+        if self.is_at_eof() {
+            let has_row_before = self.finds_visible_row(false)?;
+            let open = self.selected_mut()?;
+            open.enter(key, false, !open.as_stored(true))?;
+            if !has_row_before || open.position.entry().is_none() {
+                self.position = Position::Nowhere;
+            }
+        }
+        Ok(())
+    }
+
+    /// From the order's position on, in the scope or not. The cursor stays.
+    fn finds_visible_row(&mut self, is_forward: bool) -> Result<bool> {
+        while let Some(number) = self.selected()?.position.record() {
+            if self.load_keyed_row(number, is_forward)? {
+                return Ok(true);
+            }
+            self.selected_mut()?.advance(is_forward)?;
+        }
+        Ok(false)
     }
 
     /// Settles on the `steps`th visible row from the order's position on, that one included, while the keys start with
@@ -155,13 +217,5 @@ impl Cursor {
             let cause = format!("The index has a key for record {number}, which the table lacks. Rebuild the index");
             Error::new(ace::AE_NO_SUCH_RECORD, cause)
         })
-    }
-}
-
-impl OpenOrder {
-    /// Whether the scope holds no key. An error is left to the move that follows.
-    fn is_empty(&self) -> bool {
-        let last = self.order.read(Freshness::Latest, |tree| self.entry_from(tree, self.near_end(false), false, false));
-        last.is_ok_and(|last| last.entry().is_none_or(|(key, _)| self.against_scope(key, false).is_ne()))
     }
 }

@@ -101,6 +101,13 @@ impl OpenOrder {
         }
     }
 
+    /// Whether a walk that way leaves the scope before any key that starts so.
+    pub(super) fn is_beyond_scope(&self, start: &[u8], is_forward: bool) -> bool {
+        let end = self.near_end(!is_forward);
+        let stored = self.order.tag.compare(start, &end[..end.len().min(start.len())]);
+        if self.as_stored(is_forward) { stored.is_gt() } else { stored.is_lt() }
+    }
+
     /// The first entry, going that way, that starts with the prefix or lies beyond; with `is_past`, that lies beyond.
     pub(super) fn entry_from(
         &self,
@@ -135,11 +142,16 @@ impl OpenOrder {
         if !self.has_scope() {
             return Ok(self.position.record());
         }
-        let place = |open: &Self| open.position.entry().map(|(key, _)| open.against_scope(key, is_forward));
-        if place(self) == Some(Ordering::Less) {
+        if self.place_in_scope(is_forward) == Some(Ordering::Less) {
             self.enter_scope(is_forward)?;
         }
-        Ok(self.position.record().filter(|_| place(self) == Some(Ordering::Equal)))
+        Ok(self.position.record().filter(|_| self.place_in_scope(is_forward) == Some(Ordering::Equal)))
+    }
+
+    /// [`Self::against_scope`] for the position's key.
+    #[inline]
+    pub(super) fn place_in_scope(&self, is_forward: bool) -> Option<Ordering> {
+        self.position.entry().map(|(key, _)| self.against_scope(key, is_forward))
     }
 
     /// Whether the position is that record's, in the tree as it is now. As with rows that are read ahead, a run of

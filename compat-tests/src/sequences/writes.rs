@@ -1,0 +1,159 @@
+//! The calls that change records and lock them.
+
+use super::script::Script;
+use super::table::{NAME_WIDTH, Row};
+use super::user::{Change, Place};
+
+const LOCK_FAILED: u32 = 5035;
+const APPEND_FAILED: u32 = 1024;
+
+impl Script {
+    /// What a write, a move or a close does to the pending change.
+    pub fn commit(&mut self) {
+        let Some((change, number)) = self.user.pending.take().zip(self.user.record()) else { return };
+        let old = std::mem::replace(&mut self.rows[number - 1], self.user.row.clone());
+        let old = (change == Change::Update).then_some(&old);
+        self.orders.iter_mut().for_each(|order| order.change(number, old, &self.user.row));
+    }
+
+    pub fn write_record(&mut self) {
+        if self.user.pending.is_some() {
+            self.commit();
+            self.step("AdsWriteRecord $t", 0);
+        }
+    }
+
+    pub fn append(&mut self) {
+        self.commit();
+        if self.other.as_ref().is_some_and(|other| other.has_table_lock) {
+            self.step("AdsAppendRecord $t", APPEND_FAILED);
+            return self.arrive(Place::Nowhere);
+        }
+        self.step("AdsAppendRecord $t", 0);
+        self.rows.push(Row::default());
+        self.arrive(Place::On(self.rows.len()));
+        self.user.pending = Some(Change::Append);
+        for set in [Self::set_name, Self::set_quantity, Self::set_note] {
+            if !self.one_in(6) {
+                set(self);
+            }
+        }
+    }
+
+    pub fn set_field(&mut self) {
+        self.pick(&[Self::set_name, Self::set_quantity, Self::set_note])(self);
+    }
+
+    pub fn any_letters(&mut self) -> String {
+        (0..=self.below(2)).map(|_| self.rng.char('A'..='D')).collect()
+    }
+
+    pub fn any_quantity(&mut self) -> i32 {
+        self.rng.i32(-4..8)
+    }
+
+    /// Long names fill index pages, so that they split and empty.
+    fn set_name(&mut self) {
+        let mut name = self.any_letters();
+        let tail = self.pick(&[0, NAME_WIDTH - 2]);
+        name.extend((0..tail).map(|_| self.rng.lowercase()));
+        self.change(format!("AdsSetString $t \"NAME\" \"{name}\" {}", name.len()), |row| row.name = name);
+    }
+
+    fn set_quantity(&mut self) {
+        let quantity = self.any_quantity();
+        self.change(format!("AdsSetLong $t \"QTY\" {quantity}"), |row| row.quantity = quantity);
+    }
+
+    /// The lengths lie around the ends of memo blocks.
+    fn set_note(&mut self) {
+        let length = self.pick(&[0, 1, 20, 55, 503, 510, 1100]) + self.pick(&[0, 0, 1, 2]);
+        let note: String = (0..length).map(|_| self.rng.lowercase()).collect();
+        self.change(format!("AdsSetString $t \"NOTE\" \"{note}\" {length}"), |row| row.note = note);
+    }
+
+    pub fn delete_or_recall(&mut self) {
+        let deletes = !self.one_in(3);
+        let call = if deletes { "AdsDeleteRecord $t" } else { "AdsRecallRecord $t" };
+        self.change(call.into(), |row| row.is_deleted = deletes);
+    }
+
+    fn change(&mut self, call: String, change: impl FnOnce(&mut Row)) {
+        let Some(number) = self.user.record() else { return };
+        if self.is_taken(number) {
+            return self.step(call, LOCK_FAILED);
+        }
+        if self.user.pending.is_none() {
+            self.user.row = self.rows[number - 1].clone();
+            self.user.pending = Some(Change::Update);
+        }
+        change(&mut self.user.row);
+        self.step(call, 0);
+    }
+
+    pub fn cancel(&mut self) {
+        let Some((change, number)) = self.user.pending.zip(self.user.record()) else { return };
+        self.user.row = self.rows[number - 1].clone();
+        self.user.row.is_deleted |= change == Change::Append;
+        self.commit();
+        self.step("AdsCancelUpdate $t", 0);
+        self.check_place();
+        // The vendor's engine goes on showing the memo of a cancelled append, until the next move.
+        if change == Change::Append { self.go_to_end() } else { self.read_row() }
+    }
+
+    fn is_taken(&self, number: usize) -> bool {
+        self.other.as_ref().is_some_and(|other| other.has_table_lock || other.has_record_lock(number))
+    }
+
+    pub fn lock_record(&mut self) {
+        if self.is_exclusive || self.rows.is_empty() {
+            return;
+        }
+        let any = 1 + self.below(self.rows.len());
+        let number = self.user.record().filter(|_| self.one_in(2)).unwrap_or(any);
+        if self.is_taken(number) {
+            return self.step(format!("AdsLockRecord $t {number}"), LOCK_FAILED);
+        }
+        self.step(format!("AdsLockRecord $t {number}"), 0);
+        if !self.user.has_table_lock {
+            self.user.locked_records.insert(number);
+        }
+        if self.user.record() == Some(number) {
+            self.read_again();
+        }
+        self.open_step("AdsGetNumLocks $t >u16");
+    }
+
+    pub fn unlock_record(&mut self) {
+        let Some(number) = self.user.locked_records.pop_first() else { return };
+        if self.user.record() == Some(number) {
+            self.commit();
+        }
+        self.step(format!("AdsUnlockRecord $t {number}"), 0);
+        self.step(format!("AdsIsRecordLocked $t {number} >u16"), "0 0");
+    }
+
+    pub fn lock_or_unlock_table(&mut self) {
+        if self.is_exclusive {
+            return;
+        }
+        let unlocks = self.user.has_table_lock || self.user.has_any_lock() && self.one_in(2);
+        let is_refused = !unlocks && self.other.as_ref().is_some_and(|other| other.has_any_lock());
+        self.commit();
+        self.user.locked_records.clear();
+        self.user.has_table_lock = !unlocks && !is_refused;
+        let call = if unlocks { "AdsUnlockTable $t" } else { "AdsLockTable $t" };
+        self.step(call, if is_refused { LOCK_FAILED } else { 0 });
+        if self.user.has_table_lock {
+            self.read_again();
+        }
+    }
+
+    fn read_again(&mut self) {
+        if let Some(number) = self.user.record().filter(|_| self.user.pending.is_none()) {
+            self.user.row = self.rows[number - 1].clone();
+        }
+        self.read_row();
+    }
+}
