@@ -6,7 +6,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use compat_tests::{Case, Runner, Step, Suite, WORKER_FLAG, check_sequences, load_cases, record, sequence, serve, totals};
+use compat_tests::{
+    Case, Runner, Step, Suite, WORKER_FLAG, check_sequences, load_cases, record, sequence, serve, totals,
+};
 use regex_lite::Regex;
 
 /// Checks an ACE library against recorded answers or another library, or records its answers.
@@ -31,7 +33,7 @@ struct Options {
     #[arg(long, conflicts_with_all = ["paths", "record", "required", "diff", "writer", "only"])]
     ratchet: bool,
     /// Run so many random sequences of calls, against the model or with --diff against another library
-    #[arg(long, value_name = "COUNT", conflicts_with_all = ["paths", "record", "required", "ratchet", "writer", "only"])]
+    #[arg(long, value_name = "COUNT", conflicts_with_all = ["paths", "record", "required", "ratchet", "only"])]
     random: Option<u32>,
     /// The seed of the first random sequence
     #[arg(long, requires = "random", default_value_t = 0)]

@@ -36,10 +36,13 @@ const ORDERS: [(&str, &str, &str); 3] = [("id", "ID", "0"), ("name", "NAME", "0"
 
 fn create(kind: &str, rows: &[Row]) -> Vec<String> {
     let fields = "ID,N,6,0;NAME,C,40;NOTE,M";
-    let mut steps = vec![format!("AdsCreateTable $conn \"t.dbf\" null {kind} ADS_ANSI 1 2 0 \"{fields}\" >h:t => 0 handle")];
+    let mut steps =
+        vec![format!("AdsCreateTable $conn \"t.dbf\" null {kind} ADS_ANSI 1 2 0 \"{fields}\" >h:t => 0 handle")];
     steps.extend(ORDERS.map(|(tag, key, options)| match kind {
         "ADS_NTX" => format!("AdsCreateIndex61 $t \"{tag}.ntx\" null \"{key}\" null null {options} 0 >h:i => 0 handle"),
-        _ => format!("AdsCreateIndex61 $t null \"{tag}\" \"{key}\" null null ADS_COMPOUND|{options} 0 >h:i => 0 handle"),
+        _ => {
+            format!("AdsCreateIndex61 $t null \"{tag}\" \"{key}\" null null ADS_COMPOUND|{options} 0 >h:i => 0 handle")
+        }
     }));
     steps.extend(rows.iter().map(Row::append));
     steps
@@ -89,7 +92,9 @@ fn find_all(rows: &[Row]) -> Vec<String> {
             };
             steps.push(format!("AdsSeek ${tag} {sought} ADS_HARDSEEK >u16 => 0 1"));
             steps.push(match key {
-                "ID" => format!("AdsGetString $t \"NOTE\" >text:2000 >u32=2000 ADS_NONE => 0 \"{note}\" {}", note.len()),
+                "ID" => {
+                    format!("AdsGetString $t \"NOTE\" >text:2000 >u32=2000 ADS_NONE => 0 \"{note}\" {}", note.len())
+                }
                 _ => format!("AdsGetLong $t \"ID\" >i32 => 0 {id}"),
             });
         }

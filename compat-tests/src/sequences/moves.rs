@@ -77,7 +77,10 @@ impl Script {
         let Some(number) = self.user.record() else { return };
         let Row { name, quantity, note, is_deleted } = self.user.row.clone();
         let size = NAME_WIDTH + 1;
-        self.step(format!("AdsGetString $t \"NAME\" >text:{size} >u32={size} ADS_RTRIM"), format!("0 \"{name}\" {}", name.len()));
+        self.step(
+            format!("AdsGetString $t \"NAME\" >text:{size} >u32={size} ADS_RTRIM"),
+            format!("0 \"{name}\" {}", name.len()),
+        );
         self.step("AdsGetLong $t \"QTY\" >i32", format!("0 {quantity}"));
         self.step("AdsIsRecordDeleted $t >u16", format!("0 {}", u8::from(is_deleted)));
         // A memo that the other handle has since replaced may be the old one or the new.
@@ -90,9 +93,17 @@ impl Script {
         self.commit();
         let order = self.any_way();
         let (visible, handle) = (self.visible(order), self.handle_of(order));
-        let (call, end) = if self.one_in(2) { ("AdsGotoTop", visible.first()) } else { ("AdsGotoBottom", visible.last()) };
+        let (call, end) =
+            if self.one_in(2) { ("AdsGotoTop", visible.first()) } else { ("AdsGotoBottom", visible.last()) };
         self.step(format!("{call} {handle}"), 0);
+        self.note_fresh(order);
         self.arrive(end.map_or(Place::Nowhere, |&number| Place::On(number)));
+    }
+
+    fn note_fresh(&mut self, order: Option<usize>) {
+        if let Some(nth) = order {
+            self.user.stale_tags.remove(self.orders[nth].design.tag);
+        }
     }
 
     pub fn go_to_record(&mut self) {
@@ -107,7 +118,8 @@ impl Script {
     pub fn skip(&mut self) {
         let (order, rows) = (self.any_way(), self.pick(&[1, 1, 1, 2, 5, -1, -1, -2, -5_i32]));
         // The vendor's EOF lags behind the other handle's appends.
-        if self.user.place == Place::Nowhere || self.user.place == Place::Eof && self.other.is_some() && order.is_none() {
+        if self.user.place == Place::Nowhere || self.user.place == Place::Eof && self.other.is_some() && order.is_none()
+        {
             return self.go_to_end();
         }
         self.commit();
@@ -115,7 +127,13 @@ impl Script {
         let own = records.iter().position(|record| Some(record.0) == self.user.record());
         // While rows are hidden, the vendor's longer skip from a record without a key goes one too far.
         let hides_rows = !self.shows_deleted || self.user.filter.is_some() || self.user.aof.is_some();
-        let rows = if hides_rows && own.is_none() && self.user.record().is_some() { rows.signum() } else { rows };
+        let is_astray = hides_rows && own.is_none() && self.user.record().is_some();
+        let rows = if is_astray { rows.signum() } else { rows };
+        let tag = order.map(|nth| self.orders[nth].design.tag);
+        if tag.is_some_and(|tag| is_astray && self.user.scopes.contains_key(tag) || self.user.stale_tags.contains(tag))
+        {
+            return self.go_to_end();
+        }
         // The records above the place, and the first below it.
         let (above, below) = match (self.user.place, own, order.map(|nth| &self.orders[nth])) {
             (_, Some(own), _) => (own, own + 1),
@@ -162,8 +180,11 @@ impl Script {
         let has_scope = self.user.scopes.contains_key(order.design.tag);
         let beyond = if kind.is_some() && !has_scope { Place::Eof } else { Place::Nowhere };
         let (place, is_found) = (found.or(next).map_or(beyond, |entry| Place::On(entry.1)), u8::from(found.is_some()));
-        // Under a top scope, the vendor's `AdsSeekLast` takes an earlier key for a match.
-        if kind.is_none() && found.is_none() && self.user.scopes.get(order.design.tag).is_some_and(|ends| ends[0].is_some()) {
+        // The vendor's `AdsSeekLast` takes an earlier key for a match under a top scope, and can pass a bottom one.
+        let [top, bottom] = self.user.scopes.get(order.design.tag).cloned().unwrap_or_default();
+        let splits_matches =
+            matches!((&bottom, &key), (Some(Key::Text(end)), Key::Text(key)) if end != key && end.starts_with(key));
+        if kind.is_none() && (found.is_none() && top.is_some() || splits_matches) {
             return self.go_to_end();
         }
         let call = match kind {
@@ -171,6 +192,7 @@ impl Script {
             None => format!("AdsSeekLast {handle} {} >u16", key.arguments()),
         };
         self.step(call, format!("0 {is_found}"));
+        self.note_fresh(Some(nth).filter(|_| is_found == 1));
         self.arrive(place);
     }
 
@@ -195,7 +217,10 @@ impl Script {
         let order = self.any_way();
         let (call, handle) = (order.map_or("AdsGetRecordCount", |_| "AdsGetKeyCount"), self.handle_of(order));
         let refresh = if self.other.is_some() && order.is_none() { "|ADS_REFRESHCOUNT" } else { "" };
-        self.step(format!("{call} {handle} ADS_IGNOREFILTERS{refresh} >u32"), format!("0 {}", self.records(order).len()));
+        self.step(
+            format!("{call} {handle} ADS_IGNOREFILTERS{refresh} >u32"),
+            format!("0 {}", self.records(order).len()),
+        );
         // The vendor's count under an AOF misses rows that were appended since.
         if self.user.aof.is_none() || self.user.rows_at_aof == self.rows.len() {
             self.step(format!("{call} {handle} ADS_RESPECTFILTERS >u32"), format!("0 {}", self.visible(order).len()));

@@ -8,7 +8,7 @@ use super::table::{DESIGNS, Kind, NAME_WIDTH, Order, Row};
 use super::user::{Change, Place, User};
 use crate::case::Case;
 
-const ACTIONS_PER_SEQUENCE: usize = 60;
+const ACTIONS_PER_HALF: usize = 35;
 
 /// An action does nothing in a state that does not suit it.
 type Action = fn(&mut Script);
@@ -73,9 +73,12 @@ impl Script {
         };
         script.create();
         let actions: Vec<Action> = ACTIONS.iter().flat_map(|&(weight, action)| vec![action; weight]).collect();
-        for _ in 0..ACTIONS_PER_SEQUENCE {
-            script.pick(&actions)(&mut script);
-        }
+        let act = |script: &mut Self| (0..ACTIONS_PER_HALF).for_each(|_| script.pick(&actions)(script));
+        act(&mut script);
+        script.finish();
+        script.open_step("restart");
+        script.open_handles();
+        act(&mut script);
         script.check_everything();
         Case::new(&format!("seed-{seed}"), script.steps)
     }
@@ -105,8 +108,12 @@ impl Script {
 
     fn create(&mut self) {
         let quantity = if self.kind == Kind::Vfp && self.one_in(2) { "Integer" } else { "N,5,0" };
-        let (file, kind, fields) = (&self.file, self.kind.constant(), format!("NAME,C,{NAME_WIDTH};QTY,{quantity};NOTE,M"));
-        self.step(format!("AdsCreateTable $conn \"{file}.dbf\" null {kind} ADS_ANSI 1 2 0 \"{fields}\" >h:a"), "0 handle");
+        let (file, kind, fields) =
+            (&self.file, self.kind.constant(), format!("NAME,C,{NAME_WIDTH};QTY,{quantity};NOTE,M"));
+        self.step(
+            format!("AdsCreateTable $conn \"{file}.dbf\" null {kind} ADS_ANSI 1 2 0 \"{fields}\" >h:a"),
+            "0 handle",
+        );
         self.create_order();
         for _ in 0..self.pick(&[0, 3, 12, 40]) {
             self.append();
@@ -135,7 +142,10 @@ impl Script {
         options.extend(design.is_unique.then_some("ADS_UNIQUE"));
         let condition = design.condition.map_or("null".into(), |(text, _)| format!("\"{text}\""));
         let options = options.join("|");
-        self.step(format!("AdsCreateIndex61 $t {place} \"{key}\" {condition} null {options} 0 >h:{handle}{tag}"), "0 handle");
+        self.step(
+            format!("AdsCreateIndex61 $t {place} \"{key}\" {condition} null {options} 0 >h:{handle}{tag}"),
+            "0 handle",
+        );
         self.orders.push(Order::build(design, self.kind, &self.rows));
         self.check_place();
     }
@@ -168,6 +178,10 @@ impl Script {
 
     fn reopen(&mut self) {
         self.close();
+        self.open_handles();
+    }
+
+    fn open_handles(&mut self) {
         self.is_exclusive = self.one_in(3);
         self.open();
         if !self.is_exclusive && !self.one_in(4) {
@@ -180,10 +194,15 @@ impl Script {
     fn open(&mut self) {
         let (file, kind, handle) = (self.file.clone(), self.kind.constant(), self.handle);
         let sharing = if self.is_exclusive { "ADS_EXCLUSIVE" } else { "ADS_SHARED" };
-        self.step(format!("AdsOpenTable $conn \"{file}.dbf\" null {kind} ADS_ANSI 1 2 {sharing} >h:{handle}"), "0 handle");
+        self.step(
+            format!("AdsOpenTable $conn \"{file}.dbf\" null {kind} ADS_ANSI 1 2 {sharing} >h:{handle}"),
+            "0 handle",
+        );
         for tag in self.orders.iter().map(|order| order.design.tag).collect::<Vec<_>>() {
             match self.kind {
-                Kind::Ntx => self.step(format!("AdsOpenIndex $t \"{file}{tag}.ntx\" >h:{handle}{tag} >u16=1"), "0 handle 1"),
+                Kind::Ntx => {
+                    self.step(format!("AdsOpenIndex $t \"{file}{tag}.ntx\" >h:{handle}{tag} >u16=1"), "0 handle 1")
+                }
                 _ => self.step(format!("AdsGetIndexHandle $t \"{tag}\" >h:{handle}{tag}"), "0 handle"),
             }
         }
@@ -212,11 +231,16 @@ impl Script {
         }
     }
 
-    /// Reads every row and every order from the files.
-    fn check_everything(&mut self) {
+    /// Leaves the process as a new one is.
+    fn finish(&mut self) {
         self.close();
         self.shows_deleted = true;
         self.step("AdsShowDeleted 1", 0);
+    }
+
+    /// Reads every row and every order from the files.
+    fn check_everything(&mut self) {
+        self.finish();
         self.open();
         for number in 1..=self.rows.len() {
             self.step(format!("AdsGotoRecord $t {number}"), 0);

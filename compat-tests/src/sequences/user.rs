@@ -31,6 +31,8 @@ pub struct User {
     pub rows_at_aof: usize,
     /// Top and bottom, by tag.
     pub scopes: BTreeMap<&'static str, [Option<Key>; 2]>,
+    /// The orders that the other handle has changed, in which the vendor's skip may use a page as it was.
+    pub stale_tags: BTreeSet<&'static str>,
     pub locked_records: BTreeSet<usize>,
     pub has_table_lock: bool,
 }

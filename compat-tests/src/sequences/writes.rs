@@ -1,7 +1,7 @@
 //! The calls that change records and lock them.
 
 use super::script::Script;
-use super::table::{NAME_WIDTH, Row};
+use super::table::{Kind, NAME_WIDTH, Row};
 use super::user::{Change, Place};
 
 const LOCK_FAILED: u32 = 5035;
@@ -14,6 +14,9 @@ impl Script {
         let old = std::mem::replace(&mut self.rows[number - 1], self.user.row.clone());
         let old = (change == Change::Update).then_some(&old);
         self.orders.iter_mut().for_each(|order| order.change(number, old, &self.user.row));
+        if let Some(other) = self.other.as_mut().filter(|_| self.kind != Kind::Ntx) {
+            other.stale_tags.extend(self.orders.iter().map(|order| order.design.tag));
+        }
     }
 
     pub fn write_record(&mut self) {

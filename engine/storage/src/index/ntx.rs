@@ -14,6 +14,7 @@ const KEY_START: usize = 8;
 
 const SIGNATURE: usize = 0x06;
 const SUMMER_87_SIGNATURE: usize = 0x03;
+/// Without it the vendor's engine ignores the descending flag too, and adds keys in the wrong places.
 const CONDITIONAL: usize = 0x01;
 /// Clipper's marks for a partial index and for its extended locks, which leave the pages as they are.
 const HARMLESS_FLAGS: usize = 0x08 | 0x10 | 0x20;
@@ -109,7 +110,8 @@ impl Codec for Ntx {
             return Err(Error::new(ace::AE_INVALID_EXPRESSION, cause));
         }
         let mut header = vec![0; PAGE_SIZE];
-        let signature = if condition.is_empty() { SIGNATURE } else { SIGNATURE | CONDITIONAL };
+        let signature =
+            if condition.is_empty() && !tag.definition.is_descending { SIGNATURE } else { SIGNATURE | CONDITIONAL };
         let sizes = [key_length + KEY_START, *key_length, usize::from(*decimals), tag.page_keys, tag.page_keys / 2];
         put_u16(&mut header, 0, signature);
         put(&mut header, 4, &root.to_le_bytes());

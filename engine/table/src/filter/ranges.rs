@@ -132,7 +132,13 @@ impl Cursor {
     }
 
     pub(super) fn keys_of_all_rows(&mut self, settings: &ExpressionSettings) -> Vec<Expr> {
-        let (orders, settings) = (self.orders_of_all_rows(), ExpressionSettings { alias: Vec::new(), ..*settings });
+        let (mut orders, settings) = (self.orders_of_all_rows(), ExpressionSettings { alias: Vec::new(), ..*settings });
+        // While deleted rows are hidden, an order of the others counts too.
+        if !self.shows_deleted() {
+            let is_wanted =
+                |order: &Arc<IndexOrder>| order.holds_undeleted_rows() && order.format() != IndexFormat::Ntx;
+            orders.extend(self.orders().map(|open| open.order.clone()).filter(is_wanted));
+        }
         let key = |order: &Arc<IndexOrder>| {
             let text = self.charset.to_client(&order.definition().expression);
             Some(self.compile(&text, Purpose::OptimizedFilter, &settings).ok()?.expr().clone())

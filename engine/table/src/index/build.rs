@@ -103,6 +103,14 @@ fn is_structural(table: &Table, path: &Path) -> bool {
         && absolute(path).eq_ignore_ascii_case(absolute(&table.structural_path()))
 }
 
+pub(super) fn check_key_length(length: usize, format: IndexFormat) -> Result<()> {
+    if (1..=format.longest_key()).contains(&length) {
+        return Ok(());
+    }
+    let code = if length == 0 { ace::AE_INVALID_EXPRESSION } else { ace::AE_INVALID_KEY_LENGTH };
+    Err(Error::new(code, format!("The key has {length} bytes, and may have 1 to {}", format.longest_key())))
+}
+
 /// An order whose keys are still to be gathered.
 struct Plan {
     keys: Keys,
@@ -205,13 +213,7 @@ impl Cursor {
         let sample = self.record().map_or_else(|_| table.layout().blank_record(), <[u8]>::to_vec);
         let keys = Keys::design(table, format, &definition, &self.orders.settings, &sample)?;
         let key_length = keys.format.length();
-        if !(1..=format.longest_key()).contains(&key_length) {
-            let code = if key_length == 0 { ace::AE_INVALID_EXPRESSION } else { ace::AE_INVALID_KEY_LENGTH };
-            return Err(Error::new(
-                code,
-                format!("The key has {key_length} bytes, and may have 1 to {}", format.longest_key()),
-            ));
-        }
+        check_key_length(key_length, format)?;
         let definition = Definition {
             key_length,
             decimals: keys.format.segments[0].decimals(),
@@ -308,7 +310,7 @@ impl Cursor {
         self.orders.files().iter().map(|file| self.rebuild_file(file, false)).fold(Ok(()), Result::and)
     }
 
-    /// After the table's fields have changed. An order whose expressions no longer compile is deleted.
+    /// After the table's fields have changed. An order that cannot be built is deleted, and the first is reported.
     pub(crate) fn rebuild_structural_index(&mut self, renames: &super::Renames) -> Result<()> {
         self.own_table()?.file().set_index_flag(true)?;
         self.load_orders();
@@ -321,10 +323,19 @@ impl Cursor {
             }
             open.order = Arc::new(IndexOrder::bind(&table, file.clone(), tag, &self.orders.settings, true));
         }
-        let is_lost = |order: &IndexOrder| self.plan_again(order).is_err();
-        let lost: Vec<_> = self.orders.open.iter().filter(|open| is_lost(&open.order)).map(|open| open.id).collect();
-        self.orders.open.retain(|open| !lost.contains(&open.id));
-        if self.orders.open.is_empty() { self.delete_file(file, true) } else { self.rebuild_file(&file, false) }
+        let failure = |order: &IndexOrder| {
+            let plan = self.plan_again(order);
+            // Shortened fields can make a candidate order's keys collide.
+            let scan = |plan: Plan| plan.finish(plan.scan(&table, &mut Progress::new(false))?).map(drop);
+            let error = plan.and_then(|plan| if plan.is_candidate { scan(plan) } else { Ok(()) }).err()?;
+            let cause =
+                format!("The table is changed, but lost order {}. {}", order.name().escape_ascii(), error.detail());
+            Some(Error::new(error.code(), cause))
+        };
+        let lost: Vec<_> = self.orders.open.iter().filter_map(|open| Some((open.id, failure(&open.order)?))).collect();
+        self.orders.open.retain(|open| lost.iter().all(|(id, _)| *id != open.id));
+        if self.orders.open.is_empty() { self.delete_file(file, true) } else { self.rebuild_file(&file, false) }?;
+        lost.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))
     }
 
     fn plan_again(&self, order: &IndexOrder) -> Result<Plan> {

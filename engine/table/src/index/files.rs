@@ -131,7 +131,8 @@ fn is_same_tag(one: &Tag, other: &Tag) -> bool {
         && own.name.eq_ignore_ascii_case(&others.name)
         && own.expression.trim_ascii() == others.expression.trim_ascii()
         && own.condition.trim_ascii() == others.condition.trim_ascii()
-        && (own.key_length, own.is_unique, own.is_descending) == (others.key_length, others.is_unique, others.is_descending)
+        && (own.key_length, own.is_unique, own.is_descending)
+            == (others.key_length, others.is_unique, others.is_descending)
 }
 
 fn is_cdx(path: &Path) -> bool {
@@ -167,7 +168,8 @@ impl Cursor {
     pub(super) fn load_orders_for_writing(&mut self) -> Result<bool> {
         let file = self.own_table()?.file();
         if !file.is_held_exclusively() {
-            let known: Vec<_> = self.orders.open.iter().map(|open| &open.order).filter(|order| order.is_structural).collect();
+            let known: Vec<_> =
+                self.orders.open.iter().map(|open| &open.order).filter(|order| order.is_structural).collect();
             let is_known = |tag: &Tag| known.iter().any(|order| is_same_tag(tag, &order.tag));
             let is_current = match known.first() {
                 Some(order) => order.file.tags().map(|tags| tags.len() == known.len() && tags.iter().all(is_known))?,

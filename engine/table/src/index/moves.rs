@@ -27,7 +27,9 @@ impl Cursor {
     pub fn seek(&mut self, key: &[u8], kind: Seek) -> Result<bool> {
         self.begin_jump()?;
         let open = self.selected_mut()?;
-        if open.is_beyond_scope(key, true) || matches!(kind, Seek::Hard | Seek::Last) && open.is_beyond_scope(key, false) {
+        if open.is_beyond_scope(key, true)
+            || matches!(kind, Seek::Hard | Seek::Last) && open.is_beyond_scope(key, false)
+        {
             // The vendor's engine does not search, and leaves BOF as it was.
             self.position = if self.is_at_bof() { Position::Nowhere } else { Position::AfterLast };
             return Ok(false);
@@ -156,14 +158,17 @@ impl Cursor {
         self.land(is_forward, steps, &[], beyond)
     }
 
-    /// A miss sets BOF too if no visible row comes before the key, or no key at all is stored before it.
+    /// A miss sets BOF too if no visible row comes before the key. In an order that runs against its file, the
+    /// vendor's engine starts that search one key early, and gives up if the key lies beyond either end.
     fn land_on_last(&mut self, key: &[u8]) -> Result<()> {
         self.land(false, 1, key, Position::AfterLast)?;
         if self.is_at_eof() {
-            let has_row_before = self.finds_visible_row(false)?;
             let open = self.selected_mut()?;
-            open.enter(key, false, !open.as_stored(true))?;
-            if !has_row_before || open.position.entry().is_none() {
+            open.enter(key, false, false)?;
+            if !open.as_stored(true) && open.position.entry().is_some_and(|entry| !entry.0.starts_with(key)) {
+                open.enter(key, false, true)?;
+            }
+            if !self.finds_visible_row(false)? {
                 self.position = Position::Nowhere;
             }
         }

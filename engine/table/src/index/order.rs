@@ -194,6 +194,13 @@ impl IndexOrder {
         (keys.condition.is_none() && !self.definition().is_unique && !self.is_custom()).then_some(&keys.expression)
     }
 
+    /// Whether it has a key for just the records that are not deleted.
+    pub(crate) fn holds_undeleted_rows(&self) -> bool {
+        let mut condition = self.definition().condition.to_ascii_uppercase();
+        condition.retain(|byte| !byte.is_ascii_whitespace());
+        matches!(&condition[..], b"!DELETED()" | b".NOT.DELETED()") && !self.definition().is_unique && !self.is_custom()
+    }
+
     /// The record numbers of the keys in a range, from low keys to high ones. Equal keys are in record order, except in
     /// an NTX. A text bound stands for all the keys that start with it; a number is cut or rounded to the key's form,
     /// as in a seek. NULL keys are in no range.

@@ -1,9 +1,16 @@
 //! What a change of a table's fields means for its structural orders.
 
-use apace_storage::Disk;
+use std::sync::Arc;
+
+use apace_expr::Class;
+use apace_storage::index::Definition;
+use apace_storage::{Disk, Layout};
 use apace_value::{Error, Result, ace};
 
-use crate::Cursor;
+use super::build::check_key_length;
+use super::order::logical;
+use crate::compiled::Columns;
+use crate::{Cursor, Purpose};
 
 /// Each field's name, and its new name unless it is deleted.
 pub(crate) type Renames = Vec<(Vec<u8>, Option<Vec<u8>>)>;
@@ -46,6 +53,26 @@ impl Cursor {
             };
             Err(Error::new(ace::AE_RESTRUCTURE_FAILED, format!("Order {} {cause}", open.order.name().escape_ascii())))
         })
+    }
+
+    /// Fails if a key or a condition would not suit the new fields.
+    pub(crate) fn check_orders_suit(&self, layout: &Layout, renames: &Renames) -> Result<()> {
+        let (layout, settings) = (&Arc::new(layout.clone()), &self.orders.settings);
+        let columns = Columns { layout, charset: self.charset, table: self.table(), settings };
+        let compile = |text: &[u8], purpose| {
+            columns.compile(&self.charset.to_client(&renamed(text, renames).unwrap_or_else(|| text.into())), purpose)
+        };
+        for order in self.orders.open.iter().map(|open| &open.order) {
+            let Definition { expression, condition, .. } = order.definition();
+            if !condition.trim_ascii().is_empty() {
+                logical(compile(condition, Purpose::Condition)?)?;
+            }
+            let key = compile(expression, Purpose::Key)?;
+            if key.ty().class() == Class::Text {
+                check_key_length(key.key_width(&layout.blank_record(), 1)?, order.format())?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn back_up_indexes(&self) -> Result<()> {

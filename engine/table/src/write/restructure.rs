@@ -81,6 +81,7 @@ impl Cursor {
             ..usual
         };
         let mut draft = file.draft(&Disk, &design)?;
+        self.check_orders_suit(draft.layout(), &renames)?;
         self.set_show_deleted(true);
         self.fill(&mut draft, &design, &origins, CopiedRows::All, dates)?;
         file.back_up(&Disk)?;
