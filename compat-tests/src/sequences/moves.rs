@@ -182,9 +182,9 @@ impl Script {
         let (place, is_found) = (found.or(next).map_or(beyond, |entry| Place::On(entry.1)), u8::from(found.is_some()));
         // The vendor's `AdsSeekLast` takes an earlier key for a match under a top scope, and can pass a bottom one.
         let [top, bottom] = self.user.scopes.get(order.design.tag).cloned().unwrap_or_default();
-        let splits_matches =
-            matches!((&bottom, &key), (Some(Key::Text(end)), Key::Text(key)) if end != key && end.starts_with(key));
-        if kind.is_none() && (found.is_none() && top.is_some() || splits_matches) {
+        let splits_matches = |end: &Option<Key>| matches!((end, &key), (Some(Key::Text(end)), Key::Text(key)) if end != key && end.starts_with(key));
+        // Any of its seeks misses a key that is shorter than the top.
+        if splits_matches(&top) || kind.is_none() && (found.is_none() && top.is_some() || splits_matches(&bottom)) {
             return self.go_to_end();
         }
         let call = match kind {
@@ -221,8 +221,8 @@ impl Script {
             format!("{call} {handle} ADS_IGNOREFILTERS{refresh} >u32"),
             format!("0 {}", self.records(order).len()),
         );
-        // The vendor's count under an AOF misses rows that were appended since.
-        if self.user.aof.is_none() || self.user.rows_at_aof == self.rows.len() {
+        // The vendor's count under an AOF misses what was written since.
+        if self.user.aof.is_none() || !self.user.has_written_under_aof {
             self.step(format!("{call} {handle} ADS_RESPECTFILTERS >u32"), format!("0 {}", self.visible(order).len()));
         }
         self.check_place();
@@ -258,7 +258,7 @@ impl Script {
         }
         self.write_record();
         let ((text, holds), resolve) = (self.pick(&CONDITIONS), self.pick(&["IMMEDIATE", "DYNAMIC"]));
-        (self.user.aof, self.user.rows_at_aof) = (Some(holds), self.rows.len());
+        (self.user.aof, self.user.has_written_under_aof) = (Some(holds), false);
         self.step(format!("AdsSetAOF $t \"{text}\" ADS_RESOLVE_{resolve}"), 0);
         self.open_step("AdsGetAOFOptLevel $t >u16 >text:200 >u16=200");
     }

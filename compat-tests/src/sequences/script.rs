@@ -152,7 +152,6 @@ impl Script {
 
     fn delete_order(&mut self) {
         if let Some(nth) = self.any_order().filter(|_| self.is_exclusive) {
-            self.commit();
             let tag = self.orders.remove(nth).design.tag;
             self.user.scopes.remove(tag);
             self.step(format!("AdsDeleteIndex $t{tag}"), 0);

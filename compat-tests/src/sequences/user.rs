@@ -28,7 +28,8 @@ pub struct User {
     pub pending: Option<Change>,
     pub filter: Option<fn(&Row) -> bool>,
     pub aof: Option<fn(&Row) -> bool>,
-    pub rows_at_aof: usize,
+    /// Through either handle.
+    pub has_written_under_aof: bool,
     /// Top and bottom, by tag.
     pub scopes: BTreeMap<&'static str, [Option<Key>; 2]>,
     /// The orders that the other handle has changed, in which the vendor's skip may use a page as it was.

@@ -14,6 +14,7 @@ impl Script {
         let old = std::mem::replace(&mut self.rows[number - 1], self.user.row.clone());
         let old = (change == Change::Update).then_some(&old);
         self.orders.iter_mut().for_each(|order| order.change(number, old, &self.user.row));
+        self.other.iter_mut().chain([&mut self.user]).for_each(|user| user.has_written_under_aof = true);
         if let Some(other) = self.other.as_mut().filter(|_| self.kind != Kind::Ntx) {
             other.stale_tags.extend(self.orders.iter().map(|order| order.design.tag));
         }
@@ -96,13 +97,16 @@ impl Script {
 
     pub fn cancel(&mut self) {
         let Some((change, number)) = self.user.pending.zip(self.user.record()) else { return };
+        // The vendor's engine goes on showing the memo of a cancelled append, even in the next one.
+        if change == Change::Append && !self.user.row.note.is_empty() {
+            return;
+        }
         self.user.row = self.rows[number - 1].clone();
         self.user.row.is_deleted |= change == Change::Append;
         self.commit();
         self.step("AdsCancelUpdate $t", 0);
         self.check_place();
-        // The vendor's engine goes on showing the memo of a cancelled append, until the next move.
-        if change == Change::Append { self.go_to_end() } else { self.read_row() }
+        self.read_row();
     }
 
     fn is_taken(&self, number: usize) -> bool {

@@ -314,7 +314,6 @@ impl Cursor {
 
     /// Deletes the selected order, and its file if it is the last there.
     pub fn delete_order(&mut self) -> Result<()> {
-        self.write_record()?;
         let order = self.selected()?.order.clone();
         self.check_own(&order.file)?;
         if order.file.tags()?.len() > 1 {
