@@ -1,7 +1,5 @@
 //! Moving a cursor along its selected order.
 
-use std::cmp::Ordering;
-
 use apace_expr::Value;
 use apace_storage::index::Freshness;
 use apace_value::{Error, Result, ace};
@@ -37,7 +35,7 @@ impl Cursor {
         open.enter(key, kind == Seek::Greater, kind != Seek::Last)?;
         match kind {
             Seek::Hard => self.land(true, 1, key, Position::AfterLast),
-            Seek::Soft | Seek::Greater => self.approach(true, 1, Position::AfterLast),
+            Seek::Soft | Seek::Greater => self.approach(true, 1, false, Position::AfterLast),
             Seek::Last => self.land_on_last(key),
         }?;
         let matches = self.selected()?.position.entry().is_some_and(|entry| entry.0.starts_with(key));
@@ -129,7 +127,7 @@ impl Cursor {
                 return Ok(());
             }
         }
-        self.approach(is_forward, steps, beyond)
+        self.approach(is_forward, steps, is_forward, beyond)
     }
 
     /// Where a skip that runs out of rows ends.
@@ -142,12 +140,13 @@ impl Cursor {
     }
 
     /// As [`Self::land`], but visible rows before the scope count too. A move that ends on one goes to the scope's start.
+    /// `top_decides` puts a key that lies between crossed ends before the scope.
     #[inline]
-    fn approach(&mut self, is_forward: bool, mut steps: u32, beyond: Position) -> Result<()> {
+    fn approach(&mut self, is_forward: bool, mut steps: u32, top_decides: bool, beyond: Position) -> Result<()> {
         while let open = self.selected()?
             && open.has_scope()
-            && open.place_in_scope(is_forward) == Some(Ordering::Less)
-            && let Some(number) = open.position.record()
+            && let Some((key, number)) = open.position.entry()
+            && (open.against_scope(key, is_forward).is_lt() || top_decides && open.is_beyond_scope(key, false))
         {
             steps -= u32::from(self.load_keyed_row(number, is_forward)?);
             if steps == 0 {

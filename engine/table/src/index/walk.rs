@@ -96,8 +96,6 @@ impl OpenOrder {
             if self.as_stored(is_forward) { stored } else { stored.reverse() }
         };
         match against(self.near_end(!is_forward)) {
-            // Where the ends cross, the top decides.
-            Ordering::Greater if is_forward && against(self.near_end(true)).is_lt() => Ordering::Less,
             Ordering::Greater => Ordering::Greater,
             _ => against(self.near_end(is_forward)).min(Ordering::Equal),
         }
