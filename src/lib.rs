@@ -4,6 +4,9 @@
 mod api;
 #[allow(unsafe_code)]
 mod boundary;
+#[cfg(test)]
+#[allow(unsafe_code)]
+mod driver_tests;
 mod handles;
 mod last_error;
 #[cfg(test)]

@@ -52,9 +52,8 @@ pub fn connect(link: Link, text: &[u8]) -> Result<i32> {
 pub fn disconnect(link: Link) -> Result<i32> {
     if link.handle().0 != 0 {
         super::connection::disconnect(Some(ConnectionHandle::from_handle(link.handle())?))?;
-        link.set_handle(Handle::default());
     }
-    Ok(DONE)
+    Ok(link.set_handle(Handle::default()).into())
 }
 
 /// A local connection writes through, and so never has a transaction to end.
