@@ -4,6 +4,7 @@ mod failure;
 mod output;
 mod sql;
 mod values;
+mod warnings;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;

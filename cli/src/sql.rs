@@ -52,6 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     overrides.show_deleted = Some(arguments.show_deleted);
     let mut statement = Connection::open(ConnectOptions { tables, overrides, ..Default::default() })?.statement();
     statement.only_reads = true;
+    statement.on_open = crate::warnings::warn_of_faults;
     statement.prepare(arguments.query.as_bytes())?;
     let Some(mut cursor) = statement.execute()? else { return Ok(()) };
     arguments.format.write(Rows::new(cursor.rows()?), io::stdout().lock())

@@ -6,8 +6,6 @@ use apace_storage::Cell;
 use apace_table::{Cursor, Trim};
 use apace_value::{Date, FieldType as T, Result};
 
-use crate::output::printable;
-
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Kind {
     /// NULL, blank or meaningless. The text is empty.
@@ -38,9 +36,7 @@ impl<'c> Rows<'c> {
     pub fn new(cursor: &'c mut Cursor) -> Self {
         let memo_file =
             cursor.table().filter(|_| cursor.layout().has_memos()).map(|table| table.file().check_memo_file());
-        if let Some(Err(error)) = &memo_file {
-            crate::report("warning", &format!("{}. Memos are left blank.", printable(error.detail())));
-        }
+
         let row = vec![Value::default(); cursor.layout().fields.len()];
         Self { cursor, row, has_started: false, lacks_memo_file: matches!(memo_file, Some(Err(_))) }
     }

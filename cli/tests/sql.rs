@@ -107,6 +107,34 @@ fn a_missing_memo_file_is_never_passed_over_in_silence() {
     let arguments = [name(&folder), "SELECT * FROM t", "--ignore-missing-memo"];
     assert!(complaint(1, &arguments[..2]).contains("t.fpt"));
     assert!(complaint(0, &arguments).starts_with("warning: "));
+    assert!(complaint(0, &[name(&folder), "SELECT * FROM t LIMIT 2", arguments[2]]).starts_with("warning: "));
+}
+
+#[test]
+fn a_table_that_is_cut_short_or_of_an_unknown_encoding_gets_one_warning() {
+    let folder = altered("samples/orders.dbf", |bytes| bytes.truncate(500));
+    fs::write(folder.path().join("t.cpg"), "junk\r\n").unwrap();
+    let warnings = complaint(0, &[name(&folder), "SELECT COUNT(*) FROM t a, t b"]);
+    assert_eq!((warnings.matches("5 of 12 rows").count(), warnings.matches("\"junk\"").count()), (1, 1), "{warnings}");
+}
+
+#[test]
+fn text_functions_count_characters_in_any_encoding() {
+    let utf8 = altered("samples/orders.dbf", |bytes| {
+        while let Some(at) = bytes.windows(5).position(|city| city == b"K\xF6ln ") {
+            bytes[at..at + 5].copy_from_slice("Köln".as_bytes());
+        }
+    });
+    let query = "\u{feff}SELECT DISTINCT city, LEFT(city, 2) l, SUBSTRING(city, 2, 2) s, RIGHT(RTRIM(city), 3) r, REVERSE(RTRIM(city)) v, \
+    LENGTH(city) n, LOCATE('l', city) p FROM t WHERE city LIKE 'K_ln'";
+    let expected = "city,l,s,r,v,n,p\nKöln,Kö,öl,öln,nlöK,4,3\n";
+    let answer = |folder, query, encoding| {
+        output(&[name(folder), query, "--format", "csv", "--encoding", encoding]).replace('\r', "")
+    };
+    let (ansi, with_foreign_literal) = (altered("samples/orders.dbf", |_| {}), format!("{query} AND city <> 'Łódź'"));
+    assert_eq!(answer(&ansi, query, "cp1252"), expected);
+    assert_eq!(answer(&ansi, &with_foreign_literal, "cp1252"), expected);
+    assert_eq!(answer(&utf8, query, "utf-8"), expected);
 }
 
 #[test]

@@ -21,9 +21,10 @@ pub(crate) fn open_file(path: &Path, options: &TableOptions) -> Result<Table> {
         Err(error) if error.code() == AE_NO_SUCH_FILE && options.checks_rights => {
             Err(Error::new(AE_FILE_NOT_FOUND, error.detail()))
         }
-        Err(error) if is_adt && error.code() == AE_NOT_A_DBF => {
-            Err(Error::new(AE_NOT_IMPLEMENTED, format!("Reading {} as an ADT table.", path.display())))
-        }
+        Err(error) if is_adt && error.code() == AE_NOT_A_DBF => Err(Error::new(
+            AE_NOT_IMPLEMENTED,
+            format!("{} is not a DBF, and ADT tables are not supported.", path.display()),
+        )),
         Ok(_) if is_adt => Err(Error::new(AE_DAMAGED_TABLE, format!("{} is a DBF, not an ADT.", path.display()))),
         outcome => outcome,
     }
@@ -34,6 +35,7 @@ pub(crate) struct Folder<'a> {
     pub connection: &'a Connection,
     pub options: TableOptions,
     pub is_writable: bool,
+    pub on_open: fn(&Table),
     /// The statement's own.
     pub last_autoincrement: &'a Cell<i32>,
 }
@@ -95,8 +97,12 @@ impl Catalog for Folder<'_> {
         let is_unannounced_dbf = self.options.table_type == TableType::Adt && table_type == TableType::Cdx;
         let table =
             open_file(&path, &TableOptions { table_type, checks_rights: true, ..self.options }).map_err(|error| {
-                Error::new(error.code(), format!("{} Table name: {}", error.detail(), String::from_utf8_lossy(name)))
+                Error::new(
+                    error.code(),
+                    format!("{}. Table name: {}", error.detail().trim_end_matches('.'), String::from_utf8_lossy(name)),
+                )
             })?;
+        (self.on_open)(&table);
         if is_unannounced_dbf && table.file().dialect() == Dialect::VisualFoxPro {
             return Table::over(table.file().clone(), OpenOptions { table_type: TableType::Vfp, ..table.options() });
         }

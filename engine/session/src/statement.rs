@@ -21,6 +21,8 @@ pub struct Statement {
     pub tables: TableOptions,
     /// Whether statements that change anything are refused. [`TableOptions::read_only`] concerns cursors only.
     pub only_reads: bool,
+    /// Sees each table that the text names, perhaps more than once.
+    pub on_open: fn(&apace_table::Table),
     /// Whether a live cursor refuses a change that its WHERE would hide.
     pub constrains_updates: bool,
     last_autoincrement: Cell<i32>,
@@ -41,6 +43,7 @@ impl Statement {
         Self {
             tables,
             only_reads: false,
+            on_open: |_| {},
             constrains_updates: false,
             last_autoincrement,
             timeout: None,
@@ -126,7 +129,13 @@ impl Statement {
 
     fn catalog(&self) -> Folder<'_> {
         let Self { connection, last_autoincrement, .. } = self;
-        Folder { connection, options: self.tables, is_writable: !self.only_reads, last_autoincrement }
+        Folder {
+            connection,
+            options: self.tables,
+            is_writable: !self.only_reads,
+            on_open: self.on_open,
+            last_autoincrement,
+        }
     }
 
     /// The value that the statement's last INSERT gave an autoincrement field, or 0.

@@ -35,6 +35,7 @@ pub struct TableFile {
     layout: Arc<Layout>,
     /// Bytes that are no records follow the last one, so the size overstates the rows.
     pub(crate) has_debris: bool,
+    stated_rows: u32,
     marked_code_page: Option<CodePage>,
     code_page: OnceLock<Option<CodePage>>,
     pub(crate) memo_file: Option<Result<MemoFile>>,
@@ -77,6 +78,7 @@ impl TableFile {
             dialect: header.dialect,
             first_record: header.length,
             layout: Arc::new(header.layout),
+            stated_rows: header.stated_rows,
             marked_code_page: header.code_page,
             code_page: OnceLock::new(),
             code_page_mark: header.code_page_mark,
@@ -104,15 +106,23 @@ impl TableFile {
         &self.layout
     }
 
+    /// What the header counted at the open. The file's size decides how many there are.
+    pub fn stated_rows(&self) -> u32 {
+        self.stated_rows
+    }
+
+    /// The text of a `.cpg` file beside the table.
+    pub fn named_encoding(&self) -> Option<String> {
+        let (path, _) = find_companion(&self.path, &["cpg"])?;
+        let (file, _) = SharedFile::open(&Disk, &path, Sharing::Shared).ok()?;
+        let mut name = [0; 64];
+        let length = file.read_up_to(0, &mut name).ok()?;
+        Some(String::from_utf8_lossy(&name[..length]).trim_start_matches('\u{feff}').trim().into())
+    }
+
     /// What a `.cpg` file beside the table names, or else the mark in its header.
     pub fn code_page(&self) -> Option<CodePage> {
-        let from_cpg = || {
-            let (path, _) = find_companion(&self.path, &["cpg"])?;
-            let (file, _) = SharedFile::open(&Disk, &path, Sharing::Shared).ok()?;
-            let mut name = [0; 64];
-            let length = file.read_up_to(0, &mut name).ok()?;
-            CodePage::from_name(String::from_utf8_lossy(&name[..length]).trim_start_matches('\u{feff}'))
-        };
+        let from_cpg = || CodePage::from_name(&self.named_encoding()?);
         *self.code_page.get_or_init(|| from_cpg().or(self.marked_code_page))
     }
 

@@ -74,6 +74,11 @@ impl CodePage {
         })
     }
 
+    /// Whether a character may take more than one byte.
+    pub fn has_wide_characters(self) -> bool {
+        WEB_ENCODINGS.iter().any(|&(number, encoding)| number == self.0 && !encoding.is_single_byte())
+    }
+
     pub fn number(self) -> u16 {
         self.0
     }

@@ -40,8 +40,17 @@ impl Binder<'_> {
         }
         let size: usize = arguments.iter().map(Expr::size).sum();
         let (date_format, now) = (self.options.date_format, *self.now.get_or_insert_with(apace_storage::local_time));
-        let call =
-            Call { catalog: self.catalog, arguments, written: forms, date_format, now, name: capitals, at: name.at };
+        let counts_characters = functions::counts(name) && self.wants_utf8();
+        let call = Call {
+            counts_characters,
+            catalog: self.catalog,
+            arguments,
+            written: forms,
+            date_format,
+            now,
+            name: capitals,
+            at: name.at,
+        };
         let (expr, cursor) = functions::call(name, call)?;
         let expr = if functions::gives_client_text(name) { self.stored_constant(expr) } else { expr };
         self.inexpressible += usize::from(cursor == Cursor::Static);

@@ -162,7 +162,7 @@ impl Binder<'_> {
             Operator::In => self.in_list(operands)?,
             Operator::Like { escape } => {
                 self.inexpressible += 1;
-                like(operands, escape)?
+                like(operands, escape, self.wants_utf8())?
             }
             Operator::Case { has_value } => self.case(operands, has_value)?,
             Operator::Subquery(kind, query) => self.subquery(scope, kind, query, operands.pop())?,
@@ -348,9 +348,12 @@ fn arithmetic(operator: Arithmetic, mut operands: Vec<Expr>) -> Result<Expr> {
     Ok(call(Op::Arithmetic(operator), operands, ty))
 }
 
-fn like(mut operands: Vec<Expr>, escape: Option<u8>) -> Result<Expr> {
+fn like(mut operands: Vec<Expr>, escape: Option<u8>, is_utf8: bool) -> Result<Expr> {
     if operands.iter().any(|operand| operand.ty.class() != Class::Text) {
         return Err(bad_operands("LIKE", &[&operands[0], &operands[1]]));
+    }
+    if is_utf8 {
+        return Ok(functions::characters::like(operands, escape));
     }
     let op = match operands[1].as_constant() {
         Some(Value::Bytes(pattern)) => {

@@ -80,6 +80,7 @@ struct Binder<'a> {
     variables: &'a Variables,
     slots: usize,
     text: TextCoding,
+    client_has_utf8: bool,
     enclosing: Vec<scope::Enclosing>,
     /// How many things were bound so far that an xBase filter or index key cannot say.
     inexpressible: usize,
@@ -99,6 +100,7 @@ impl<'a> Binder<'a> {
             variables,
             slots: 0,
             text,
+            client_has_utf8: false,
             enclosing: Vec::new(),
             inexpressible: 0,
             copied_nodes: 0,
@@ -145,7 +147,16 @@ impl<'a> Binder<'a> {
         if let TextCoding::Stored(charset) = self.text { charset } else { Charset::Ansi }
     }
 
+    /// Whether a character may take several bytes. If so, the statement ends up bound in UTF-8.
+    fn wants_utf8(&mut self) -> bool {
+        if matches!(self.charset(), Charset::Utf8(page) if page.has_wide_characters()) {
+            self.text = TextCoding::Conflict;
+        }
+        self.client_has_utf8 && self.text == TextCoding::Client
+    }
+
     fn meet_charset(&mut self, charset: Charset) {
+        self.client_has_utf8 |= matches!(charset, Charset::Utf8(_));
         self.text = match self.text {
             TextCoding::Undecided => TextCoding::Stored(charset),
             TextCoding::Stored(known) if known != charset => TextCoding::Conflict,

@@ -83,7 +83,11 @@ impl Binder<'_> {
         let table = &scope.scans[scan].table;
         let field = &table.layout().fields[index];
         let ends_at_nul = field.kind == FieldType::Memo && input == Input::SqlField(index);
-        let value = if field.kind.is_in_memo_file() {
+        // The command has warned of it. A program gets the error, as from the vendor.
+        let is_lost = matches!(table.charset(), Charset::Utf8(_)) && table.file().check_memo_file().is_err();
+        let value = if field.kind.is_in_memo_file() && is_lost {
+            Expr::constant(apace_expr::Value::Null, field_type(field))
+        } else if field.kind.is_in_memo_file() {
             read_memo(table.file(), field, slot, ends_at_nul)
         } else {
             Expr::column(slot, field_type(field))

@@ -1,6 +1,7 @@
 //! Scalar functions. Each family has a table, and a function is one entry in it and what binds it.
 
 mod cast;
+pub mod characters;
 mod choice;
 mod clock;
 mod connection;
@@ -80,6 +81,8 @@ pub struct Call<'a> {
     pub date_format: DateFormat,
     /// The statement's local time.
     pub now: Timestamp,
+    /// The text is UTF-8, and the function is one of [`characters`].
+    pub counts_characters: bool,
     /// In capitals.
     pub name: String,
     pub at: usize,
@@ -87,8 +90,8 @@ pub struct Call<'a> {
 
 /// Binds a call, and tells which cursor it allows.
 pub fn call(name: Name, mut call: Call) -> Result<(Expr, Cursor)> {
-    let is_named = |definition: &&Definition| definition.0.split(' ').any(|known| name.is(known.as_bytes()));
-    let Some(&(_, signature, cursor, bind)) = TABLES.into_iter().flatten().find(is_named) else {
+    let tables: &[_] = if call.counts_characters { &[characters::FUNCTIONS] } else { &TABLES };
+    let Some(&(_, signature, cursor, bind)) = find(tables, name) else {
         return Err(Error::new(ace::AE_SQL_UNKNOWN_FUNCTION, format!("Unknown function: {name}")));
     };
     let words: Vec<&str> = signature.split_whitespace().collect();
@@ -110,6 +113,14 @@ pub fn call(name: Name, mut call: Call) -> Result<(Expr, Cursor)> {
     // An xBase filter's AT has no start.
     let cursor = if name.is(b"LOCATE") && count == 3 { Cursor::Static } else { cursor };
     bind(call).map(|expr| (expr, cursor))
+}
+
+fn find(tables: &[&'static [Definition]], name: Name) -> Option<&'static Definition> {
+    tables.iter().copied().flatten().find(|definition| definition.0.split(' ').any(|known| name.is(known.as_bytes())))
+}
+
+pub fn counts(name: Name) -> bool {
+    find(&[characters::FUNCTIONS], name).is_some()
 }
 
 /// Whether the function gives text as the client has it, and not as the statement's tables do.

@@ -73,7 +73,7 @@ impl Function for Like {
 pub fn to_client(text: Expr, charset: Charset) -> Expr {
     // A character of any code page takes at most three bytes of UTF-8.
     let ty = match (charset, text.ty.kind) {
-        (Charset::Utf8(_), FieldType::Char | FieldType::Varchar) => Type::sized(FieldType::Varchar, 3 * text.ty.width),
+        (Charset::Utf8(_), kind @ (FieldType::Char | FieldType::Varchar)) => Type::sized(kind, 3 * text.ty.width),
         _ => text.ty,
     };
     Expr::call(Op::Function(Arc::new(ToClient(charset))), vec![text], ty)

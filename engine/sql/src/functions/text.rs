@@ -61,7 +61,7 @@ pub const FUNCTIONS: &[Definition] = &[
     }),
 ];
 
-fn count(number: &Value) -> Result<i64> {
+pub fn count(number: &Value) -> Result<i64> {
     Some(integer(number)).filter(|&count| count >= 0).ok_or_else(|| bad_argument("A count of characters is negative"))
 }
 

@@ -90,6 +90,8 @@ impl<'a> Lexer<'a> {
         loop {
             self.take_while(|byte| byte.is_ascii_whitespace());
             match &self.text[self.at..] {
+                // A byte-order mark, from a file saved on Windows.
+                [0xEF, 0xBB, 0xBF, ..] if self.at == 0 => self.take(3),
                 [b'-', b'-', ..] | [b'/', b'/', ..] => self.take_while(|byte| byte != b'\n' && byte != b'\r'),
                 [b'/', b'*', rest @ ..] => match rest.windows(2).position(|pair| pair == b"*/") {
                     Some(end) => self.take(end + 4),
