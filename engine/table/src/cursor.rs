@@ -297,9 +297,11 @@ impl Cursor {
         self.write_record()?;
         self.follow_writes(Written::Appends)?;
         self.is_found = false;
-        let from = match self.position {
+        let position = self.position;
+        let from = match position {
             _ if rows == 0 => return Ok(()),
             _ if self.is_in_index_order() => return self.skip_in_order(rows),
+            _ if rows == 1 && self.step_within_batch()? => return Ok(()),
             Position::AfterLast if rows > 0 => return Ok(()),
             Position::AfterLast => {
                 self.refresh_count()?;

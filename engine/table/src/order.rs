@@ -75,7 +75,10 @@ impl Order {
     #[inline]
     pub fn rows_after(&self, mut place: u32, direction: Direction) -> impl Iterator<Item = u32> {
         std::iter::from_fn(move || {
-            place = self.step(place.into(), direction, 1)?;
+            place = match direction {
+                Direction::Forward if self.mask.is_none() => self.next_unmasked(place)?,
+                _ => self.step(place.into(), direction, 1)?,
+            };
             Some(self.row_at(place))
         })
     }
@@ -102,6 +105,17 @@ impl Order {
         }
     }
 
+    /// The next place, unless a mask has a say in it.
+    #[inline(always)]
+    pub fn next_unmasked(&self, place: u32) -> Option<u32> {
+        let next = match &self.set {
+            _ if self.mask.is_some() => return None,
+            RowSet::Bitmap(words) => next_bit(words, place.into())? as u32,
+            _ => place.checked_add(1)?,
+        };
+        (next < self.end()).then_some(next)
+    }
+
     #[inline]
     pub fn is_in_mask(&self, row: u32) -> bool {
         self.mask.as_ref().is_none_or(|mask| mask.has(row))
@@ -125,12 +139,16 @@ impl Order {
     }
 }
 
+#[inline(always)]
 fn next_bit(words: &[u64], after: i64) -> Option<i64> {
-    let (first, bit) = (((after + 1) / 64) as usize, (after + 1) % 64);
-    (first..words.len()).find_map(|index| {
-        let word = if index == first { words[index] & u64::MAX << bit } else { words[index] };
-        (word != 0).then(|| index as i64 * 64 + i64::from(word.trailing_zeros()))
-    })
+    let start = (after + 1) as u64;
+    let mut index = (start / 64) as usize;
+    let mut word = words.get(index)? & u64::MAX << (start % 64);
+    while word == 0 {
+        index += 1;
+        word = *words.get(index)?;
+    }
+    Some(index as i64 * 64 + i64::from(word.trailing_zeros()))
 }
 
 fn previous_bit(words: &[u64], before: i64) -> Option<i64> {

@@ -15,7 +15,7 @@ pub(crate) const LIFETIME: Duration = Duration::from_micros(500);
 pub(crate) const SHORTEST_RUN: u32 = 8;
 const LARGEST_BATCH: usize = 64 << 10;
 /// Copying more unwanted bytes than this costs more than another read.
-const LARGEST_GAP: usize = 2 << 10;
+const LARGEST_GAP: usize = 6 << 10;
 
 pub(crate) struct ReadAhead {
     bytes: Vec<u8>,
@@ -46,7 +46,7 @@ impl ReadAhead {
     /// Makes a row available to [`Self::record`], perhaps with those that the cursor will reach next.
     #[inline]
     pub fn load(&mut self, file: &TableFile, row: u32, ahead: impl Iterator<Item = u32>) -> Result<()> {
-        if self.write_count != file.write_count() || !file.is_held_exclusively() && self.read_at.elapsed() > LIFETIME {
+        if self.is_stale(file) {
             self.forget();
         }
         self.run = self.run.saturating_add(1);
@@ -54,6 +54,19 @@ impl ReadAhead {
             return Ok(());
         }
         self.read(file, self.batch(row, ahead, file.layout().record_length))
+    }
+
+    /// As [`Self::load`], if that would read nothing.
+    #[inline(always)]
+    pub fn serves(&mut self, file: &TableFile, row: u32) -> bool {
+        let serves = self.rows.contains(&row) && !self.is_stale(file);
+        self.run = self.run.saturating_add(serves.into());
+        serves
+    }
+
+    #[inline(always)]
+    fn is_stale(&self, file: &TableFile) -> bool {
+        self.write_count != file.write_count() || !file.is_held_exclusively() && self.read_at.elapsed() > LIFETIME
     }
 
     #[inline]

@@ -15,6 +15,20 @@ pub(crate) enum Ahead<'a> {
 }
 
 impl Cursor {
+    /// A skip by one, if that only takes the next row of a result or of the batch at hand.
+    #[inline(always)]
+    pub(super) fn step_within_batch(&mut self) -> Result<bool> {
+        let Position::On { place, .. } = self.position else { return Ok(false) };
+        let Some(place) = self.order.next_unmasked(place).filter(|_| !self.hides_rows()) else { return Ok(false) };
+        let row = self.order.row_at(place);
+        if let Source::Table(table, batch) = &mut self.source
+            && !batch.serves(table.file(), row)
+        {
+            return Ok(false);
+        }
+        self.settle(place, row).map(|()| true)
+    }
+
     /// Moves by visible rows, or to `beyond` if they run out.
     pub(super) fn travel(
         &mut self,
@@ -103,7 +117,7 @@ impl Cursor {
     }
 
     /// Makes a row the current one. A table's must be loaded.
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, place: u32, row: u32) -> Result<()> {
         self.memo.0 = None;
         self.position = Position::Nowhere;
