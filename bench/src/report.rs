@@ -98,10 +98,10 @@ mod tests {
             "engine,workload,first_ms,warm_ms,first_ratio,warm_ratio",
             "apace,create,,not implemented,,",
             "apace,count,1000.000,1000.000,,",
-            "apace,where-tag,1000.000,1000.000,,",
+            "apace,count-tag,1000.000,1000.000,,",
             "\"a,b\",create,,5000.000,,",
             "\"a,b\",count,500.000,2000.000,0.50,2.00",
-            "\"a,b\",where-tag,30000.000,8000.000,30.00,8.00",
+            "\"a,b\",count-tag,30000.000,8000.000,30.00,8.00",
             "\"a,b\",geometric-mean,,,30.00,4.00",
         ];
         assert_eq!(report.csv().lines().collect::<Vec<_>>(), expected);
