@@ -91,8 +91,8 @@ impl Settings {
 
     pub fn set_default_path(&mut self, path: &[u8]) {
         self.default_path = path.to_vec();
-        if path.last().is_some_and(|last| !b"/\\".contains(last)) {
-            self.default_path.push(if cfg!(windows) || path.contains(&b'\\') { b'\\' } else { b'/' });
+        if path.last().is_some_and(|last| !b"/\\:".contains(last)) {
+            self.default_path.push(if path.contains(&b'/') { b'/' } else { b'\\' });
         }
     }
 
