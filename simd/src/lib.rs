@@ -8,6 +8,7 @@
 #[cfg(target_endian = "big")]
 compile_error!("bitmaps and packed cells assume a little-endian processor");
 
+mod binary;
 mod by_code;
 mod cells;
 mod code_set;

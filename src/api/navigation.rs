@@ -29,7 +29,7 @@ pub fn goto_bottom(order: Order) -> Result<()> {
 }
 
 pub fn goto_record(table: Table, number: u32) -> Result<()> {
-    table.moving(|cursor| cursor.rows()?.go_to_record(number))
+    table.moving(|cursor| cursor.rows()?.go_to_live_record(number))
 }
 
 pub fn goto_bof(table: Table) -> Result<()> {

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use apace_storage::{Dialect, path_to_bytes};
 use apace_table::{Catalog, OpenOptions, Table, TableType, WritableCatalog};
 use apace_value::ace::{
-    AE_DAMAGED_TABLE, AE_FILE_NOT_FOUND, AE_INVALID_PATH, AE_NO_SUCH_FILE, AE_NOT_A_DBF, AE_NOT_IMPLEMENTED,
-    AE_TABLE_READONLY,
+    AE_DAMAGED_TABLE, AE_FILE_NOT_FOUND, AE_INVALID_PATH, AE_NO_SUCH_FILE, AE_NOT_A_DBF, AE_TABLE_READONLY,
 };
 use apace_value::{Error, Result};
 
@@ -21,11 +20,12 @@ pub(crate) fn open_file(path: &Path, options: &TableOptions) -> Result<Table> {
         Err(error) if error.code() == AE_NO_SUCH_FILE && options.checks_rights => {
             Err(Error::new(AE_FILE_NOT_FOUND, error.detail()))
         }
-        Err(error) if is_adt && error.code() == AE_NOT_A_DBF => Err(Error::new(
-            AE_NOT_IMPLEMENTED,
-            format!("{} is not a DBF, and ADT tables are not supported.", path.display()),
-        )),
-        Ok(_) if is_adt => Err(Error::new(AE_DAMAGED_TABLE, format!("{} is a DBF, not an ADT.", path.display()))),
+        Err(error) if is_adt && error.code() == AE_NOT_A_DBF => {
+            Err(Error::new(AE_DAMAGED_TABLE, format!("{} is no ADT. {}", path.display(), error.detail())))
+        }
+        Ok(table) if table.file().is_dictionary() => {
+            Err(Error::new(AE_DAMAGED_TABLE, format!("{} is a data dictionary, not a table.", path.display())))
+        }
         outcome => outcome,
     }
 }

@@ -28,25 +28,19 @@ impl WritableCatalog for Folder<'_> {
         }
         match self.locate(name)? {
             (path, table_type) if find_path(&table_type.complete(&path)).is_some() => taken(ace::AE_SQL_TABLE_EXISTS),
-            (_, TableType::Adt) => Err(Error::new(
-                ace::AE_NOT_IMPLEMENTED,
-                "Creating an ADT table. Set the statement's table type to CDX, NTX or VFP.",
-            )),
             (_, table_type) => Ok(table_type),
         }
     }
 
     fn create_table(&self, name: &[u8], fields: Vec<FieldDefinition>, memo_size: u16) -> Result<Table> {
-        // Of the formats that can be written, Visual FoxPro's is the nearest to ADT.
-        let table_type =
-            Some(self.type_of_new(name)?).filter(|&wanted| wanted != TableType::Adt).unwrap_or(TableType::Vfp);
+        let table_type = self.type_of_new(name)?;
         let options = TableOptions { table_type, ..self.options }.for_open();
         let design = design_table(options, fields, memo_size)?;
         if !is_temporary(name) {
             return Table::create(&self.locate(name)?.0, &design, options);
         }
         let temporary = &mut self.connection.state().temporary;
-        let path = temporary.new_path()?;
+        let path = temporary.new_path(table_type)?;
         Table::create(&path, &design, options).inspect(|_| temporary.add(name, path, table_type))
     }
 

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::path::Path;
 
 use apace_storage::{Field, path_to_bytes};
-use apace_table::{FieldText, Input, Table, TableType, Trim};
+use apace_table::{FieldText, Input, Table, TableType, TextMode, Trim};
 use apace_value::ace::*;
 use apace_value::{Date, DateFormat, Error, FieldType, Result};
 
@@ -46,6 +46,12 @@ impl Cursor {
 
     pub(crate) fn for_result(connection: Connection, rows: apace_table::Cursor, options: TableOptions) -> Self {
         let options = match rows.table() {
+            Some(table) if table.layout().is_adt => TableOptions {
+                table_type: TableType::Adt,
+                proprietary_locking: true,
+                text: if options.text == TextMode::Oem { TextMode::Ansi } else { options.text },
+                ..options
+            },
             Some(table) => TableOptions { table_type: table.options().table_type, ..options },
             None => TableOptions { table_type: TableType::Adt, read_only: true, exclusive: true, ..options },
         };

@@ -35,14 +35,14 @@ impl TemporaryTables {
     }
 
     /// The file's name owes nothing to the table's.
-    pub fn new_path(&mut self) -> Result<PathBuf> {
+    pub fn new_path(&mut self, table_type: TableType) -> Result<PathBuf> {
         let failed = |error| Error::new(ace::AE_WRITE_FAILED, format!("Cannot make a temporary folder: {error}"));
         let (_, folder) = match &mut self.folder {
             Some(folder) => folder,
             empty => empty.insert(new_folder().map_err(failed)?),
         };
         self.made += 1;
-        Ok(folder.path().join(format!("t{}.dbf", self.made)))
+        Ok(folder.path().join(format!("t{}.{}", self.made, table_type.extension())))
     }
 
     pub fn add(&mut self, name: &[u8], path: PathBuf, table_type: TableType) {

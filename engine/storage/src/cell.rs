@@ -6,7 +6,7 @@ use crate::number::{parse_number, trim_padding};
 use crate::{CellFormat, Field, Layout, MemoRef};
 
 pub(crate) const MONEY_SCALE: u8 = 4;
-pub(crate) const ADT_NULL_DOUBLE: u64 = 0x8000_0000_0000_0020;
+pub const ADT_NULL_DOUBLE: u64 = 0x8000_0000_0000_0020;
 /// The Julian day of 31 December 9999.
 const LAST_DAY: i32 = 5_373_484;
 /// The Julian day before 1 January of year 1.
@@ -57,6 +57,7 @@ impl Field {
             F::Date3 | F::MemoBlock | F::FoxTimestamp | F::DbaseTimestamp if is_all(0) || is_all(b' ') => Cell::Blank,
             F::SortableInt32 | F::SortableDouble if is_all(0) => Cell::Blank,
             F::AdtLogical if bytes[0] == b' ' => Cell::Null,
+            F::AdtLogical if bytes[0] == b'1' => Cell::Logical(true),
             F::AdtTime if int32(0) == -1 => Cell::Null,
             F::AdtInt16 if bytes == i16::MIN.to_le_bytes() => Cell::Null,
             F::AdtInt32 if int32(0) == i32::MIN => Cell::Null,

@@ -41,12 +41,14 @@ impl FieldDefinition {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TableDesign {
-    /// `Dbase3` keeps its memos in a DBT file, and the FoxPro dialects in an FPT file.
+    /// `Dbase3` keeps its memos in a DBT file, the FoxPro dialects in an FPT file, and `Adt` in an ADM file.
     pub dialect: Dialect,
     pub fields: Vec<FieldDefinition>,
     /// In bytes. A DBT file has no choice.
     pub memo_block_size: u16,
     pub code_page_mark: u8,
+    /// The ADT gets a data dictionary's signature.
+    pub is_dictionary: bool,
 }
 
 impl TableDesign {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use apace_value::{Error, Result, ace};
 
-use crate::dbf::{self, END_OF_FILE, Header};
-use crate::memo::{DBT_BLOCK, new_memo_path};
+use crate::header::Header;
+use crate::memo::{DBT_BLOCK, MemoKind, new_memo_path};
 use crate::memo_writes::MemoFormat;
 use crate::names::find_companion;
 use crate::{Dialect, FileSystem, Layout, Memo, MemoRef, SharedFile, Sharing, TableDesign, TableFile};
@@ -65,21 +65,25 @@ impl Output {
 
 impl TableDesign {
     pub(crate) fn memo_format(&self) -> Option<MemoFormat> {
-        let is_fpt = self.dialect != Dialect::Dbase3;
-        let block_size = if is_fpt { self.memo_block_size.max(1).into() } else { DBT_BLOCK };
-        self.has_memos().then_some(MemoFormat { is_fpt, block_size })
+        let kind = MemoKind::of(self.dialect);
+        let block_size = if kind == MemoKind::Dbt { DBT_BLOCK } else { self.memo_block_size.max(1).into() };
+        self.has_memos().then_some(MemoFormat { kind, block_size })
     }
 }
 
 impl<'s> Draft<'s> {
     /// Replaces a table of that name, unless it is in use.
     pub fn create(system: &'s dyn FileSystem, path: &Path, design: &TableDesign) -> Result<Self> {
-        let memos = design.memo_format().map(|format| (new_memo_path(path, format.is_fpt), format));
-        let draft = Self::begin(system, path, dbf::new_header(design)?, memos)?;
+        let memos = design.memo_format().map(|format| (new_memo_path(path, format.kind), format));
+        let draft = Self::begin(system, path, design.header()?, memos)?;
         // The old table's orders would otherwise turn up beside the first new one.
-        if let Some((index, _)) =
-            find_companion(path, &["cdx"]).filter(|(index, _)| index != path && design.dialect != Dialect::Dbase3)
-        {
+        let extensions: &[&str] = match design.dialect {
+            Dialect::Dbase3 => &[],
+            Dialect::Adt if design.is_dictionary => &["ai"],
+            Dialect::Adt => &["adi"],
+            _ => &["cdx"],
+        };
+        if let Some((index, _)) = find_companion(path, extensions).filter(|(index, _)| index != path) {
             _ = system.remove(&index);
         }
         Ok(draft)
@@ -91,9 +95,8 @@ impl<'s> Draft<'s> {
         mut header_bytes: Vec<u8>,
         memos: Option<(PathBuf, MemoFormat)>,
     ) -> Result<Self> {
-        header_bytes[1..4].copy_from_slice(&dbf::today());
-        header_bytes[4..8].fill(0);
         let header = Header::from_bytes(&header_bytes, header_bytes.len() as u64, path)?;
+        header.dialect.clear_rows(&mut header_bytes);
         // Both files are claimed before either is emptied.
         let table = Output::new(SharedFile::claim(system, path)?, header_bytes);
         let claim = |(path, format): (PathBuf, MemoFormat)| {
@@ -127,7 +130,7 @@ impl<'s> Draft<'s> {
         let block = format.block_after(output.size())?;
         output.buffer.resize((format.offset_of(block) - output.written) as usize, 0);
         output.push(stored)?;
-        Ok(MemoRef::new(block, 0))
+        Ok(format.address(block, stored))
     }
 
     /// Sets the value that an autoincrement field gives next.
@@ -150,9 +153,9 @@ impl<'s> Draft<'s> {
             output.flush()?;
             output.file()?.write_all(0, &format.free_block_after(output.size())?)?;
         }
-        self.table.buffer.push(END_OF_FILE);
+        self.table.buffer.extend(self.header.dialect.end_mark());
         self.table.flush()?;
-        self.table.file()?.write_all(4, &self.rows.to_le_bytes())
+        self.table.file()?.write_all(self.header.dialect.count_at(), &self.rows.to_le_bytes())
     }
 
     pub(crate) fn outputs(&mut self) -> impl Iterator<Item = &mut Output> {

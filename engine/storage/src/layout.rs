@@ -102,12 +102,20 @@ pub struct Layout {
     pub record_length: usize,
     /// The table has no stored NULL, so a blank value stands for it.
     pub blank_is_null: bool,
+    /// The records are an ADT's, in which a deleted row is never shown.
+    pub is_adt: bool,
 }
 
 impl Layout {
     #[inline]
     pub fn is_deleted(&self, record: &[u8]) -> bool {
-        is_deleted_flag(record[0])
+        self.is_deleted_flag(record[0])
+    }
+
+    /// Whether a record that starts with this byte is deleted. Some programs mark a DBF's live record with NUL.
+    #[inline]
+    pub fn is_deleted_flag(&self, flag: u8) -> bool {
+        if self.is_adt { flag & crate::adt::DELETED != 0 } else { flag == b'*' }
     }
 
     /// The first field of that name, in any letter case.
@@ -118,10 +126,4 @@ impl Layout {
     pub fn has_memos(&self) -> bool {
         self.fields.iter().any(|field| field.kind.is_in_memo_file())
     }
-}
-
-/// Whether a record that starts with this byte is deleted. Some programs mark a live record with NUL, not a blank.
-#[inline]
-pub fn is_deleted_flag(flag: u8) -> bool {
-    flag == b'*'
 }

@@ -1,10 +1,12 @@
 //! Internal to Apace: table, memo and index files.
 
+mod adt;
 mod cell;
 mod dbf;
 mod design;
 mod draft;
 mod file;
+mod header;
 pub mod index;
 mod layout;
 mod lock_scheme;
@@ -21,12 +23,14 @@ mod short_number;
 mod table_file;
 mod table_writes;
 
-pub use cell::Cell;
-pub use dbf::{Dialect, dialect_of};
+pub use adt::Membership;
+pub use cell::{ADT_NULL_DOUBLE, Cell};
+pub use dbf::dialect_of;
 pub use design::{Counter, FieldDefinition, TableDesign};
 pub use draft::Draft;
 pub use file::{Disk, FileId, FileStatus, FileSystem, RawFile, Sharing, Stamp};
-pub use layout::{CellFormat, Field, Layout, RecordBit, is_deleted_flag};
+pub use header::Dialect;
+pub use layout::{CellFormat, Field, Layout, RecordBit};
 pub use lock_scheme::LockScheme;
 pub use memo::{Memo, MemoRef};
 pub use memo_writes::Overwritten;

@@ -1,6 +1,8 @@
 //! Which bytes of a table's file stand for which lock. They are the vendor's, so that both engines can share a table.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use apace_value::{Error, Result, ace};
 
@@ -9,8 +11,13 @@ use crate::{RangeLock, TableFile};
 const CLIPPER_BASE: u64 = 1_000_000_000;
 const FOX_TOP: u64 = 0x7fff_fffe;
 const FOX_BASE: u64 = 0x4000_0000;
+const ADT_BASE: u64 = 0xa690_0000;
+const ADT_ROWS: u64 = 0x2000_0000;
 /// The vendor's header has no name for it.
 const APPEND_LOCK_REFUSED: u32 = 1024;
+
+/// The vendor's Linux and Windows engines differ in this.
+static ADT_LOCKS_ARE_LOW: AtomicBool = AtomicBool::new(!cfg!(windows));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LockScheme {
@@ -19,19 +26,36 @@ pub enum LockScheme {
     /// The vendor's Windows engine uses it for a FoxPro table that has no structural index.
     FoxProUnindexed,
     VisualFoxPro,
+    AdtLow,
+    AdtHigh,
 }
 
 impl LockScheme {
+    /// The one that this process uses for ADT tables.
+    pub fn for_adt() -> Self {
+        if ADT_LOCKS_ARE_LOW.load(Relaxed) { Self::AdtLow } else { Self::AdtHigh }
+    }
+
+    /// The setting `USE_LOW_LOCK_OFFSETS`. Call it before any table is open.
+    pub fn use_low_offsets_for_adt(are_low: bool) {
+        ADT_LOCKS_ARE_LOW.store(are_low, Relaxed);
+    }
+
     pub(crate) fn header(self) -> Range<u64> {
         byte(match self {
             Self::Clipper => CLIPPER_BASE,
             Self::FoxProUnindexed => FOX_BASE,
-            Self::FoxPro | Self::VisualFoxPro => FOX_TOP,
+            Self::FoxPro | Self::VisualFoxPro | Self::AdtLow => FOX_TOP,
+            Self::AdtHigh => ADT_BASE,
         })
     }
 
     pub(crate) fn memo(self) -> Range<u64> {
-        byte(if self == Self::Clipper { CLIPPER_BASE } else { FOX_BASE })
+        byte(match self {
+            Self::Clipper => CLIPPER_BASE,
+            Self::AdtHigh => ADT_BASE,
+            _ => FOX_BASE,
+        })
     }
 }
 
@@ -86,7 +110,8 @@ impl TableFile {
         byte(match scheme {
             LockScheme::Clipper => CLIPPER_BASE + number,
             LockScheme::FoxProUnindexed => FOX_BASE + self.offset_of(row),
-            LockScheme::FoxPro | LockScheme::VisualFoxPro => FOX_TOP.saturating_sub(number),
+            LockScheme::FoxPro | LockScheme::VisualFoxPro | LockScheme::AdtLow => FOX_TOP.saturating_sub(number),
+            LockScheme::AdtHigh => ADT_BASE + number,
         })
     }
 
@@ -95,7 +120,8 @@ impl TableFile {
         match scheme {
             LockScheme::Clipper => CLIPPER_BASE + 1..2 * CLIPPER_BASE + 1,
             LockScheme::FoxProUnindexed => FOX_BASE..2 * FOX_BASE - 1,
-            LockScheme::FoxPro => lowest..FOX_TOP,
+            LockScheme::FoxPro | LockScheme::AdtLow => lowest..FOX_TOP,
+            LockScheme::AdtHigh => ADT_BASE + 1..ADT_BASE + 1 + ADT_ROWS,
             LockScheme::VisualFoxPro => lowest..FOX_TOP + 1,
         }
     }

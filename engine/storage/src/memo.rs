@@ -1,4 +1,4 @@
-//! DBT and FPT memo files.
+//! Finding and reading DBT, FPT and ADM memo files.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -45,63 +45,87 @@ pub struct Memo {
     pub marked_as: Option<FieldType>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MemoKind {
+    Dbt,
+    Fpt,
+    Adm,
+}
+
 pub(crate) struct MemoFile {
     pub file: Arc<SharedFile>,
-    is_fpt: bool,
+    kind: MemoKind,
     /// A pack may change it.
     block_size: AtomicU32,
 }
 
-fn fpt_extension(table: &Path) -> &'static str {
-    // FoxPro's database containers, forms, reports and so on are tables too: `.dbc` with `.dct`, `.scx` with `.sct`.
-    let own = table.extension().and_then(|extension| extension.to_str()).map(str::to_ascii_lowercase);
-    match own.as_deref() {
-        Some("dbc") => "dct",
-        Some("scx") => "sct",
-        Some("vcx") => "vct",
-        Some("frx") => "frt",
-        Some("lbx") => "lbt",
-        Some("mnx") => "mnt",
-        Some("pjx") => "pjt",
-        _ => "fpt",
+impl MemoKind {
+    /// That of a new table.
+    pub fn of(dialect: Dialect) -> Self {
+        match dialect {
+            Dialect::FoxPro | Dialect::VisualFoxPro => Self::Fpt,
+            Dialect::Dbase3 | Dialect::Dbase4 | Dialect::Dbase7 => Self::Dbt,
+            Dialect::Adt => Self::Adm,
+        }
+    }
+
+    fn extension(self, table: &Path) -> &'static str {
+        // Dictionaries, and FoxPro's database containers, forms, reports and so on, are tables too.
+        let own = table.extension().and_then(|extension| extension.to_str()).map(str::to_ascii_lowercase);
+        match (self, own.as_deref()) {
+            (Self::Dbt, _) => "dbt",
+            (Self::Adm, Some("add")) => "am",
+            (Self::Adm, _) => "adm",
+            (_, Some("dbc")) => "dct",
+            (_, Some("scx")) => "sct",
+            (_, Some("vcx")) => "vct",
+            (_, Some("frx")) => "frt",
+            (_, Some("lbx")) => "lbt",
+            (_, Some("mnx")) => "mnt",
+            (_, Some("pjx")) => "pjt",
+            _ => "fpt",
+        }
     }
 }
 
-/// A table's memo file, and whether it is an FPT.
-pub(crate) fn find_memo_file(table: &Path, dialect: Dialect) -> Result<(PathBuf, bool)> {
-    let is_fox = matches!(dialect, Dialect::FoxPro | Dialect::VisualFoxPro);
-    let extensions = if is_fox { [fpt_extension(table), "dbt"] } else { ["dbt", "fpt"] };
-    find_companion(table, &extensions).map(|(path, extension)| (path, extension != "dbt")).ok_or_else(|| {
-        let missing = table.with_extension(extensions[0]);
+pub(crate) fn find_memo_file(table: &Path, dialect: Dialect) -> Result<(PathBuf, MemoKind)> {
+    let kinds: &[MemoKind] = match MemoKind::of(dialect) {
+        MemoKind::Fpt => &[MemoKind::Fpt, MemoKind::Dbt],
+        MemoKind::Dbt => &[MemoKind::Dbt, MemoKind::Fpt],
+        MemoKind::Adm => &[MemoKind::Adm],
+    };
+    let find = |&kind: &MemoKind| find_companion(table, &[kind.extension(table)]).map(|(path, _)| (path, kind));
+    kinds.iter().find_map(find).ok_or_else(|| {
+        let missing = table.with_extension(kinds[0].extension(table));
         Error::new(CANNOT_OPEN, format!("The memo file of {} is missing: {}", table.display(), missing.display()))
     })
 }
 
 /// The vendor's engine looks for an extension in upper case if the table's name has no lower-case letter.
-pub(crate) fn new_memo_path(table: &Path, is_fpt: bool) -> PathBuf {
-    let extension = if is_fpt { fpt_extension(table) } else { "dbt" };
+pub(crate) fn new_memo_path(table: &Path, kind: MemoKind) -> PathBuf {
+    let extension = kind.extension(table);
     let has_lower_case = table.file_stem().unwrap_or_default().as_encoded_bytes().iter().any(u8::is_ascii_lowercase);
     table.with_extension(if has_lower_case { extension.into() } else { extension.to_ascii_uppercase() })
 }
 
 impl MemoFile {
     pub fn open(system: &dyn FileSystem, table: &Path, dialect: Dialect, sharing: Sharing) -> Result<Self> {
-        let (path, is_fpt) = find_memo_file(table, dialect)?;
+        let (path, kind) = find_memo_file(table, dialect)?;
         let (file, _) = SharedFile::open(system, &path, sharing)?;
         // A memo file without values may be shorter than its header.
         let mut header = [0; 22];
         file.read_up_to(0, &mut header)?;
         let block_size = match dialect {
-            _ if is_fpt => u16::from_be_bytes(array(&header[6..])),
+            _ if kind != MemoKind::Dbt => u16::from_be_bytes(array(&header[6..])),
             Dialect::Dbase4 | Dialect::Dbase7 => u16::from_le_bytes(array(&header[20..])),
             _ => 0,
         };
-        let block_size = if block_size == 0 && !is_fpt { DBT_BLOCK } else { block_size.into() };
-        Ok(Self { file, is_fpt, block_size: AtomicU32::new(block_size) })
+        let block_size = if block_size == 0 && kind == MemoKind::Dbt { DBT_BLOCK } else { block_size.into() };
+        Ok(Self { file, kind, block_size: AtomicU32::new(block_size) })
     }
 
     pub fn format(&self) -> MemoFormat {
-        MemoFormat { is_fpt: self.is_fpt, block_size: self.block_size.load(Relaxed) }
+        MemoFormat { kind: self.kind, block_size: self.block_size.load(Relaxed) }
     }
 
     pub fn set_format(&self, format: MemoFormat) {
@@ -115,10 +139,13 @@ impl MemoFile {
     /// The value, and how far into its first block it starts.
     pub fn read_placed(&self, memo: MemoRef) -> Result<(Memo, usize)> {
         let offset = self.format().offset_of(memo.number);
-        let mut start = [0; FIRST_READ];
+        if self.kind == MemoKind::Adm && offset > 0 {
+            return Ok((Memo { bytes: self.read_long(offset, memo.length)?, marked_as: None }, 0));
+        }
+        let (is_fpt, mut start) = (self.kind == MemoKind::Fpt, [0; FIRST_READ]);
         let count = self.file.read_up_to(offset, &mut start)?;
         let start = &start[..count];
-        if offset == 0 || start.len() < if self.is_fpt { 8 } else { 1 } {
+        if offset == 0 || start.len() < if is_fpt { 8 } else { 1 } {
             let (block, size) = (memo.number, self.format().block_size);
             return Err(self.file.unreadable(&format!("it has no memo at block {block}, with blocks of {size} bytes")));
         }
@@ -127,9 +154,9 @@ impl MemoFile {
             let (mark, kind) = BLOB_MARKS.iter().find(|(mark, _)| prefix.starts_with(mark))?;
             Some((at + BLOB_PREFIX, u32::from_le_bytes(array(&prefix[mark.len()..])), Some(*kind)))
         };
-        let (skip, length, marked_as) = match blob(if self.is_fpt { 8 } else { 0 }) {
+        let (skip, length, marked_as) = match blob(if is_fpt { 8 } else { 0 }) {
             Some(blob) => blob,
-            None if self.is_fpt => (8, u32::from_be_bytes(array(&start[4..])), None),
+            None if is_fpt => (8, u32::from_be_bytes(array(&start[4..])), None),
             None if start.len() >= 8 && start.starts_with(DBASE4_MARK) => {
                 (8, u32::from_le_bytes(array(&start[4..])).saturating_sub(8), None)
             }
@@ -144,7 +171,7 @@ impl MemoFile {
 
     fn read_long(&self, offset: u64, length: u32) -> Result<Vec<u8>> {
         // A damaged length must not decide how much is allocated.
-        if offset + u64::from(length) > self.file.status()?.size {
+        if length as usize > FIRST_READ && offset + u64::from(length) > self.file.status()?.size {
             return Err(self.file.unreadable(&format!("a memo of {length} bytes at {offset} runs past its end")));
         }
         let mut bytes = Vec::new();

@@ -1,11 +1,12 @@
-//! Writing DBT and FPT memo files.
+//! Writing memo files. What only ADM files need is in [`crate::adt`].
 
 use std::sync::Arc;
 
 use apace_value::{Error, FieldType, Result, ace};
 
+use crate::adt::memos as adm;
 use crate::cell::array;
-use crate::memo::{BLOB_MARKS, BLOB_PREFIX, END_OF_TEXT, MemoFile, grow};
+use crate::memo::{BLOB_MARKS, BLOB_PREFIX, END_OF_TEXT, MemoFile, MemoKind, grow};
 use crate::{LockScheme, Memo, MemoRef, SharedFile};
 
 const HEADER: u64 = 512;
@@ -16,7 +17,7 @@ const MOST_UNWRITTEN_BLOCKS: u64 = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct MemoFormat {
-    pub is_fpt: bool,
+    pub kind: MemoKind,
     pub block_size: u32,
 }
 
@@ -28,6 +29,10 @@ pub struct Overwritten {
 }
 
 impl Overwritten {
+    pub(crate) fn new(file: &Arc<SharedFile>, offset: u64, bytes: Vec<u8>) -> Self {
+        Self { file: file.clone(), offset, bytes }
+    }
+
     pub fn restore(self) -> Result<()> {
         self.file.write_all(self.offset, &self.bytes)
     }
@@ -35,9 +40,12 @@ impl Overwritten {
 
 impl MemoFormat {
     pub fn new_header(self) -> Vec<u8> {
+        if self.kind == MemoKind::Adm {
+            return adm::new_header(self.block_size);
+        }
         let mut header = vec![0; HEADER as usize];
         header[..4].copy_from_slice(&self.free_block_bytes(self.blocks(HEADER) as u32));
-        if self.is_fpt {
+        if self.kind == MemoKind::Fpt {
             header[6..8].copy_from_slice(&(self.block_size as u16).to_be_bytes());
         }
         header
@@ -45,17 +53,26 @@ impl MemoFormat {
 
     /// The header's first bytes in a file of this size.
     pub fn free_block_after(self, size: u64) -> Result<[u8; 4]> {
-        self.block_after(size).map(|_| self.free_block_bytes(self.blocks(size) as u32))
+        self.block_after(size).map(|_| self.free_block_bytes(self.blocks(size.max(self.first_value())) as u32))
     }
 
     fn free_block_bytes(self, block: u32) -> [u8; 4] {
-        if self.is_fpt { block.to_be_bytes() } else { block.to_le_bytes() }
+        if self.kind == MemoKind::Dbt { block.to_le_bytes() } else { block.to_be_bytes() }
+    }
+
+    fn first_value(self) -> u64 {
+        if self.kind == MemoKind::Adm { adm::FIRST_VALUE } else { HEADER }
+    }
+
+    /// Only an ADT's records hold the lengths of their memos.
+    pub fn address(self, block: u32, stored: &[u8]) -> MemoRef {
+        MemoRef::new(block, if self.kind == MemoKind::Adm { stored.len() as u32 } else { 0 })
     }
 
     /// The first block after a file of this size. In a DBT the vendor's engine leaves one out after a full block.
     pub fn block_after(self, size: u64) -> Result<u32> {
-        let size = size.max(HEADER);
-        u32::try_from(if self.is_fpt { self.blocks(size) } else { self.blocks(size + 1) })
+        let size = size.max(self.first_value());
+        u32::try_from(self.blocks(size + u64::from(self.kind == MemoKind::Dbt)))
             .map_err(|_| Error::new(ace::AE_FILE_TOO_BIG, "The memo file has no block numbers left"))
     }
 
@@ -69,17 +86,19 @@ impl MemoFormat {
 
     /// A value as the file stores it.
     pub fn encode(self, value: &Memo, marks_binaries: bool) -> Result<Vec<u8>> {
+        let marks_binaries = marks_binaries && self.kind != MemoKind::Adm;
         let mark = BLOB_MARKS.iter().find(|(_, kind)| marks_binaries && value.marked_as == Some(*kind));
         let length = u32::try_from(value.bytes.len() + mark.map_or(0, |_| BLOB_PREFIX))
             .map_err(|_| Error::new(ace::AE_DATA_TOO_LONG, "A memo has at most 4 GB"))?;
-        if !self.is_fpt && value.marked_as == Some(FieldType::NMemo) && value.bytes.contains(&END_OF_TEXT) {
+        if self.kind == MemoKind::Dbt && value.marked_as == Some(FieldType::NMemo) && value.bytes.contains(&END_OF_TEXT)
+        {
             let cause = "A DBT file ends a text at the byte 1A, which is part of a character of this Unicode text";
             return Err(Error::new(ace::AE_DATA_TRUNCATED, cause));
         }
         let mut stored = Vec::new();
         grow(&mut stored, value.bytes.len() + FPT_PREFIX + BLOB_PREFIX)?;
         stored.clear();
-        if self.is_fpt {
+        if self.kind == MemoKind::Fpt {
             stored.extend([FPT_TEXT, length].map(u32::to_be_bytes).as_flattened());
         }
         if let Some((mark, _)) = mark {
@@ -87,7 +106,7 @@ impl MemoFormat {
             stored.extend((value.bytes.len() as u32).to_le_bytes());
         }
         stored.extend_from_slice(&value.bytes);
-        if !self.is_fpt && mark.is_none() {
+        if self.kind == MemoKind::Dbt && mark.is_none() {
             stored.push(END_OF_TEXT);
         }
         Ok(stored)
@@ -97,13 +116,13 @@ impl MemoFormat {
 impl MemoFile {
     pub fn check_writable(&self) -> Result<()> {
         self.file.check_writable()?;
-        self.free_block().map(drop)
+        if self.format().kind == MemoKind::Adm { self.check_adm() } else { self.free_block().map(drop) }
     }
 
     /// A value with all that the file stores around it, such as the type that another engine gave it.
     pub fn read_stored(&self, memo: MemoRef) -> Result<Vec<u8>> {
         let (value, start) = self.read_placed(memo)?;
-        let has_end_mark = start == 0;
+        let has_end_mark = start == 0 && self.format().kind == MemoKind::Dbt;
         let mut stored = vec![0; start];
         self.file.read_exactly(self.format().offset_of(memo.number), &mut stored, "the end of a memo")?;
         grow(&mut stored, value.bytes.len() + 1)?;
@@ -121,12 +140,15 @@ impl MemoFile {
     ) -> Result<MemoRef> {
         let format = self.format();
         let _lock = self.file.lock(scheme.memo())?;
+        if format.kind == MemoKind::Adm {
+            return self.write_to_adm(old, stored, undo);
+        }
         // An old value that cannot be read is left alone.
         if let Some((memo, bytes)) = old.and_then(|memo| Some((memo, self.read_stored(memo).ok()?)))
             && let offset @ HEADER.. = format.offset_of(memo.number)
             && format.blocks(stored.len() as u64) <= format.blocks(bytes.len() as u64)
         {
-            undo.push(Overwritten { file: self.file.clone(), offset, bytes });
+            undo.push(Overwritten::new(&self.file, offset, bytes));
             return self.file.write_all(offset, stored).map(|()| memo);
         }
         let (block, size) = self.free_block()?;
@@ -142,8 +164,9 @@ impl MemoFile {
 
     pub fn empty(&self) -> Result<()> {
         // The whole header is new, as other engines keep lists of free blocks in it.
-        self.file.write_all(0, &self.format().new_header())?;
-        self.file.set_size(HEADER)
+        let header = self.format().new_header();
+        self.file.write_all(0, &header)?;
+        self.file.set_size(header.len() as u64)
     }
 
     /// The block for a new value, and the file's size. A header that lags behind the size costs no value its blocks.
@@ -159,7 +182,11 @@ impl MemoFile {
         }
         let mut bytes = [0; 4];
         self.file.read_up_to(0, &mut bytes)?;
-        let stated = if self.format().is_fpt { u32::from_be_bytes(array(&bytes)) } else { u32::from_le_bytes(bytes) };
+        let stated = if self.format().kind == MemoKind::Fpt {
+            u32::from_be_bytes(array(&bytes))
+        } else {
+            u32::from_le_bytes(bytes)
+        };
         let size = self.file.status()?.size;
         if u64::from(stated) > self.format().blocks(size) + MOST_UNWRITTEN_BLOCKS {
             return Err(damaged("names a free block far past its end"));

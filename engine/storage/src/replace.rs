@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use apace_value::{Error, Result, ace};
 
-use crate::dbf::{self, Header};
 use crate::draft::PIECE;
-use crate::memo::{find_memo_file, new_memo_path};
+use crate::header::Header;
+use crate::memo::{MemoKind, find_memo_file, new_memo_path};
 use crate::memo_writes::MemoFormat;
 use crate::{Cell, Dialect, Draft, FileSystem, SharedFile, Sharing, TableDesign, TableFile};
 
@@ -28,7 +28,7 @@ impl TableFile {
         self.file.read_exactly(0, &mut header, "the end of its header")?;
         let format = self.memo_file.as_ref().map(|_| self.memo_file().map(|memos| memos.format())).transpose()?;
         let resized = |format: MemoFormat| match memo_block_size {
-            Some(size @ 1..) if format.is_fpt => MemoFormat { block_size: size.into(), ..format },
+            Some(size @ 1..) if format.kind != MemoKind::Dbt => MemoFormat { block_size: size.into(), ..format },
             _ => format,
         };
         let mut draft = self.draft_with(system, header, format.map(resized))?;
@@ -38,9 +38,14 @@ impl TableFile {
             self.read_records(first, &mut piece)?;
             for record in piece.chunks_mut(layout.record_length).filter(|record| recalls || !layout.is_deleted(record))
             {
+                let was_freed = layout.is_adt && layout.is_deleted(record);
                 layout.set_deleted(record, false);
                 for field in layout.fields.iter().filter(|field| field.kind.is_in_memo_file()) {
                     let cell = match field.cell(record) {
+                        Cell::Memo(memo) if was_freed => match self.read_freed_memo(memo)? {
+                            Some(value) => Cell::Memo(draft.push_stored_memo(&value)?),
+                            None => Cell::Null,
+                        },
                         Cell::Memo(memo) => Cell::Memo(draft.push_stored_memo(&self.memo_file()?.read_stored(memo)?)?),
                         Cell::Null => Cell::Null,
                         _ => continue,
@@ -57,7 +62,11 @@ impl TableFile {
 
     /// A table with other fields, for [`Self::replace_with`].
     pub fn draft<'s>(&self, system: &'s dyn FileSystem, design: &TableDesign) -> Result<Draft<'s>> {
-        self.draft_with(system, dbf::new_header(design)?, design.memo_format())
+        let mut header = design.header()?;
+        if design.dialect == Dialect::Adt {
+            self.hand_down(&mut header)?;
+        }
+        self.draft_with(system, header, design.memo_format())
     }
 
     fn draft_with<'s>(
@@ -78,7 +87,7 @@ impl TableFile {
         if let Some((output, format)) = &draft.memos {
             let target = match &self.memo_file {
                 Some(_) => self.memo_file()?.file.clone(),
-                None => SharedFile::claim(draft.system, &new_memo_path(self.path(), format.is_fpt))?,
+                None => SharedFile::claim(draft.system, &new_memo_path(self.path(), format.kind))?,
             };
             copies.push((output.file()?.clone(), target));
         }
@@ -145,7 +154,7 @@ pub(crate) fn resume(system: &dyn FileSystem, path: &Path) -> Result<()> {
     let mut copies = vec![(new_table, table)];
     if header.layout.has_memos() {
         let found = find_memo_file(path, header.dialect).map(|(path, _)| path);
-        let target = found.unwrap_or_else(|_| new_memo_path(path, header.dialect != Dialect::Dbase3));
+        let target = found.unwrap_or_else(|_| new_memo_path(path, MemoKind::of(header.dialect)));
         copies.push((open(NEW_MEMOS)?.0, SharedFile::claim(system, &target)?));
     }
     copy_over(&copies)?;

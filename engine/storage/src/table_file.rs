@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 
 use apace_value::{CodePage, Date, Error, Result, ace};
 
-use crate::dbf::{self, END_OF_FILE, Header};
+use crate::dbf::{self, END_OF_FILE};
+use crate::header::Header;
 use crate::memo::MemoFile;
 use crate::names::find_companion;
 use crate::replace;
@@ -45,6 +46,7 @@ pub struct TableFile {
     pub(crate) write_fault: Option<(u32, &'static str)>,
     /// When the header's date was last known to be today's, in minutes from 1970.
     pub(crate) dated_minute: AtomicU64,
+    pub(crate) adt: crate::adt::Traits,
 }
 
 impl TableFile {
@@ -85,6 +87,7 @@ impl TableFile {
             counters: header.counters,
             write_fault: header.write_fault,
             dated_minute: AtomicU64::new(0),
+            adt: header.adt,
         }))
     }
 
@@ -138,8 +141,15 @@ impl TableFile {
     pub fn snapshot(&self) -> Result<Snapshot> {
         let status = self.file.status()?;
         let by_size = status.size.saturating_sub(self.first_record) / self.layout.record_length as u64;
-        let limit = if self.has_debris { dbf::read_date_and_count(&self.file)?.1.into() } else { MOST_ROWS };
+        let limit = if self.has_debris { self.counted_rows()?.into() } else { MOST_ROWS };
         Ok(Snapshot { rows: by_size.min(limit).min(MOST_ROWS) as u32, stamp: status.stamp })
+    }
+
+    /// What the header counts now.
+    pub(crate) fn counted_rows(&self) -> Result<u32> {
+        let mut count = [0; 4];
+        self.file.read_exactly(self.dialect.count_at(), &mut count, "the end of its header")?;
+        Ok(u32::from_le_bytes(count))
     }
 
     pub fn stamp(&self) -> Result<Option<Stamp>> {
@@ -157,12 +167,13 @@ impl TableFile {
 
     /// `None` if the header holds no valid date.
     pub fn last_update(&self) -> Result<Option<Date>> {
-        Ok(dbf::read_date_and_count(&self.file)?.0)
+        if self.dialect == Dialect::Adt { Ok(None) } else { dbf::read_date(&self.file) }
     }
 
     /// Fills the buffer with records, from a row counted from 0.
     pub fn read_records(&self, first_row: u32, buffer: &mut [u8]) -> Result<()> {
-        self.file.read_exactly(self.offset_of(first_row), buffer, "rows that it had a moment ago")
+        self.file.read_exactly(self.offset_of(first_row), buffer, "rows that it had a moment ago")?;
+        if self.adt.has_password { self.check_not_encrypted(buffer) } else { Ok(()) }
     }
 
     /// Fails if the table has memo fields and their file did not open.
@@ -200,7 +211,7 @@ impl fmt::Debug for TableFile {
 fn has_debris(file: &SharedFile, header: &Header, size: u64) -> Result<bool> {
     let record_length = header.layout.record_length as u64;
     let end = header.length + u64::from(header.stated_rows) * record_length;
-    if size < end + record_length {
+    if size < end + record_length || header.dialect == Dialect::Adt {
         return Ok(false);
     }
     let mut flag = [0];

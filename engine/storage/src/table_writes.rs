@@ -28,7 +28,7 @@ impl TableFile {
             return refuse(code, why);
         }
         // The count is read first, as an append changes it last.
-        let counted = dbf::read_date_and_count(&self.file)?.1;
+        let counted = self.counted_rows()?;
         if self.has_debris {
             return refuse(ace::AE_DAMAGED_TABLE, "bytes that are no records follow its last record");
         } else if self.snapshot()?.rows < counted {
@@ -37,8 +37,12 @@ impl TableFile {
         self.memo_file.as_ref().map_or(Ok(()), |_| self.memo_file()?.check_writable())
     }
 
-    /// The index file that the header says is always kept up to date, if it is there.
+    /// The index file that the header says is always kept up to date, if it is there. An ADT needs no flag for it.
     pub fn flagged_index(&self) -> Result<Option<PathBuf>> {
+        if self.dialect() == Dialect::Adt {
+            let extension = if self.is_dictionary() { "ai" } else { "adi" };
+            return Ok(find_companion(self.path(), &[extension]).map(|(path, _)| path));
+        }
         let is_flagged = self.flags()? & HAS_STRUCTURAL_INDEX != 0;
         Ok(is_flagged
             .then(|| find_companion(self.path(), &["cdx", "mdx", "dcx", "nsx"]))
@@ -47,6 +51,9 @@ impl TableFile {
     }
 
     pub fn set_index_flag(&self, is_set: bool) -> Result<()> {
+        if self.dialect() == Dialect::Adt {
+            return Ok(());
+        }
         let flags = self.flags()? & !HAS_STRUCTURAL_INDEX | if is_set { HAS_STRUCTURAL_INDEX } else { 0 };
         self.file.write_all(FLAGS_AT as u64, &[flags])
     }
@@ -72,14 +79,28 @@ impl TableFile {
         holds: impl Fn(u32) -> bool,
     ) -> Result<Appended> {
         let _header = self.lock_header(scheme, has_table_lock)?;
+        // `None` if another user has the row.
+        let lock_row = |row| match has_table_lock || holds(row) {
+            true => Ok(Some(None)),
+            false => self.try_lock_record(scheme, row).map(|lock| lock.map(Some)),
+        };
+        if self.dialect() == Dialect::Adt {
+            return self.append_to_adt(record, lock_row);
+        }
         let row = self.snapshot()?.rows;
         self.check_room_for(row)?;
-        let lock = match has_table_lock || holds(row) {
-            true => None,
-            false => Some(self.try_lock_record(scheme, row)?.ok_or_else(|| self.cannot_append())?),
-        };
+        let lock = lock_row(row)?.ok_or_else(|| self.cannot_append())?;
         self.update_date()?;
-        // Counters go first: a failure then skips a value, and never gives one twice.
+        let autoincrement = self.take_counters(record)?;
+        record.push(END_OF_FILE);
+        let written = self.file.write_all(self.offset_of(row), record).and_then(|()| self.write_count_of_rows(row + 1));
+        record.pop();
+        written.inspect_err(|_| _ = self.end_at(row))?;
+        Ok(Appended { row, lock, autoincrement })
+    }
+
+    /// Counters are written before the record: a failure then skips a value, and never gives one twice.
+    pub(crate) fn take_counters(&self, record: &mut [u8]) -> Result<Option<i32>> {
         let mut autoincrement = None;
         for &(field, at) in &self.counters {
             let Counter { next, step } = self.counter_at(at)?;
@@ -87,11 +108,7 @@ impl TableFile {
             self.layout().fields[field].bytes_mut(record).copy_from_slice(&next.to_le_bytes());
             autoincrement = Some(next);
         }
-        record.push(END_OF_FILE);
-        let written = self.file.write_all(self.offset_of(row), record).and_then(|()| self.write_count_of_rows(row + 1));
-        record.pop();
-        written.inspect_err(|_| _ = self.end_at(row))?;
-        Ok(Appended { row, lock, autoincrement })
+        Ok(autoincrement)
     }
 
     /// The caller has the row locked, and `old` is what the file holds.
@@ -135,13 +152,19 @@ impl TableFile {
     fn counter_at(&self, at: u64) -> Result<Counter> {
         let mut bytes = [0; 5];
         self.file.read_exactly(at, &mut bytes, "the end of its header")?;
-        Ok(Counter { next: i32::from_le_bytes(array(&bytes)), step: bytes[4] })
+        Ok(Counter {
+            next: i32::from_le_bytes(array(&bytes)),
+            step: if self.dialect() == Dialect::Adt { 1 } else { bytes[4] },
+        })
     }
 
     /// Removes every record and memo. The caller holds the table exclusively.
     pub fn zap(&self) -> Result<()> {
         self.update_date()?;
         self.end_at(0)?;
+        if self.dialect() == Dialect::Adt {
+            self.reset_adt_header()?;
+        }
         self.memo_file.as_ref().map_or(Ok(()), |_| self.memo_file()?.empty())
     }
 
@@ -152,20 +175,20 @@ impl TableFile {
     }
 
     /// The size decides how many rows there are, so the table is sound after each of these steps.
-    fn end_at(&self, rows: u32) -> Result<()> {
+    pub(crate) fn end_at(&self, rows: u32) -> Result<()> {
         let counted = self.write_count_of_rows(rows);
         self.file.set_size(self.offset_of(rows))?;
-        self.file.write_all(self.offset_of(rows), &[END_OF_FILE]).and(counted)
+        self.file.write_all(self.offset_of(rows), self.dialect().end_mark()).and(counted)
     }
 
-    fn write_count_of_rows(&self, rows: u32) -> Result<()> {
-        self.file.write_all(4, &rows.to_le_bytes())
+    pub(crate) fn write_count_of_rows(&self, rows: u32) -> Result<()> {
+        self.file.write_all(self.dialect().count_at(), &rows.to_le_bytes())
     }
 
     /// Days start on a whole minute in every time zone, so one look a minute is enough.
     fn update_date(&self) -> Result<()> {
         let minute = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 60;
-        if self.dated_minute.load(Relaxed) != minute {
+        if self.dated_minute.load(Relaxed) != minute && self.dialect() != Dialect::Adt {
             let (mut stored, today) = ([0; 3], dbf::today());
             self.file.read_exactly(1, &mut stored, "the end of its header")?;
             if stored != today {

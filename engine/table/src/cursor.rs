@@ -52,6 +52,8 @@ pub struct Cursor {
     /// The last move was a search that succeeded.
     pub(crate) is_found: bool,
     shows_deleted: bool,
+    /// The cursor deleted its row of an ADT, and has not moved since.
+    pub(crate) is_row_gone: bool,
     /// The columns that the caller sees. Their offsets are into `record`.
     pub(crate) layout: Arc<Layout>,
     pub(crate) charset: Charset,
@@ -94,7 +96,8 @@ impl Cursor {
             position: Position::Nowhere,
             orders: Orders::default(),
             is_found: false,
-            shows_deleted,
+            shows_deleted: shows_deleted && !layout.is_adt,
+            is_row_gone: false,
             record: vec![0; layout.record_length],
             layout,
             charset,
@@ -124,10 +127,10 @@ impl Cursor {
         &self.charset
     }
 
-    /// Applies from the next move on.
+    /// Applies from the next move on. An ADT never shows them.
     #[inline]
     pub fn set_show_deleted(&mut self, shows_deleted: bool) {
-        self.shows_deleted = shows_deleted;
+        self.shows_deleted = shows_deleted && !self.layout.is_adt;
     }
 
     pub(crate) fn shows_deleted(&self) -> bool {
@@ -173,12 +176,23 @@ impl Cursor {
         self.order.count_before(self.order.end())
     }
 
+    /// `AdsGetRecordCount` without filters, which leaves out an ADT's deleted rows.
+    pub fn unfiltered_count(&self) -> Result<u32> {
+        match self.table().filter(|_| self.layout.is_adt && self.order.is_all()).map(Table::file) {
+            Some(file) => Ok(file.snapshot()?.rows.saturating_sub(file.free_rows()?)),
+            None => Ok(self.record_count()),
+        }
+    }
+
     pub fn visible_record_count(&mut self) -> Result<u32> {
         self.follow_writes(Written::Updates)?;
         if self.is_in_index_order() {
             return self.key_count(Counted::Visible);
         }
         self.refresh_count()?;
+        if self.layout.is_adt && !self.filters.hide_rows() {
+            return self.unfiltered_count();
+        }
         self.count_visible_before(self.order.end())
     }
 
@@ -260,6 +274,15 @@ impl Cursor {
         }
     }
 
+    /// `AdsGotoRecord`, which reaches an ADT's deleted row but reports it.
+    pub fn go_to_live_record(&mut self, number: u32) -> Result<()> {
+        self.go_to_record(number)?;
+        match self.is_on_free_row() {
+            true => Err(Error::new(ace::AE_INVALID_RECORD_NUMBER, format!("Record {number} is deleted"))),
+            false => Ok(()),
+        }
+    }
+
     /// Reads the current row again.
     pub fn refresh_record(&mut self) -> Result<()> {
         let (place, row) = self.current()?;
@@ -272,7 +295,8 @@ impl Cursor {
     /// Makes a row that was just appended the current one. `record` holds it already.
     pub(crate) fn stand_on_new_row(&mut self, row: u32) {
         self.memo.0 = None;
-        self.order.source_rows = row + 1;
+        self.is_row_gone = false;
+        self.order.source_rows = if self.layout.is_adt { self.order.source_rows.max(row + 1) } else { row + 1 };
         self.position = Position::On { place: self.order.place_of(row), row };
     }
 
@@ -334,13 +358,13 @@ impl Cursor {
     #[inline]
     fn current(&self) -> Result<(u32, u32)> {
         match self.position {
-            Position::On { place, row } => Ok((place, row)),
-            _ => Err(Error::new(ace::AE_NO_CURRENT_RECORD, "The cursor is at BOF or EOF, not on a record")),
+            Position::On { place, row } if !self.is_row_gone => Ok((place, row)),
+            _ => Err(Error::new(ace::AE_NO_CURRENT_RECORD, "The cursor is at BOF or EOF, or its record is deleted")),
         }
     }
 
     fn current_row(&self) -> Option<u32> {
-        if let Position::On { row, .. } = self.position { Some(row) } else { None }
+        if let Position::On { row, .. } = self.position { Some(row).filter(|_| !self.is_row_gone) } else { None }
     }
 
     fn hides_rows(&self) -> bool {

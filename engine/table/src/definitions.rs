@@ -34,6 +34,7 @@ const TYPE_NAMES: &[(&str, T)] = &[
     ("nmemo", T::NMemo),
 ];
 const DEFAULT_MEMO_BLOCK: u16 = 64;
+const LEAST_ADM_BLOCK: u16 = 8;
 const WINDOWS_1252_MARK: u8 = 3;
 
 /// A new table of the type and character set that the options name. `memo_size` is as `AdsCreateTable` takes it.
@@ -42,22 +43,27 @@ pub fn design_table(options: OpenOptions, fields: Vec<FieldDefinition>, memo_siz
         TableType::Ntx => Dialect::Dbase3,
         TableType::Cdx => Dialect::FoxPro,
         TableType::Vfp => Dialect::VisualFoxPro,
-        TableType::Adt => return Err(Error::new(ace::AE_NOT_IMPLEMENTED, "Creating an ADT table.")),
+        TableType::Adt => Dialect::Adt,
     };
-    let is_marked = options.text != TextMode::Oem && dialect != Dialect::VisualFoxPro;
+    let is_marked = options.text != TextMode::Oem && matches!(dialect, Dialect::Dbase3 | Dialect::FoxPro);
     let code_page_mark = if is_marked { WINDOWS_1252_MARK } else { 0 };
-    let memo_block_size =
-        if dialect == Dialect::Dbase3 { 0 } else { memo_block_size(memo_size.into())?.unwrap_or(DEFAULT_MEMO_BLOCK) };
-    Ok(TableDesign { dialect, fields, memo_block_size, code_page_mark })
+    let memo_block_size = match dialect {
+        Dialect::Dbase3 => 0,
+        Dialect::Adt => memo_block_size(memo_size.into(), true)?.unwrap_or(LEAST_ADM_BLOCK),
+        _ => memo_block_size(memo_size.into(), false)?.unwrap_or(DEFAULT_MEMO_BLOCK),
+    };
+    Ok(TableDesign { dialect, fields, memo_block_size, code_page_mark, is_dictionary: false })
 }
 
-/// As in FoxPro, sizes up to 32 count in units of 512 bytes.
-pub(crate) fn memo_block_size(given: u32) -> Result<Option<u16>> {
+/// For a DBF, as in FoxPro, sizes up to 32 count in units of 512 bytes.
+pub(crate) fn memo_block_size(given: u32, is_adt: bool) -> Result<Option<u16>> {
+    let refuse = |why| Err(Error::new(ace::AE_INVALID_MEMO_BLOCK_SIZE, format!("{given} is {why}.")));
     match given {
         0 => Ok(None),
-        1..=32 => Ok(Some(given as u16 * 512)),
-        33..=1024 => Ok(Some(given as u16)),
-        _ => Err(Error::new(ace::AE_INVALID_MEMO_BLOCK_SIZE, format!("{given} is above 1024."))),
+        _ if is_adt && given < LEAST_ADM_BLOCK.into() => refuse("below 8"),
+        1..=32 if !is_adt => Ok(Some(given as u16 * 512)),
+        1..=1024 => Ok(Some(given as u16)),
+        _ => refuse("above 1024"),
     }
 }
 
@@ -91,8 +97,8 @@ pub(crate) fn parse_field(items: &[&[u8]]) -> Result<FieldDefinition> {
     }
     let decimals = |number: i64| u8::try_from(number).map(u16::from).map_err(|_| refuse("has impossible decimals"));
     match (field.kind, &numbers[..]) {
-        (T::Double, []) => return Err(refuse("needs its decimals")),
-        (T::Double, [given] | [_, given, ..]) => field.decimals = decimals(*given)?,
+        (T::Double | T::CurDouble, []) => return Err(refuse("needs its decimals")),
+        (T::Double | T::CurDouble, [given] | [_, given, ..]) => field.decimals = decimals(*given)?,
         (T::AutoInc, [start, rest @ ..]) => {
             field.counter = Counter { next: *start as i32, step: rest.first().map_or(1, |&step| (step as u8).max(1)) };
         }

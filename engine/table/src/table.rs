@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use apace_storage::{Dialect, Disk, Draft, Layout, Sharing, TableDesign, TableFile};
-use apace_value::{Charset, CodePage, Result};
+use apace_value::{Charset, CodePage, Error, Result, ace};
 
-/// Numbered as in the API. A DBF of any dialect opens under any of them.
+/// Numbered as in the API. A DBF of any dialect opens under any but `Adt`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u16)]
 pub enum TableType {
@@ -75,12 +75,19 @@ impl Table {
     }
 
     pub fn over(file: Arc<TableFile>, options: OpenOptions) -> Result<Self> {
+        let refuse = |code, what| Err(Error::new(code, format!("{} is {what}", file.path().display())));
+        match (file.dialect() == Dialect::Adt, options.table_type == TableType::Adt) {
+            (true, false) => return refuse(ace::AE_NOT_A_DBF, "an ADT, not a DBF"),
+            (false, true) => return refuse(ace::AE_DAMAGED_TABLE, "a DBF, not an ADT"),
+            _ => {}
+        }
         // The vendor's engine demands the memo file of the dialects that it reads.
         if !options.allow_missing_memo && !matches!(file.dialect(), Dialect::Dbase4 | Dialect::Dbase7) {
             file.check_memo_file()?;
         }
         let charset = match options.text {
             TextMode::Ansi => Charset::Ansi,
+            TextMode::Oem if file.dialect() == Dialect::Adt => Charset::Ansi,
             TextMode::Oem => Charset::Oem,
             TextMode::Utf8(page) => Charset::Utf8(page.or_else(|| file.code_page()).unwrap_or(CodePage::WINDOWS_1252)),
         };

@@ -2,9 +2,10 @@
 
 use apace_expr::{Type, Value};
 use apace_simd::{Cells, CodeSet, Dictionary, Isa, NumberShape, Unread};
-use apace_storage::{Cell, CellFormat, Field, Layout, is_deleted_flag};
-use apace_value::Result;
+use apace_storage::{Cell, CellFormat, Field, Layout};
+use apace_value::{FieldType, Result};
 
+use super::adt::{AdtLanes, take_null_texts};
 use super::cells::{cell_value, lane_type};
 use crate::vector::{Bitmap, Builder, Column, Data, Texts};
 
@@ -36,6 +37,7 @@ enum Lanes {
     Flags(Vec<u8>),
     Coded(Vec<u8>, Box<Dictionary>),
     Text(Vec<u8>),
+    Adt(AdtLanes),
     OneByOne(Builder),
 }
 
@@ -47,13 +49,16 @@ impl<'a> Decoder<'a> {
         let shape = field.and_then(|field| NumberShape::new(field.width, field.decimals.into()));
         let lanes = match (field.map(|field| (field.format, field.width)), shape) {
             (Some((_, 0)), _) => Lanes::OneByOne(Builder::new(ty, rows)),
-            (None | Some((CellFormat::Logical, _)), _) => Lanes::Flags(vec![0; rows]),
-            (Some((CellFormat::Number, ..=NumberShape::SHORT_WIDTH)), Some(shape)) => {
+            (None | Some((CellFormat::Logical | CellFormat::AdtLogical, _)), _) => Lanes::Flags(vec![0; rows]),
+            (Some((CellFormat::Number | CellFormat::AdtNumber, ..=NumberShape::SHORT_WIDTH)), Some(shape)) => {
                 Lanes::Short(vec![0; rows], shape)
             }
-            (Some((CellFormat::Number, _)), Some(shape)) => Lanes::Long(vec![0; rows], shape),
+            (Some((CellFormat::Number | CellFormat::AdtNumber, _)), Some(shape)) => Lanes::Long(vec![0; rows], shape),
             (Some((CellFormat::Date8, 8)), _) => Lanes::Dates(vec![0; rows]),
-            (Some((CellFormat::Text, width)), _) => Lanes::Coded(vec![0; rows], Dictionary::new(width)),
+            (Some((CellFormat::Text | CellFormat::AdtText | CellFormat::AdtRaw, width)), _) => {
+                Lanes::Coded(vec![0; rows], Dictionary::new(width))
+            }
+            _ if let Some(lanes) = field.and_then(|field| AdtLanes::new(field, rows)) => Lanes::Adt(lanes),
             _ => Lanes::OneByOne(Builder::new(ty, rows)),
         };
         let clear = || Bitmap::filled(rows, false);
@@ -83,6 +88,9 @@ impl<'a> Decoder<'a> {
                     cells().pack(&mut bytes);
                     self.lanes = Lanes::Text(bytes);
                 }
+            }
+            Lanes::Adt(lanes) => {
+                self.field.iter().for_each(|field| lanes.push(field, cells(), rows.clone(), &mut self.nulls))
             }
             Lanes::OneByOne(_) => rows.for_each(|row| self.odd.set(row)),
         }
@@ -121,16 +129,19 @@ impl<'a> Decoder<'a> {
 
     pub fn finish(mut self) -> Column {
         let (rows, width) = (self.nulls.rows(), self.field.map_or(1, |field| field.width));
-        let data = match self.lanes {
+        let mut data = match self.lanes {
             Lanes::Short(lanes, _) | Lanes::Dates(lanes) => Data::from_i32(lanes),
             Lanes::Long(lanes, _) => Data::from_i64(lanes),
             Lanes::Flags(flags) => {
                 let among = |set: CodeSet| Bitmap::from_kernel(rows, |words| Isa::best().in_set(&flags, &set, words));
-                if self.field.is_some() {
+                if self.field.is_some() && self.layout.is_adt {
+                    self.nulls = among(b" ".iter().copied().collect());
+                    Data::Bits(among(b"TtYy1".iter().copied().collect()))
+                } else if self.field.is_some() {
                     self.blanks = among(b"TtYyFfNn".iter().copied().collect()).inverted();
                     Data::Bits(among(b"TtYy".iter().copied().collect()))
                 } else {
-                    Data::Bits(among((0..=u8::MAX).filter(|&flag| is_deleted_flag(flag)).collect()))
+                    Data::Bits(among((0..=u8::MAX).filter(|&flag| self.layout.is_deleted_flag(flag)).collect()))
                 }
             }
             Lanes::Coded(codes, dictionary) => {
@@ -138,8 +149,14 @@ impl<'a> Decoder<'a> {
                 Data::Coded { codes, dictionary: entries.into(), uses_every_code: true }
             }
             Lanes::Text(bytes) => Data::Text(Texts::fixed(bytes, width, rows)),
+            Lanes::Adt(lanes) => lanes.finish(width, &mut self.nulls),
             Lanes::OneByOne(builder) => builder.finish().data,
         };
+        if let Some(field) = self.field.filter(|field| matches!(field.format, CellFormat::AdtText | CellFormat::AdtRaw))
+        {
+            let is_padded = matches!(field.kind, FieldType::Char | FieldType::CiChar);
+            self.nulls = take_null_texts(&mut data, is_padded).unwrap_or(self.nulls);
+        }
         let mut column = Column::new(self.ty, data).with_nulls(self.nulls.unless_clear());
         if !self.odd_values.is_empty() {
             let mut lanes: Vec<i128> = (0..rows).map(|row| column.units(row)).collect();

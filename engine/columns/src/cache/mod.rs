@@ -3,6 +3,7 @@
 //! Other programs write to the files while we read. A cached chunk is used only while the file is held exclusively,
 //! or its stamp is trusted and unchanged, or its bytes were read again and hash the same.
 
+mod adt;
 mod cells;
 mod decode;
 mod picked;

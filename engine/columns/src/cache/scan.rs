@@ -49,17 +49,18 @@ pub struct TableScan {
     pub(super) fields: Vec<usize>,
     hides_deleted: bool,
     blank_is_null: bool,
+    has_fox_dates: bool,
 }
 
 impl TableScan {
-    /// `layout` is the file's, as its user sees it.
+    /// `layout` is the file's, as its user sees it. An ADT's deleted rows are always hidden.
     pub fn new(
         file: &Arc<TableFile>,
         layout: &Layout,
         inputs: Vec<(Slot, Input)>,
         hides_deleted: bool,
     ) -> Result<Self> {
-        let snapshot = file.snapshot()?;
+        let (snapshot, hides_deleted) = (file.snapshot()?, hides_deleted || layout.is_adt);
         let stamp = snapshot.stamp.filter(|stamp| limits::trusts_stamps() && stamp.is_settled());
         let ground = file.exclusive_epoch().map(Ground::Exclusive).or(stamp.map(Ground::Stamp));
         let field = |(_, input): &(Slot, Input)| input.field();
@@ -81,6 +82,7 @@ impl TableScan {
             fields,
             hides_deleted,
             blank_is_null: layout.blank_is_null,
+            has_fox_dates: !layout.blank_is_null && !layout.is_adt,
         })
     }
 
@@ -133,7 +135,7 @@ impl TableScan {
             if let Some(column) = column {
                 batch.set(
                     slot,
-                    if let Input::SqlField(_) = input { as_sql_sees(column, self.blank_is_null) } else { column },
+                    if let Input::SqlField(_) = input { as_sql_sees(column, self.has_fox_dates) } else { column },
                 );
             }
         }

@@ -10,8 +10,8 @@ use crate::vector::{Column, Data, Texts};
 /// 30 December 1899: Visual FoxPro's day zero.
 const BLANK_FOX_DATE: Date = Date(2_415_019);
 
-/// Text ends at its first NUL, as in C. Where a blank is not NULL, a blank date is a day like any other.
-pub(super) fn as_sql_sees(column: Arc<Column>, blank_is_null: bool) -> Arc<Column> {
+/// Text ends at its first NUL, as in C. In a Visual FoxPro table, a blank date is a day like any other.
+pub(super) fn as_sql_sees(column: Arc<Column>, has_fox_dates: bool) -> Arc<Column> {
     let data = match (&column.data, column.ty.class()) {
         (Data::Text(texts), Class::Text) if column.has_nul => Data::Text(blank_from_nul(texts)),
         (Data::Coded { codes, dictionary, uses_every_code }, Class::Text) if column.has_nul => Data::Coded {
@@ -20,7 +20,7 @@ pub(super) fn as_sql_sees(column: Arc<Column>, blank_is_null: bool) -> Arc<Colum
             uses_every_code: *uses_every_code,
         },
         (_, class @ (Class::Date | Class::Timestamp))
-            if !blank_is_null && column.bounds().is_some_and(|bounds| bounds.min <= 0) =>
+            if has_fox_dates && column.bounds().is_some_and(|bounds| bounds.min <= 0) =>
         {
             let blank =
                 if class == Class::Date { BLANK_FOX_DATE.0.into() } else { Timestamp::new(BLANK_FOX_DATE, 0).0 };

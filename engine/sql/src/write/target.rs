@@ -63,7 +63,11 @@ impl<'a> Target<'a> {
                 return Ok(());
             }
             self.cursor.go_to_record(number)?;
-            self.patiently(Cursor::begin_change)?;
+            // Another user may have deleted an ADT's row since the scan.
+            self.patiently(|row| row.begin_change().or_else(|error| row.is_on_free_row().then_some(()).ok_or(error)))?;
+            if !self.cursor.has_pending_change() {
+                return Ok(());
+            }
             let changed = self.change_locked_row(plan, update, batch, row);
             if self.cursor.has_pending_change() { changed.and(self.cursor.cancel_update()) } else { changed }
         })

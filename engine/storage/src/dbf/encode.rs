@@ -3,21 +3,30 @@
 use apace_value::{Date, Decimal, Error, FieldType, Result, Timestamp, ace};
 
 use crate::cell::MONEY_SCALE;
-use crate::{Cell, CellFormat as F, Field, Layout, RecordBit, write_number};
+use crate::{Cell, CellFormat as F, Field, Layout, RecordBit, adt, write_number};
 
 const WIDE_BLANK: [u8; 2] = *b" \0";
 
 impl Layout {
-    /// A new record: not deleted, with every field blank and none NULL.
+    /// A new record: not deleted, with every field blank and none NULL; or, in the ADT format, with all NULL.
     pub fn blank_record(&self) -> Vec<u8> {
         let mut record = vec![0; self.record_length];
-        self.set_deleted(&mut record, false);
-        self.fields.iter().for_each(|field| field.clear(&mut record));
+        if self.fields.first().is_some_and(Field::has_reserved_null) {
+            self.fields.iter().for_each(|field| _ = field.put(&mut record, &Cell::Null));
+        } else {
+            self.set_deleted(&mut record, false);
+            self.fields.iter().for_each(|field| field.clear(&mut record));
+        }
         record
     }
 
     pub fn set_deleted(&self, record: &mut [u8], is_deleted: bool) {
-        record[0] = if is_deleted { b'*' } else { b' ' };
+        record[0] = match (self.is_adt, is_deleted) {
+            (true, true) => adt::WRITTEN | adt::DELETED,
+            (true, false) => adt::WRITTEN,
+            (false, true) => b'*',
+            (false, false) => b' ',
+        };
     }
 }
 
@@ -30,40 +39,28 @@ impl RecordBit {
 impl Field {
     /// How many bytes of text or binary the record has room for.
     pub fn capacity(&self) -> usize {
-        if self.format == F::WideVarying { self.width - 2 } else { self.width }
+        if matches!(self.format, F::WideVarying | F::AdtVarying) { self.width - 2 } else { self.width }
     }
 
     /// Numbers are rounded to the field's decimals, but cut for an integer field. Text is cut to the field's capacity.
     /// NULL is a blank where the field has no NULL. After an error the record is as it was.
     pub fn store(&self, record: &mut [u8], cell: &Cell) -> Result<()> {
+        if self.has_reserved_null() {
+            return self.store_in_adt(record, cell);
+        }
         let overflow = || self.refusal(ace::AE_VALUE_OVERFLOW, cell);
         let bytes = self.bytes_mut(record);
         match (self.format, *cell) {
             (F::WideVarying, Cell::Blank) => self.store_bytes(record, b""),
             (_, Cell::Null | Cell::Blank | Cell::Invalid | Cell::Date(Date::BLANK)) => self.clear(record),
             (F::Text | F::FoxVarying(_) | F::WideVarying, Cell::Bytes(value)) => self.store_bytes(record, value),
-            (F::Number, Cell::Number(_) | Cell::Integer(_) | Cell::Double(_)) => {
-                let (scale, mut text) = (self.decimals as u8, [b' '; u8::MAX as usize]);
-                let text = &mut text[..self.width];
-                let units = rounded(cell, scale).ok_or_else(overflow)?;
-                write_number(Decimal::new(units, scale), text).ok_or_else(overflow)?;
-                bytes.copy_from_slice(text);
-            }
+            (F::Number, Cell::Number(_) | Cell::Integer(_) | Cell::Double(_)) => self.store_digits(record, cell)?,
             (F::Int32, Cell::Number(_) | Cell::Integer(_) | Cell::Double(_)) => {
-                let whole = match *cell {
-                    Cell::Number(value) => value.cut_to(0),
-                    Cell::Double(value) => rounded(&Cell::Double(value.trunc()), 0),
-                    _ => rounded(cell, 0),
-                };
-                let whole = whole.and_then(|whole| i32::try_from(whole).ok());
+                let whole = whole(cell).and_then(|whole| i32::try_from(whole).ok());
                 bytes.copy_from_slice(&whole.ok_or_else(overflow)?.to_le_bytes());
             }
             (F::Money, Cell::Number(_) | Cell::Integer(_) | Cell::Double(_)) => {
-                let units = match *cell {
-                    Cell::Double(value) => rounded(&Cell::Double((value * 1e4).round()), 0),
-                    _ => rounded(cell, MONEY_SCALE),
-                };
-                let units = units.and_then(|units| i64::try_from(units).ok());
+                let units = units_of_money(cell).and_then(|units| i64::try_from(units).ok());
                 bytes.copy_from_slice(&units.ok_or_else(overflow)?.to_le_bytes());
             }
             (F::Double, Cell::Double(value)) => bytes.copy_from_slice(&value.to_le_bytes()),
@@ -96,6 +93,16 @@ impl Field {
         Ok(())
     }
 
+    #[inline]
+    pub(crate) fn store_digits(&self, record: &mut [u8], cell: &Cell) -> Result<()> {
+        let (scale, mut text) = (self.decimals as u8, [b' '; u8::MAX as usize]);
+        let text = &mut text[..self.width];
+        let written = rounded(cell, scale).and_then(|units| write_number(Decimal::new(units, scale), text));
+        written.ok_or_else(|| self.refusal(ace::AE_VALUE_OVERFLOW, cell))?;
+        self.bytes_mut(record).copy_from_slice(text);
+        Ok(())
+    }
+
     /// Changes the NULL bit alone, if there is one.
     pub fn set_null(&self, record: &mut [u8], is_null: bool) {
         self.null_bit.inspect(|bit| bit.set(record, is_null));
@@ -118,7 +125,7 @@ impl Field {
         }
     }
 
-    fn store_bytes(&self, record: &mut [u8], value: &[u8]) {
+    pub(crate) fn store_bytes(&self, record: &mut [u8], value: &[u8]) {
         let length = value.len().min(self.capacity());
         let (text, count) = self.bytes_mut(record).split_at_mut(self.capacity());
         text[..length].copy_from_slice(&value[..length]);
@@ -149,6 +156,22 @@ impl Field {
         };
         let (name, kind, length, decimals) = (self.name.escape_ascii(), self.kind, self.length, self.decimals);
         Error::new(code, format!("{value} does not fit column {name}, which is {kind:?}({length}, {decimals})"))
+    }
+}
+
+/// The number without its fraction.
+pub(crate) fn whole(cell: &Cell) -> Option<i128> {
+    match *cell {
+        Cell::Number(value) => value.cut_to(0),
+        Cell::Double(value) => rounded(&Cell::Double(value.trunc()), 0),
+        _ => rounded(cell, 0),
+    }
+}
+
+pub(crate) fn units_of_money(cell: &Cell) -> Option<i128> {
+    match *cell {
+        Cell::Double(value) => rounded(&Cell::Double((value * 1e4).round()), 0),
+        _ => rounded(cell, MONEY_SCALE),
     }
 }
 

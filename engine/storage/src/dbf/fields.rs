@@ -1,11 +1,10 @@
 //! From a header's field descriptors to the layout of its records.
 
-use apace_value::FieldType;
+use apace_value::{FieldType, ace};
 
 use super::{COUNTER_AT, DESCRIPTOR, Dialect, FIXED_PART, Fault, damaged};
 use crate::{CellFormat, Field, Layout, RecordBit};
 
-const UNKNOWN_FIELD_TYPE: u32 = 7123;
 pub(super) const NULLABLE: u8 = 0x02;
 pub(super) const BINARY: u8 = 0x04;
 pub(super) const AUTOINCREMENT: u8 = 0x08;
@@ -63,7 +62,7 @@ pub(super) fn layout(header: &[u8], dialect: Dialect, stated: Records) -> Result
         field.is_nullable = field.null_bit.is_some();
         fields.push(field);
     }
-    Ok(Layout { fields, record_length, blank_is_null: dialect != Dialect::VisualFoxPro })
+    Ok(Layout { fields, record_length, blank_is_null: dialect != Dialect::VisualFoxPro, is_adt: false })
 }
 
 /// Each autoincrement field, and where in the header its counter is.
@@ -154,7 +153,10 @@ fn field(descriptor: &Descriptor, dialect: Dialect, offset: usize, width: usize)
         (0x1c, 4 | 10) => (T::NMemo, memo),
         (letter, _) => {
             let letter = letter.escape_ascii();
-            return Err(Fault(UNKNOWN_FIELD_TYPE, format!("field {name} has the unknown type {letter}({width})")));
+            return Err(Fault(
+                ace::AE_UNKNOWN_FIELD_TYPE,
+                format!("field {name} has the unknown type {letter}({width})"),
+            ));
         }
     };
     let length = match kind {

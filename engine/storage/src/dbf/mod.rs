@@ -4,12 +4,14 @@ mod create;
 mod encode;
 mod fields;
 
-use apace_value::{CodePage, Date, Error, Result, ace};
+use apace_value::{CodePage, Date, Result, ace};
 
 pub(crate) use self::create::new_header;
+pub(crate) use self::encode::{units_of_money, whole};
 use crate::cell::array;
+use crate::header::{Fault, Header, damaged, encrypted};
 use crate::shared_file::{CANNOT_READ, SharedFile};
-use crate::{CellFormat, Layout};
+use crate::{CellFormat, Dialect, Layout};
 
 const NOT_A_DBF: u32 = 7014;
 const DAMAGED_TABLE: u32 = 7016;
@@ -21,18 +23,6 @@ pub(crate) const FLAGS_AT: usize = 28;
 pub(crate) const HAS_STRUCTURAL_INDEX: u8 = 1;
 const HAS_MEMO_FILE: u8 = 2;
 pub(crate) const END_OF_FILE: u8 = 0x1a;
-/// Enough for a hundred fields in one read.
-const FIRST_READ: usize = 4096;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
-    /// Also Clipper and FoxBASE.
-    Dbase3,
-    Dbase4,
-    Dbase7,
-    FoxPro,
-    VisualFoxPro,
-}
 
 /// From a table's first byte.
 pub fn dialect_of(version: u8) -> Option<Dialect> {
@@ -46,90 +36,51 @@ pub fn dialect_of(version: u8) -> Option<Dialect> {
     }
 }
 
-/// Why bytes are no table: the error code, and the cause.
-struct Fault(u32, String);
-
-fn damaged<T>(cause: String) -> std::result::Result<T, Fault> {
-    Err(Fault(DAMAGED_TABLE, cause))
+pub(crate) fn header_length(bytes: &[u8]) -> usize {
+    bytes.get(8..10).map_or(0, |length| u16::from_le_bytes(array(length)).into())
 }
 
-pub(crate) struct Header {
-    pub dialect: Dialect,
-    pub stated_rows: u32,
-    /// Where the first record starts.
-    pub length: u64,
-    pub code_page: Option<CodePage>,
-    pub code_page_mark: u8,
-    pub layout: Layout,
-    /// Each autoincrement field, and where in the file its counter is.
-    pub counters: Vec<(usize, u64)>,
-    /// Why the table can be read but not written: the error code, and the cause.
-    pub write_fault: Option<(u32, &'static str)>,
-}
-
-impl Header {
-    pub fn read(file: &SharedFile, size: u64, path: &std::path::Path) -> Result<Self> {
-        let mut bytes = vec![0; size.min(FIRST_READ as u64) as usize];
-        file.read_exactly(0, &mut bytes, "the end of its header")?;
-        let length = bytes.get(8..10).map_or(0, |length| u16::from_le_bytes(array(length)));
-        if usize::from(length) > bytes.len() && u64::from(length) <= size {
-            bytes.resize(length.into(), 0);
-            file.read_exactly(0, &mut bytes, "the end of its header")?;
+pub(crate) fn parse(bytes: &[u8], size: u64) -> std::result::Result<Header, Fault> {
+    if bytes.len() < FIXED_PART {
+        return Err(Fault(CANNOT_READ, format!("it has {size} bytes, fewer than a DBF header")));
+    }
+    let dialect = match (dialect_of(bytes[0]), bytes[0]) {
+        (Some(Dialect::Dbase4 | Dialect::Dbase7), _) if bytes[15] == 1 => return Err(encrypted()),
+        // The vendor's check of the password: single records may be encrypted.
+        (Some(_), _) if bytes[12] == 2 && bytes[13..22].iter().filter(|&&byte| byte != 0).count() > 6 => {
+            return Err(encrypted());
         }
-        Self::from_bytes(&bytes, size, path)
-    }
-
-    pub fn from_bytes(bytes: &[u8], size: u64, path: &std::path::Path) -> Result<Self> {
-        Self::parse(bytes, size).map_err(|Fault(code, cause)| {
-            Error::new(code, format!("Cannot read {} as a table: {cause}", path.display()))
-        })
-    }
-
-    fn parse(bytes: &[u8], size: u64) -> std::result::Result<Self, Fault> {
-        if bytes.len() < FIXED_PART {
-            return Err(Fault(CANNOT_READ, format!("it has {size} bytes, fewer than a DBF header")));
+        (Some(dialect), _) => dialect,
+        (None, 0x06 | 0x07 | 0x86 | 0x87 | 0xe6 | 0xf6..=0xf8) => return Err(encrypted()),
+        (None, version) => {
+            return Err(Fault(NOT_A_DBF, format!("it is not a DBF file (its first byte is {version:#04x})")));
         }
-        let encrypted = || Fault(ace::AE_TABLE_ENCRYPTED, "it is encrypted, which is not supported".into());
-        let dialect = match (dialect_of(bytes[0]), bytes[0]) {
-            (Some(Dialect::Dbase4 | Dialect::Dbase7), _) if bytes[15] == 1 => return Err(encrypted()),
-            // The vendor's check of the password: single records may be encrypted.
-            (Some(_), _) if bytes[12] == 2 && bytes[13..22].iter().filter(|&&byte| byte != 0).count() > 6 => {
-                return Err(encrypted());
-            }
-            (Some(dialect), _) => dialect,
-            (None, 0x06 | 0x07 | 0x86 | 0x87 | 0xe6 | 0xf6..=0xf8) => return Err(encrypted()),
-            _ if bytes.starts_with(b"Advantage Table") => {
-                return Err(Fault(NOT_A_DBF, "it is an ADT table, not a DBF".into()));
-            }
-            (None, version) => {
-                return Err(Fault(NOT_A_DBF, format!("it is not a DBF file (its first byte is {version:#04x})")));
-            }
-        };
-        let length = usize::from(u16::from_le_bytes(array(&bytes[8..])));
-        let Some(bytes) = bytes.get(..length).filter(|_| length >= FIXED_PART) else {
-            return damaged(format!("its header claims to be {length} bytes long, in a file of {size}"));
-        };
-        let stated_rows = u32::from_le_bytes(array(&bytes[4..]));
-        let stated = fields::Records {
-            count: stated_rows,
-            length: u16::from_le_bytes(array(&bytes[10..])).into(),
-            bytes_in_file: size - length as u64,
-        };
-        let layout = fields::layout(bytes, dialect, stated)?;
-        let code_page = CodePage::from_mark(bytes[29]).or_else(|| driver_code_page(bytes, dialect));
-        let (counters, write_fault) = (fields::counters(bytes, dialect), write_fault(bytes, &layout));
-        let code_page_mark = bytes[29];
-        Ok(Self {
-            dialect,
-            stated_rows,
-            length: length as u64,
-            code_page,
-            code_page_mark,
-            layout,
-            counters,
-            write_fault,
-        })
-    }
+    };
+    let length = header_length(bytes);
+    let Some(bytes) = bytes.get(..length).filter(|_| length >= FIXED_PART) else {
+        return damaged(format!("its header claims to be {length} bytes long, in a file of {size}"));
+    };
+    let stated_rows = u32::from_le_bytes(array(&bytes[4..]));
+    let stated = fields::Records {
+        count: stated_rows,
+        length: u16::from_le_bytes(array(&bytes[10..])).into(),
+        bytes_in_file: size - length as u64,
+    };
+    let layout = fields::layout(bytes, dialect, stated)?;
+    let code_page = CodePage::from_mark(bytes[29]).or_else(|| driver_code_page(bytes, dialect));
+    let (counters, write_fault) = (fields::counters(bytes, dialect), write_fault(bytes, &layout));
+    let code_page_mark = bytes[29];
+    Ok(Header {
+        dialect,
+        stated_rows,
+        length: length as u64,
+        code_page,
+        code_page_mark,
+        layout,
+        counters,
+        write_fault,
+        adt: Default::default(),
+    })
 }
 
 fn write_fault(header: &[u8], layout: &Layout) -> Option<(u32, &'static str)> {
@@ -166,10 +117,8 @@ fn driver_code_page(header: &[u8], dialect: Dialect) -> Option<CodePage> {
     }
 }
 
-/// The date of the last update and the row count, which writers keep changing.
-pub(crate) fn read_date_and_count(file: &SharedFile) -> Result<(Option<Date>, u32)> {
-    let mut bytes = [0; 8];
-    file.read_exactly(0, &mut bytes, "the end of its header")?;
-    let date = Date::from_ymd(1900 + i32::from(bytes[1]), bytes[2].into(), bytes[3].into());
-    Ok((date, u32::from_le_bytes(array(&bytes[4..]))))
+pub(crate) fn read_date(file: &SharedFile) -> Result<Option<Date>> {
+    let mut bytes = [0; 3];
+    file.read_exactly(1, &mut bytes, "the end of its header")?;
+    Ok(Date::from_ymd(1900 + i32::from(bytes[0]), bytes[1].into(), bytes[2].into()))
 }

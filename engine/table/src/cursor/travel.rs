@@ -19,10 +19,13 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn step_within_batch(&mut self) -> Result<bool> {
         let Position::On { place, .. } = self.position else { return Ok(false) };
-        let Some(place) = self.order.next_unmasked(place).filter(|_| !self.hides_rows()) else { return Ok(false) };
+        let Some(place) = self.order.next_unmasked(place).filter(|_| !self.filters.hide_rows()) else {
+            return Ok(false);
+        };
         let row = self.order.row_at(place);
         if let Source::Table(table, batch) = &mut self.source
-            && !batch.serves(table.file(), row)
+            && (!batch.serves(table.file(), row)
+                || !self.shows_deleted && self.layout.is_deleted(batch.record(row, self.record.len())))
         {
             return Ok(false);
         }
@@ -119,7 +122,7 @@ impl Cursor {
     /// Makes a row the current one. A table's must be loaded.
     #[inline(always)]
     fn settle(&mut self, place: u32, row: u32) -> Result<()> {
-        self.memo.0 = None;
+        (self.memo.0, self.is_row_gone) = (None, false);
         self.position = Position::Nowhere;
         match &mut self.source {
             Source::Table(_, batch) => self.record.copy_from_slice(batch.record(row, self.layout.record_length)),

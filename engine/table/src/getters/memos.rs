@@ -80,7 +80,7 @@ impl Cursor {
 
     fn binary_memo(&mut self, field: usize) -> Result<&[u8]> {
         let is_binary = matches!(self.memo_data_type(field)?, T::Binary | T::Image);
-        let is_unused = self.memo.1.bytes.is_empty() && self.table().is_some();
+        let is_unused = self.memo.1.bytes.is_empty() && self.table().is_some() && !self.layout.is_adt;
         let description = &self.layout.fields[field];
         if is_binary || is_unused || description.is_binary {
             Ok(&self.memo.1.bytes)

@@ -6,6 +6,7 @@ mod text;
 
 use apace_storage::{Cell, CellFormat, Field};
 use apace_value::{Error, FieldType, Result, ace};
+pub(crate) use scalars::{has_time, is_number};
 pub(crate) use text::is_unicode;
 pub use text::{FieldText, Trim};
 
@@ -24,7 +25,11 @@ impl Cursor {
 
     /// `AdsIsNull`.
     pub fn is_null(&self, field: usize) -> Result<bool> {
-        if self.layout.blank_is_null { self.is_empty(field) } else { Ok(matches!(self.cell(field)?, Cell::Null)) }
+        if self.layout.blank_is_null || self.layout.is_adt {
+            self.is_empty(field)
+        } else {
+            Ok(matches!(self.cell(field)?, Cell::Null))
+        }
     }
 
     /// `AdsIsEmpty`.

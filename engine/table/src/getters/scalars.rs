@@ -16,11 +16,11 @@ pub(super) fn has_date(kind: T) -> bool {
     matches!(kind, T::Date | T::CompactDate | T::Timestamp | T::ModTime)
 }
 
-fn has_time(kind: T) -> bool {
+pub(crate) fn has_time(kind: T) -> bool {
     matches!(kind, T::Time | T::Timestamp | T::ModTime)
 }
 
-fn is_number(kind: T) -> bool {
+pub(crate) fn is_number(kind: T) -> bool {
     use T::*;
     matches!(kind, Numeric | Double | CurDouble | Money | Integer | Short | AutoInc | LongLong | RowVersion)
 }

@@ -148,6 +148,10 @@ impl Cursor {
             if rows == CopiedRows::None {
                 definition.counter.next = 1;
             }
+            if target == TableType::Adt {
+                fields.push((for_adt(definition, self.layout.is_adt), Origin::Field(nth)));
+                continue;
+            }
             let (kind, length, decimals) = stand_in(field, target == TableType::Vfp, is_same_type);
             let is_nullable = target == TableType::Vfp && field.is_nullable && kind != T::AutoInc;
             let origin = if field.kind == T::Time { Origin::TimeOf(nth) } else { Origin::Field(nth) };
@@ -155,6 +159,9 @@ impl Cursor {
             if matches!(field.kind, T::Timestamp | T::ModTime) && kind == T::Date {
                 fields.push((FieldDefinition::new(b"", T::Numeric, 10, 0), Origin::TimeOf(nth)));
             }
+        }
+        if target == TableType::Adt {
+            return Ok(fields);
         }
         for nth in 0..fields.len() {
             let (earlier, [(field, _), ..]) = fields.split_at_mut(nth) else { break };
@@ -167,6 +174,14 @@ impl Cursor {
         }
         Ok(fields)
     }
+}
+
+fn for_adt(field: FieldDefinition, is_from_adt: bool) -> FieldDefinition {
+    let length = match field.kind {
+        T::Numeric if !is_from_adt => field.length.max(u32::from(field.decimals) + 2).min(32),
+        _ => field.length,
+    };
+    FieldDefinition { length, is_nullable: false, is_binary: false, ..field }
 }
 
 /// The type, length and decimals that hold a field's values. Another table type gets the classic types where it can.

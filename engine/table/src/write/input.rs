@@ -10,7 +10,7 @@ use apace_value::{
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
-use crate::getters::is_unicode;
+use crate::getters::{has_time, is_number, is_unicode};
 
 /// Room for any double written without an exponent.
 const LONGEST_NUMBER: usize = 400;
@@ -54,22 +54,21 @@ pub enum Input<'a> {
 impl Input<'_> {
     pub(super) fn check_type(&self, field: &Field) -> Result<()> {
         let kind = field.kind;
-        let is_bytes = kind.is_in_memo_file() || is_text(kind) || kind == T::Varbinary;
+        let is_bytes = kind.is_in_memo_file() || is_text(kind) || matches!(kind, T::Varbinary | T::Raw);
         let is_accepted = match self {
             Self::Field(_) | Self::Empty | Self::Null => true,
             Self::Raw(_) => !kind.is_in_memo_file(),
-            Self::FieldWide(_) => !matches!(kind, T::Binary | T::Image | T::Varbinary),
+            Self::FieldWide(_) => !matches!(kind, T::Binary | T::Image | T::Varbinary | T::Raw),
             Self::String(_) => is_bytes || kind == T::Logical,
             Self::StringWide(_) => is_text(kind) || kind == T::Logical,
-            Self::Double(_) | Self::Integer(_) | Self::Money(_) => {
-                matches!(kind, T::Numeric | T::Double | T::Integer | T::AutoInc | T::Money)
-            }
+            Self::Double(_) | Self::Integer(_) | Self::Money(_) => is_number(kind),
             Self::Logical(_) => kind == T::Logical,
             Self::Julian(_) | Self::Date(_) | Self::Timestamp(_) => {
-                matches!(kind, T::Date | T::CompactDate | T::Timestamp)
+                matches!(kind, T::Date | T::CompactDate | T::Timestamp | T::ModTime)
             }
-            Self::Milliseconds(_) | Self::Time(_) | Self::TimestampRaw(_) => kind == T::Timestamp,
-            Self::Binary { kind: given, .. } if kind == T::Varbinary => *given == T::Binary,
+            Self::Milliseconds(_) | Self::Time(_) => has_time(kind),
+            Self::TimestampRaw(_) => matches!(kind, T::Timestamp | T::ModTime),
+            Self::Binary { kind: given, .. } if matches!(kind, T::Varbinary | T::Raw) => *given == T::Binary,
             // Only the tables with ten-digit memo fields mark what kind a value is.
             Self::Binary { kind: given, .. } if field.format == CellFormat::MemoDigits => {
                 kind == T::Memo || kind == *given
@@ -106,7 +105,7 @@ impl Encoder<'_> {
     /// Text that is too long is stored cut, and reported as an error.
     pub fn store(&self, field: &Field, record: &mut [u8], input: Input) -> Result<Option<Memo>> {
         let cell = match input {
-            Input::String(text) if matches!(field.kind, T::Binary | T::Image) => {
+            Input::String(text) if matches!(field.kind, T::Binary | T::Image | T::Raw) => {
                 let bytes = BASE64
                     .decode(text)
                     .map_err(|error| Error::new(ace::AE_INVALID_VALUE, format!("The text is not Base64: {error}")))?;
@@ -130,7 +129,7 @@ impl Encoder<'_> {
             Input::Logical(value) => Cell::Logical(value),
             Input::Date(text) => return self.store(field, record, Input::Julian(self.dates.parse(text)?.0)),
             Input::Time(text) => return self.store(field, record, Input::Milliseconds(parse_time(text)?)),
-            Input::Julian(day) if field.kind == T::Timestamp => {
+            Input::Julian(day) if has_time(field.kind) => {
                 Cell::Timestamp(Timestamp::new(Date(day), instant(field, record).time()))
             }
             Input::Julian(day) => Cell::Date(Date(day)),
@@ -158,7 +157,7 @@ impl Encoder<'_> {
             kind if is_text(kind) && !field.is_binary => {
                 return store_bytes(field, record, self.charset.to_stored(text));
             }
-            T::Char | T::Varchar | T::Memo | T::Binary | T::Image | T::Varbinary => {
+            T::Char | T::Varchar | T::Memo | T::Binary | T::Image | T::Varbinary | T::Raw => {
                 return store_bytes(field, record, text.into());
             }
             T::Logical => match text.first() {
@@ -167,10 +166,11 @@ impl Encoder<'_> {
                 _ => return Err(no_value(field, text)),
             },
             T::Date | T::CompactDate => Cell::Date(self.dates.parse(text)?),
-            T::Timestamp => Cell::Timestamp(self.dates.parse_timestamp(text)?),
+            T::Time => Cell::Time(parse_time(text)?),
+            T::Timestamp | T::ModTime => Cell::Timestamp(self.dates.parse_timestamp(text)?),
             T::Money if text.is_empty() => return Err(no_value(field, text)),
             T::Numeric | T::Money => plain_number(text).ok_or_else(|| no_value(field, text))?,
-            T::Double => leading_number(text, b"+-.eE"),
+            T::Double | T::CurDouble => leading_number(text, b"+-.eE"),
             _ => leading_number(text, b"+-"),
         };
         field.store(record, &cell).map(|()| None)

@@ -24,6 +24,12 @@ impl Locks {
     pub fn has_row(&self, row: u32) -> bool {
         self.rows.contains_key(&row)
     }
+
+    /// `row` is the pending one.
+    pub fn release_row(&mut self, row: u32) {
+        self.rows.remove(&row);
+        self.implicit = None;
+    }
 }
 
 /// In these calls record number 0 means the current record.
@@ -37,6 +43,7 @@ impl Cursor {
         let lock = if is_pending { self.edit.locks.implicit.take() } else { self.take_row_lock(row)? };
         if row + 1 == self.record_number() {
             self.read_locked_row()?;
+            self.check_not_free()?;
         }
         self.edit.locks.rows.extend(lock.map(|lock| (row, lock)));
         Ok(())
@@ -121,7 +128,8 @@ impl Cursor {
             TableType::Ntx => LockScheme::Clipper,
             TableType::Vfp => LockScheme::VisualFoxPro,
             TableType::Cdx if cfg!(windows) && table.file().flagged_index()?.is_none() => LockScheme::FoxProUnindexed,
-            TableType::Cdx | TableType::Adt => LockScheme::FoxPro,
+            TableType::Cdx => LockScheme::FoxPro,
+            TableType::Adt => LockScheme::for_adt(),
         };
         Ok(*self.edit.locks.scheme.get_or_init(|| scheme))
     }

@@ -1,6 +1,7 @@
 //! The one write path. Setters change the cursor's copy of a row, and [`Cursor::write_record`] takes it to the files:
 //! memos first, then keys, and the record last.
 
+mod adt;
 mod copy;
 mod input;
 mod live;
@@ -76,6 +77,8 @@ impl Cursor {
         self.edit.last_autoincrement = appended.autoincrement.unwrap_or(self.edit.last_autoincrement);
         self.edit.pending = Some(Pending { row: appended.row, is_new: true });
         self.record.copy_from_slice(&self.edit.stored);
+        // Only others see an ADT's new row as deleted.
+        self.record[0] = self.edit.blank[0];
         self.stand_on_new_row(appended.row);
         Ok(())
     }
@@ -91,7 +94,7 @@ impl Cursor {
         }
     }
 
-    /// Drops the pending change. An appended row stays, blank and deleted.
+    /// Drops the pending change. An appended row stays, blank and deleted, and an ADT reuses it.
     pub fn cancel_update(&mut self) -> Result<()> {
         self.record()?;
         let pending = self.edit.pending.ok_or_else(|| Error::new(ace::AE_NO_PENDING_UPDATE, ""))?;
@@ -146,6 +149,7 @@ impl Cursor {
         if !file.is_held_exclusively() {
             let lock = self.take_row_lock(row)?;
             self.refresh_record()?;
+            self.check_not_free()?;
             self.edit.locks.implicit = lock;
         }
         self.edit.stored.clone_from(&self.record);
@@ -158,8 +162,12 @@ impl Cursor {
         let file = self.writable_file()?;
         let (stored, mut record) = (std::mem::take(&mut self.edit.stored), std::mem::take(&mut self.record));
         let mut undo = Vec::new();
-        let written = self.write_memos(&file, &stored, &mut record, &mut undo);
-        let written = written.and_then(|()| self.change_row(&file, pending, &stored, &record));
+        let written = if self.layout.is_adt {
+            self.write_adt_row(&file, pending, &stored, &mut record, &mut undo)
+        } else {
+            let written = self.write_memos(&file, &stored, &mut record, &mut undo);
+            written.and_then(|()| self.change_row(&file, pending, &stored, &record))
+        };
         (self.edit.stored, self.record) = (stored, record);
         self.edit.written = self.edit.written.max(if pending.is_new { Written::Appends } else { Written::Updates });
         if file.is_held_exclusively() {
@@ -169,6 +177,7 @@ impl Cursor {
             Ok(()) => {
                 self.end_change();
                 self.tell_aofs(&file, pending.row);
+                self.is_row_gone = self.is_on_free_row();
             }
             Err(_) => undo.into_iter().rev().for_each(|bytes| _ = bytes.restore()),
         }
@@ -187,7 +196,7 @@ impl Cursor {
             !value.bytes.is_empty() || field.kind == FieldType::Memo && value.marked_as.is_some()
         };
         for (field, value) in self.edit.memos.iter().filter(is_kept) {
-            let old = if let Cell::Memo(memo) = field.cell(stored) { Some(memo) } else { None };
+            let old = field.memo(stored);
             field.store(record, &Cell::Memo(file.write_memo(old, value, self.lock_scheme()?, undo)?))?;
         }
         Ok(())
@@ -204,9 +213,11 @@ impl Cursor {
         if self.edit.takes_autoincrements {
             file.raise_counters(new, self.lock_scheme()?, self.edit.locks.has_table())?;
         }
-        let old = (!is_new).then_some(stored);
-        self.change_keys(row, old, Some(new))?;
-        file.write_record(row, stored, new).inspect_err(|_| _ = self.change_keys(row, Some(new), old))
+        // An ADT's deleted rows have no keys.
+        let has_keys = |record: &&[u8]| !(self.layout.is_adt && self.layout.is_deleted(record));
+        let (old_keys, new_keys) = ((!is_new).then_some(stored).filter(has_keys), Some(new).filter(has_keys));
+        self.change_keys(row, old_keys, new_keys)?;
+        file.write_record(row, stored, new).inspect_err(|_| _ = self.change_keys(row, new_keys, old_keys))
     }
 
     fn end_change(&mut self) {

@@ -76,8 +76,9 @@ impl Cursor {
         let kept_size = if has_memos { file.memo_block_size()? as u16 } else { usual.memo_block_size };
         let design = TableDesign {
             dialect: if has_memos || file.dialect() == Dialect::VisualFoxPro { file.dialect() } else { usual.dialect },
-            memo_block_size: memo_block_size(changes.memo_size)?.unwrap_or(kept_size),
+            memo_block_size: memo_block_size(changes.memo_size, self.layout.is_adt)?.unwrap_or(kept_size),
             code_page_mark: file.code_page_mark(),
+            is_dictionary: file.is_dictionary(),
             ..usual
         };
         let mut draft = file.draft(&Disk, &design)?;

@@ -11,7 +11,7 @@ use crate::definitions::memo_block_size;
 impl Cursor {
     /// Removes the deleted rows and unused memo blocks. `memo_size` is as `AdsCreateTable` takes it, or 0 for no change.
     pub fn pack(&mut self, memo_size: u32) -> Result<()> {
-        let block_size = memo_block_size(memo_size)?;
+        let block_size = memo_block_size(memo_size, self.layout.is_adt)?;
         self.rewrite(|file| file.pack(&Disk, false, block_size))
     }
 

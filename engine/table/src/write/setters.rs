@@ -48,21 +48,17 @@ impl Cursor {
         self.begin_change()?;
         self.edit.memos.clear();
         self.record[1..].copy_from_slice(&record[1..]);
-        Ok(())
+        if self.layout.is_adt { self.copy_foreign_memos() } else { Ok(()) }
     }
 
     /// What a new row holds.
     pub fn blank_record(&self) -> Result<Vec<u8>> {
-        if let Some(table) = self.table() {
-            return Ok(table.layout().blank_record());
-        }
-        let mut record = vec![0; self.layout.record_length];
-        (0..self.layout.fields.len()).try_for_each(|field| self.layout.put(field, &mut record, &Cell::Null))?;
-        Ok(record)
+        Ok(self.table().map_or(&self.layout, |table| table.layout()).blank_record())
     }
 
     fn check_input(&self, field: usize, input: &Input) -> Result<()> {
-        let is_visual = || self.table().is_none_or(|table| table.options().table_type == TableType::Vfp);
+        let is_visual =
+            || self.table().is_none_or(|table| matches!(table.options().table_type, TableType::Vfp | TableType::Adt));
         let field = &self.layout.fields[field];
         match *input {
             Input::Money(_) if !is_visual() => {

@@ -1,0 +1,126 @@
+//! What the write path does for an ADT alone: automatic fields, and the reuse of deleted rows and memo blocks.
+
+use apace_storage::{Cell, Field, Memo, Overwritten, TableFile};
+use apace_value::{Error, Result, ace};
+
+use super::Pending;
+use crate::Cursor;
+
+fn memo_fields(file: &TableFile) -> impl Iterator<Item = &Field> {
+    file.layout().fields.iter().filter(|field| field.kind.is_in_memo_file())
+}
+
+impl Cursor {
+    /// Whether the cursor is on a deleted row of an ADT, which any append may take.
+    pub fn is_on_free_row(&self) -> bool {
+        self.layout.is_adt && !self.has_pending_change() && self.is_deleted().unwrap_or(false)
+    }
+
+    /// Only the holder of the whole table can change a free row.
+    pub(super) fn check_not_free(&self) -> Result<()> {
+        if !self.is_on_free_row() || self.is_table_locked() {
+            return Ok(());
+        }
+        Err(Error::new(ace::AE_LOCK_FAILED, format!("Record {} is deleted", self.record_number())))
+    }
+
+    pub(super) fn write_adt_row(
+        &mut self,
+        file: &TableFile,
+        pending: Pending,
+        stored: &[u8],
+        record: &mut [u8],
+        undo: &mut Vec<Overwritten>,
+    ) -> Result<()> {
+        let was_free = !pending.is_new && self.layout.is_deleted(stored);
+        match (was_free, self.layout.is_deleted(record)) {
+            (false, false) => self.write_live_row(file, pending, stored, record, undo),
+            (false, true) => self.delete_row(file, pending, stored, record),
+            (true, false) => self.recall_row(file, pending.row, stored, record, undo),
+            (true, true) => Ok(()),
+        }
+    }
+
+    fn write_live_row(
+        &mut self,
+        file: &TableFile,
+        pending: Pending,
+        stored: &[u8],
+        record: &mut [u8],
+        undo: &mut Vec<Overwritten>,
+    ) -> Result<()> {
+        let scheme = self.lock_scheme()?;
+        let written = self
+            .write_memos(file, stored, record, undo)
+            .and_then(|()| file.stamp_record(stored, record, pending.is_new, scheme, self.is_table_locked()))
+            .and_then(|()| self.change_row(file, pending, stored, record));
+        // Blocks that cannot be freed stay unused until a pack. So do those of a value that became NULL, as in the
+        // vendor's engine.
+        for field in memo_fields(file) {
+            match (field.memo(stored), field.memo(record)) {
+                (old, new) if old == new => {}
+                (Some(old), new @ Some(_)) if written.is_ok() => _ = file.free_memo(old, new, scheme),
+                (old, Some(new)) if written.is_err() => {
+                    _ = file.free_memo(new, old, scheme);
+                    field.store(record, &Cell::Null)?;
+                }
+                _ => {}
+            }
+        }
+        written
+    }
+
+    fn delete_row(&mut self, file: &TableFile, pending: Pending, stored: &[u8], record: &mut [u8]) -> Result<()> {
+        let (Pending { row, is_new }, scheme) = (pending, self.lock_scheme()?);
+        memo_fields(file).for_each(|field| field.bytes_mut(record).copy_from_slice(field.bytes(stored)));
+        self.change_row(file, pending, stored, record)?;
+        let has_table_lock = self.is_table_locked();
+        if let Err(error) = file.free_row(row, scheme, has_table_lock, || self.edit.locks.release_row(row)) {
+            _ = file.write_record(row, record, stored);
+            _ = self.change_keys(row, None, (!is_new).then_some(stored));
+            return Err(error);
+        }
+        memo_fields(file)
+            .filter_map(|field| field.memo(stored))
+            .for_each(|memo| _ = file.free_memo(memo, None, scheme));
+        Ok(())
+    }
+
+    /// The row's memos were freed with it. Those that are still there are written anew, and the others become NULL.
+    fn recall_row(
+        &mut self,
+        file: &TableFile,
+        row: u32,
+        stored: &[u8],
+        record: &mut [u8],
+        undo: &mut Vec<Overwritten>,
+    ) -> Result<()> {
+        let (scheme, has_table_lock) = (self.lock_scheme()?, self.is_table_locked());
+        let mut without_memos = stored.to_vec();
+        for field in memo_fields(file) {
+            if let Some(bytes) = field.memo(record).map(|memo| file.read_freed_memo(memo)).transpose()?.flatten() {
+                self.edit.memos.push((field.clone(), Memo { bytes, marked_as: None }));
+            }
+            field.store(record, &Cell::Null)?;
+            field.store(&mut without_memos, &Cell::Null)?;
+        }
+        file.reclaim_row(row, scheme, has_table_lock)?;
+        let written = self.write_live_row(file, Pending { row, is_new: false }, &without_memos, record, undo);
+        written.inspect_err(|_| _ = file.free_row(row, scheme, has_table_lock, || ()))
+    }
+
+    /// Gives the pending row its own copy of each memo that a caller's record names: two rows never share blocks.
+    pub(super) fn copy_foreign_memos(&mut self) -> Result<()> {
+        let file = self.own_table()?.file().clone();
+        let mut copied = Ok(());
+        for field in memo_fields(&file) {
+            let Some(memo) = field.memo(&self.record).filter(|&memo| Some(memo) != field.memo(&self.edit.stored))
+            else {
+                continue;
+            };
+            field.store(&mut self.record, &Cell::Null)?;
+            copied = copied.and(file.read_marked_memo(memo).map(|value| self.edit.memos.push((field.clone(), value))));
+        }
+        copied
+    }
+}
