@@ -5,7 +5,7 @@ use std::ops::Bound;
 use std::sync::{Arc, OnceLock};
 
 use apace_columns::{Blanks, KeyRule, Source, TableScan};
-use apace_expr::{Class, Comparison, Expr, Node, Op, Slot, Value, trim_blanks};
+use apace_expr::{Class, Comparison, Expr, Node, Op, Slot, Value, trim_blanks, xbase};
 use apace_table::IndexOrder;
 use apace_value::{Charset, Date, Result};
 
@@ -60,6 +60,9 @@ impl Scan {
         let orders = access.orders.get_or_init(|| self.table.structural_orders().unwrap_or_default());
         orders.iter().find(|order| {
             let mut key = order.complete_key().map(|key| key.expr());
+            if let Some([first, ..]) = key.and_then(xbase::joined_parts) {
+                key = Some(first).filter(|_| order.format().is_adi());
+            }
             while let Some(Expr { node: Node::Call(op, operands), ty }) = key {
                 let keeps_order =
                     *op == Op::Convert && ty.class() == Class::Double || *op == Op::Concatenate && may_go_on;

@@ -74,6 +74,11 @@ impl TableFile {
         self.file.try_lock(self.table_bytes(scheme))
     }
 
+    /// The vendor's engine looks for an equal key under this lock of an ADT, and not under the index's.
+    pub fn lock_unique_keys(&self, scheme: LockScheme) -> Result<RangeLock> {
+        self.file.lock(byte(if scheme == LockScheme::AdtHigh { ADT_BASE - 1 } else { FOX_TOP + 1 }))
+    }
+
     /// Waits for other appends, but not for a table lock, which in some schemes covers the header.
     pub(crate) fn lock_header(&self, scheme: LockScheme, has_table_lock: bool) -> Result<Option<RangeLock>> {
         let table = self.table_bytes(scheme);

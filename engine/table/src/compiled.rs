@@ -57,7 +57,10 @@ impl Columns<'_> {
     }
 
     pub fn compile(&self, text: &[u8], purpose: Purpose) -> Result<Compiled> {
-        Ok(Compiled { text: text.into(), ..self.bind(&xbase::parse(text, purpose)?, purpose)? })
+        Ok(Compiled {
+            text: text.into(),
+            ..self.bind(&xbase::parse(text, purpose, &odd_names(self.layout))?, purpose)?
+        })
     }
 
     /// The result has no text.
@@ -70,7 +73,7 @@ impl Columns<'_> {
             decimals: self.settings.decimals,
             charset: self.charset,
             joins: matches!(table_type, TableType::Adt | TableType::Vfp),
-            empty_is_null: table_type == TableType::Adt,
+            is_adt: table_type == TableType::Adt,
             clock: apace_storage::local_time,
         };
         let term = xbase::bind(syntax, self, &options)?;
@@ -80,7 +83,8 @@ impl Columns<'_> {
 
 impl Names for Columns<'_> {
     fn field(&self, name: &[u8]) -> Option<NamedField> {
-        self.named(self.layout.field_named(name)?)
+        let numbered = || numbered_field(name).filter(|&nth| self.layout.is_adt && nth < self.layout.fields.len());
+        self.named(self.layout.field_named(name).or_else(numbered)?)
     }
 
     fn is_alias(&self, name: &[u8]) -> bool {
@@ -94,6 +98,18 @@ impl Names for Columns<'_> {
     fn record_number_slot(&self) -> Slot {
         self.layout.fields.len() + 1
     }
+}
+
+/// On an ADT, `F1` is the first field unless one has that name.
+pub(crate) fn numbered_field(name: &[u8]) -> Option<usize> {
+    let [b'F' | b'f', digits @ ..] = name else { return None };
+    str::from_utf8(digits).ok()?.parse::<usize>().ok()?.checked_sub(1)
+}
+
+/// An ADT's field names that the parser would not take for names.
+pub(crate) fn odd_names(layout: &Layout) -> Vec<&[u8]> {
+    let names = layout.fields.iter().map(|field| &field.name[..]);
+    names.filter(|name| layout.is_adt && !xbase::is_plain_name(name)).collect()
 }
 
 pub(crate) struct Record<'a> {

@@ -14,8 +14,14 @@ use apace_table::{
 use apace_value::{Result, ace};
 use tempfile::TempDir;
 
-const COMPOUND: IndexOptions =
-    IndexOptions { is_compound: true, is_unique: false, is_descending: false, is_custom: false, is_candidate: false };
+const COMPOUND: IndexOptions = IndexOptions {
+    is_compound: true,
+    is_unique: false,
+    is_descending: false,
+    is_custom: false,
+    is_candidate: false,
+    page_size: 0,
+};
 
 struct Parts(TempDir, TableType);
 

@@ -1,6 +1,6 @@
 //! What an order says about itself.
 
-use apace_session::{IndexFormat, IndexOrder, TableType};
+use apace_session::{IndexOrder, TableType};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
@@ -49,7 +49,7 @@ pub fn get_index_flags(index: Index, flags: Out<u32>) -> Result<()> {
     let order = order(&index)?;
     let options = [
         (ADS_UNIQUE, order.definition().is_unique),
-        (ADS_COMPOUND, order.format() == IndexFormat::Cdx),
+        (ADS_COMPOUND, order.format().is_compound()),
         (ADS_CUSTOM, order.is_custom()),
         (ADS_DESCENDING, index.selected()?.is_descending()),
         (ADS_CANDIDATE, order.is_candidate()),
@@ -70,7 +70,7 @@ pub fn get_num_segments(index: Index, count: Out<u16>) -> Result<()> {
 }
 
 pub fn is_index_compound(index: Index, answer: Out<u16>) -> Result<()> {
-    answer.set(order(&index)?.format() == IndexFormat::Cdx)
+    answer.set(order(&index)?.format().is_compound())
 }
 
 pub fn is_index_unique(index: Index, answer: Out<u16>) -> Result<()> {
@@ -86,7 +86,7 @@ pub fn is_index_custom(index: Index, answer: Out<u16>) -> Result<()> {
 }
 
 pub fn is_index_candidate(index: Index, answer: Out<u16>) -> Result<()> {
-    answer.set(order_if(&index, |table_type| table_type == TableType::Vfp)?.is_candidate())
+    answer.set(order_if(&index, |table_type| matches!(table_type, TableType::Vfp | TableType::Adt))?.is_candidate())
 }
 
 pub fn is_index_nullable(index: Index, answer: Out<u16>) -> Result<()> {

@@ -51,7 +51,7 @@ pub fn create_index90(
     condition: Option<&[u8]>,
     while_true: Option<&[u8]>,
     options: u32,
-    _page_size: u32,
+    page_size: u32,
     collation: Option<&[u8]>,
     index: Out<usize>,
 ) -> Result<()> {
@@ -59,7 +59,7 @@ pub fn create_index90(
         [file, tag, condition, while_true, collation].map(Option::unwrap_or_default);
     index.set_handle(|| {
         let mut order = Order::from_handle(source)?;
-        let options = index_options(options)?;
+        let options = index_options(options, page_size)?;
         let created =
             order.create_index(&IndexRequest { file, tag, expression, condition, while_true, collation, options });
         drop(order);
@@ -70,7 +70,7 @@ pub fn create_index90(
 }
 
 /// A binary index is built as an ordinary one, which gives the same answers.
-fn index_options(bits: u32) -> Result<IndexOptions> {
+fn index_options(bits: u32, page_size: u32) -> Result<IndexOptions> {
     const KNOWN: u32 = ADS_COMPOUND | ADS_UNIQUE | ADS_DESCENDING | ADS_CUSTOM | ADS_CANDIDATE | ADS_BINARY_INDEX;
     if bits & !(KNOWN | ADS_UCHAR_KEY_XLONG) != 0 {
         return Err(Error::new(AE_INVALID_OPTION, format!("Index options {bits:#x}.")));
@@ -81,6 +81,7 @@ fn index_options(bits: u32) -> Result<IndexOptions> {
         is_descending: bits & ADS_DESCENDING != 0,
         is_custom: bits & ADS_CUSTOM != 0,
         is_candidate: bits & ADS_CANDIDATE != 0,
+        page_size,
     })
 }
 
@@ -110,12 +111,12 @@ pub fn delete_index(index: Handle) -> Result<()> {
     index.table().close_stale_indexes()
 }
 
-pub fn reindex(mut order: Order) -> Result<()> {
-    order.whole_table()?.reindex()
+pub fn reindex(order: Order) -> Result<()> {
+    reindex61(order, ADS_DEFAULT)
 }
 
-pub fn reindex61(order: Order, _page_size: u32) -> Result<()> {
-    reindex(order)
+pub fn reindex61(mut order: Order, page_size: u32) -> Result<()> {
+    order.whole_table()?.reindex(page_size)
 }
 
 pub fn get_num_indexes(mut table: Table, count: Out<u16>) -> Result<()> {

@@ -1,8 +1,9 @@
 //! The comparison operators. Wherever the test is the same, they become the tree's own, which scans run as vectors.
 
-use apace_value::{FieldType, Result};
+use apace_value::Result;
 
 use super::bind::{Binder, computed, logical, text_constant, wrong_types};
+use super::letter_case::{check_alike, ignores_case};
 use super::{Operator, Term};
 use crate::scalar::numbers;
 use crate::{Class, Comparison, Expr, Op, Type, Value};
@@ -15,7 +16,10 @@ impl Binder<'_> {
         let how = if let Operator::Compare(how) = operator { how } else { Comparison::Equal };
         let is_equality = matches!(how, Comparison::Equal | Comparison::NotEqual);
         let operands = match (left.class(), right.class()) {
-            (Class::Text, Class::Text) => return Ok(self.compare_texts(operator, left, right)),
+            (Class::Text, Class::Text) => {
+                check_alike(&left.expr, &right.expr)?;
+                return Ok(self.compare_texts(operator, left, right));
+            }
             _ if operator == Operator::Within => None,
             (Class::Logical, _) | (_, Class::Logical) if !is_equality => None,
             (Class::Logical, Class::Double) | (Class::Double, Class::Logical) if operator != Operator::Identical => {
@@ -58,7 +62,7 @@ impl Binder<'_> {
     }
 
     fn compare_texts(&self, operator: Operator, left: Term, right: Term) -> Expr {
-        let ignores_case = [&left, &right].iter().any(|side| side.ty().kind == FieldType::CiChar);
+        let ignores_case = [&left, &right].iter().any(|side| ignores_case(&side.expr));
         let [left, right] =
             [left, right].map(|side| if ignores_case { Term::plain(self.folded(lowered(side))) } else { side });
         let widths = left.fixed_length().zip(right.fixed_length());

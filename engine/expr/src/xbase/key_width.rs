@@ -15,6 +15,14 @@ pub fn joined_parts(expr: &Expr) -> Option<&[Expr]> {
     }
 }
 
+/// The argument of `DESCEND`.
+pub fn descended(expr: &Expr) -> Option<&Expr> {
+    match &expr.node {
+        Node::Call(Op::Function(function), arguments) if function.name() == "DESCEND" => arguments.first(),
+        _ => None,
+    }
+}
+
 /// Where the width depends on the data, as in `LEFT(NAME,N)`, the sample row decides it.
 pub fn key_width<R: Row + ?Sized>(expr: &Expr, sample: &R) -> Result<usize> {
     let width = |operand: &Expr| key_width(operand, sample);
@@ -29,7 +37,9 @@ pub fn key_width<R: Row + ?Sized>(expr: &Expr, sample: &R) -> Result<usize> {
             width(text)
         }
         (_, "COALESCE", texts) => texts.iter().try_fold(0, |widest, text| Ok(width(text)?.max(widest))),
-        _ if expr.as_column().is_some() || expr.ty.kind == FieldType::Char => Ok(expr.ty.width as usize),
+        _ if expr.as_column().is_some() || matches!(expr.ty.kind, FieldType::Char | FieldType::CiChar) => {
+            Ok(expr.ty.width as usize)
+        }
         _ => Ok(expr.evaluate(sample)?.bytes().len()),
     }
 }

@@ -6,14 +6,17 @@ mod bind;
 mod comparisons;
 mod functions;
 mod key_width;
+mod letter_case;
 mod operators;
 mod parse;
 mod syntax;
 mod tokens;
 
 use apace_value::{Charset, DateFormat, Error, Result, Timestamp, ace};
-pub use key_width::{joined_parts, key_width};
+pub use key_width::{descended, joined_parts, key_width};
+pub use letter_case::ignores_case;
 pub use syntax::{Operator, Syntax};
+pub use tokens::{is_plain_name, odd_name_length};
 
 use crate::{Expr, Slot, Type};
 
@@ -69,6 +72,7 @@ enum Fault {
     FieldType = 15,
     TooDeep = 16,
     OpenParenthesis = 18,
+    Collation = 24,
 }
 
 impl Fault {
@@ -116,8 +120,8 @@ pub struct Options {
     pub charset: Charset,
     /// The table's type has the `;` operator.
     pub joins: bool,
-    /// `EMPTY` tests for NULL, as on an ADT table.
-    pub empty_is_null: bool,
+    /// On an ADT, `EMPTY` tests for NULL, `IIF` of NULL is NULL, and `DESCEND` keeps more types.
+    pub is_adt: bool,
     /// Gives the local time.
     pub clock: fn() -> Timestamp,
 }
@@ -136,8 +140,9 @@ impl Term {
     }
 }
 
-pub fn parse(text: &[u8], purpose: Purpose) -> Result<Syntax> {
-    parse::parse(text, purpose == Purpose::OptimizedFilter).map_err(|error| purpose.recode(error))
+/// `odd_names` are those of the fields that are not [plain](is_plain_name).
+pub fn parse(text: &[u8], purpose: Purpose, odd_names: &[&[u8]]) -> Result<Syntax> {
+    parse::parse(text, purpose == Purpose::OptimizedFilter, odd_names).map_err(|error| purpose.recode(error))
 }
 
 pub fn bind(syntax: &Syntax, names: &dyn Names, options: &Options) -> Result<Term> {

@@ -4,6 +4,7 @@ use apace_value::{Date, Decimal, FieldType, Result};
 
 use super::bind::{Binder, computed, number_constant, text_type, wrong_types};
 use super::key_width::JOIN;
+use super::letter_case::check_alike;
 use super::{Fault, Operator, Term};
 use crate::{Arithmetic, Class, Expr, Node, Op, Type, Value, divide_units, trim_blanks};
 
@@ -23,7 +24,10 @@ impl Binder<'_> {
             (O::Join, ..) => self.join(left.expr, right.expr)?,
             (O::Arithmetic(how), C::Double, C::Double) => return Ok(self.calculate(how, left, right)),
             (O::Power, C::Double, C::Double) => return Ok(Term::number(power(left, right), self.options.decimals)),
-            (O::Arithmetic(how @ (A::Add | A::Subtract)), C::Text, C::Text) => concatenate(how, left, right),
+            (O::Arithmetic(how @ (A::Add | A::Subtract)), C::Text, C::Text) => {
+                check_alike(&left.expr, &right.expr)?;
+                concatenate(how, left, right)
+            }
             (O::Arithmetic(how @ (A::Add | A::Subtract)), C::Date, C::Double) => move_date(how, left, right),
             (O::Arithmetic(A::Add), C::Double, C::Date) => move_date(A::Add, right, left),
             (O::Arithmetic(A::Subtract), C::Date, C::Date) => {

@@ -12,18 +12,19 @@ const MOST_COPIED: usize = 1 << 20;
 struct Parser<'a> {
     tokens: Tokens<'a>,
     takes_sql: bool,
+    odd_names: &'a [&'a [u8]],
     depth: usize,
     copied: usize,
 }
 
-pub(super) fn parse(text: &[u8], takes_sql: bool) -> Result<Syntax> {
+pub(super) fn parse(text: &[u8], takes_sql: bool, odd_names: &[&[u8]]) -> Result<Syntax> {
     if text.is_empty() {
         return Err(Error::new(ace::AE_INVALID_EXPRESSION, "The expression is empty"));
     }
     if text.len() > LONGEST {
         return Err(Fault::TooLong.compiling(format!("The expression is longer than {LONGEST} bytes")));
     }
-    let mut parser = Parser { tokens: Tokens(text), takes_sql, depth: 0, copied: 0 };
+    let mut parser = Parser { tokens: Tokens(text), takes_sql, odd_names, depth: 0, copied: 0 };
     let syntax = parser.disjunction()?;
     match parser.tokens.peek() {
         None => Ok(syntax),
@@ -162,6 +163,9 @@ impl<'a> Parser<'a> {
     }
 
     fn operand(&mut self) -> Result<Syntax> {
+        if let Some(name) = self.tokens.odd_name(self.odd_names) {
+            return Ok(Syntax::Field { alias: None, name: name.to_ascii_uppercase() });
+        }
         if self.tokens.symbol("!") || self.tokens.symbol(".NOT.") || self.tokens.word("NOT") {
             let operand = self.piece(|parser| parser.nested(Self::operand))?;
             return Ok(Syntax::Not(self.written(operand).into()));
@@ -211,7 +215,8 @@ impl<'a> Parser<'a> {
         if !self.tokens.adjoining("->") && !self.tokens.takes_alias_point() {
             return Ok(Syntax::Field { alias: None, name: first });
         }
-        let name = self.tokens.name().filter(|_| !self.tokens.clone().symbol("(") && !self.tokens.adjoining("->"));
+        let name = self.tokens.odd_name(self.odd_names).or_else(|| self.tokens.name());
+        let name = name.filter(|_| !self.tokens.clone().symbol("(") && !self.tokens.adjoining("->"));
         let name = name.ok_or_else(|| self.fault(Fault::Operand, "An alias lacks its field"))?;
         Ok(Syntax::Field { alias: Some(first), name: name.to_ascii_uppercase() })
     }

@@ -35,6 +35,19 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80
 }
 
+pub fn is_plain_name(name: &[u8]) -> bool {
+    name.iter().copied().all(is_name_byte) && !name.first().is_some_and(u8::is_ascii_digit)
+}
+
+/// An ADT's field may be called `Unit Price` or `2nd`, and is written without quotes. The longest name wins.
+pub fn odd_name_length(text: &[u8], odd_names: &[&[u8]]) -> Option<usize> {
+    let is_there = |name: &&&[u8]| {
+        let is_whole = !text.get(name.len()).copied().is_some_and(is_name_byte);
+        is_whole && text.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
+    };
+    odd_names.iter().filter(is_there).map(|name| name.len()).max()
+}
+
 impl<'a> Tokens<'a> {
     pub fn peek(&mut self) -> Option<u8> {
         self.0 = self.0.trim_ascii_start();
@@ -84,6 +97,11 @@ impl<'a> Tokens<'a> {
     pub fn name(&mut self) -> Option<&'a [u8]> {
         self.peek().filter(|&first| is_name_byte(first) && !first.is_ascii_digit())?;
         Some(self.advance(self.0.iter().take_while(|&&byte| is_name_byte(byte)).count()))
+    }
+
+    pub fn odd_name(&mut self, odd_names: &[&[u8]]) -> Option<&'a [u8]> {
+        self.peek();
+        odd_name_length(self.0, odd_names).map(|length| self.advance(length))
     }
 
     pub fn number(&mut self) -> Option<&'a [u8]> {

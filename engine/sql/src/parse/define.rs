@@ -68,12 +68,11 @@ impl<'a> Parser<'a> {
         let table = self.expect("ON").and_then(|()| self.table_name())?;
         let columns =
             self.enclosed(|parser| Ok((parser.name("a column")?, !parser.accept("ASC")? && parser.accept("DESC")?)))?;
-        let mut index = Index { name, columns, is_unique, is_candidate: false };
+        let mut index = Index { name, columns, is_unique, is_candidate: false, page_size: 0 };
         loop {
             match () {
                 () if self.accept("CANDIDATE")? => index.is_candidate = true,
-                // Only an ADT's index has a choice of page sizes.
-                () if self.accept("PAGESIZE")? => _ = self.count()?,
+                () if self.accept("PAGESIZE")? => index.page_size = self.count()?.try_into().unwrap_or(u32::MAX),
                 () if self.token.is("IN") => {
                     self.expect_all(&["IN", "FILE"]).and_then(|()| self.table_name())?;
                     return Err(Error::new(ace::AE_FREE_TABLE, "IN FILE needs a data dictionary. Use sp_CreateIndex."));

@@ -33,7 +33,11 @@ const NUMBER: Type = Type::INTEGER;
 const PROCEDURES: [(&str, &[Type], Body); 9] = [
     ("sp_PackTable", &[TEXT], Body::Acts(|given, context| exclusively(given, context)?.pack(0))),
     ("sp_ZapTable", &[TEXT], Body::Acts(|given, context| exclusively(given, context)?.zap())),
-    ("sp_Reindex", &[TEXT, NUMBER], Body::Acts(|given, context| exclusively(given, context)?.reindex())),
+    (
+        "sp_Reindex",
+        &[TEXT, NUMBER],
+        Body::Acts(|given, context| exclusively(given, context)?.reindex(page_size(&given[1]))),
+    ),
     ("sp_CreateIndex", &[TEXT, TEXT, TEXT, TEXT, TEXT, NUMBER, NUMBER], Body::Acts(create_index)),
     ("sp_CreateIndex90", &[TEXT, TEXT, TEXT, TEXT, TEXT, NUMBER, NUMBER, TEXT], Body::Acts(create_index)),
     ("sp_SetApplicationID", &[TEXT], Body::Acts(set_application_id)),
@@ -102,6 +106,10 @@ fn exclusively(given: &[Value], context: &Context) -> Result<apace_table::Cursor
     context.catalog.writable()?.open_exclusively(table_name(given)?)
 }
 
+fn page_size(given: &Value) -> u32 {
+    given.units().try_into().unwrap_or(u32::MAX)
+}
+
 fn set_application_id(given: &[Value], context: &Context) -> Result<()> {
     context.catalog.writable().map(|tables| tables.set_application_id(given[0].bytes()))
 }
@@ -121,6 +129,7 @@ fn create_index(given: &[Value], context: &Context) -> Result<()> {
         is_descending: has(ace::ADS_DESCENDING),
         is_custom: has(ace::ADS_CUSTOM),
         is_candidate: has(ace::ADS_CANDIDATE),
+        page_size: page_size(&given[6]),
     };
     let [tag, expression, condition] = [2, 3, 4].map(|nth| text(&given[nth]));
     let file = &path_from_bytes(text(&given[1]));

@@ -95,6 +95,8 @@ pub struct Index<'a> {
     pub columns: &'a [(Name<'a>, bool)],
     pub is_unique: bool,
     pub is_candidate: bool,
+    /// 0 if none is given.
+    pub page_size: u32,
 }
 
 /// `EXECUTE PROCEDURE`.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use apace_storage::index::IndexFormat;
 use apace_storage::{Field, path_from_bytes, path_to_bytes};
 use apace_table::{Cursor, IndexOptions, NewIndex, Table, TableType};
 use apace_value::{Error, FieldType as T, Result, ace};
@@ -9,13 +10,13 @@ use apace_value::{Error, FieldType as T, Result, ace};
 use crate::bind::write::field_named;
 use crate::syntax::{Index, Name};
 
-const LONGEST_TAG_NAME: usize = 10;
-
 pub fn create(cursor: &mut Cursor, index: &Index) -> Result<()> {
     let (table, name) = (cursor.own_table()?.clone(), index.name);
     let is_ntx = table.options().table_type == TableType::Ntx;
-    if !is_plain(name.text) || name.text.len() > LONGEST_TAG_NAME {
-        let detail = format!("Index {name} needs a name of 1 to {LONGEST_TAG_NAME} letters, digits and underscores");
+    let (is_adt, longest) = (table.layout().is_adt, longest_name(&table));
+    if !(is_adt || is_plain(name.text)) || name.text.trim_ascii().is_empty() || name.text.len() > longest {
+        let allowed = if is_adt { "characters" } else { "letters, digits and underscores" };
+        let detail = format!("Index {name} needs a name of 1 to {longest} {allowed}");
         return Err(Error::new(ace::AE_SQL_BAD_INDEX_NAME, detail).at(name.at));
     }
     let is_descending = index.columns.iter().all(|&(_, is_descending)| is_descending);
@@ -24,8 +25,9 @@ pub fn create(cursor: &mut Cursor, index: &Index) -> Result<()> {
     if cursor.orders().any(|open| name.is(open.order.name())) {
         return Err(Error::new(ace::AE_INDEX_EXISTS, format!("The table has an index {name}")).at(name.at));
     }
-    let Index { is_unique, is_candidate, .. } = *index;
-    let options = IndexOptions { is_compound: !is_ntx, is_unique, is_descending, is_candidate, is_custom: false };
+    let Index { is_unique, is_candidate, page_size, .. } = *index;
+    let options =
+        IndexOptions { is_compound: !is_ntx, is_unique, is_descending, is_candidate, is_custom: false, page_size };
     let new =
         NewIndex { file: &file, tag: name.text, expression: &expression, condition: b"", while_true: b"", options };
     cursor.create_index(&new).map(drop)
@@ -35,7 +37,7 @@ pub fn create_key(cursor: &mut Cursor, name: Option<Name>, columns: &[Name]) -> 
     let usual = key_name(cursor.own_table()?);
     let name = name.unwrap_or(Name { text: &usual, at: 0 });
     let columns: Vec<_> = columns.iter().map(|&column| (column, false)).collect();
-    create(cursor, &Index { name, columns: &columns, is_unique: false, is_candidate: true })
+    create(cursor, &Index { name, columns: &columns, is_unique: false, is_candidate: true, page_size: 0 })
 }
 
 /// `None` is the primary key that was given no name.
@@ -50,7 +52,12 @@ pub fn remove(cursor: &mut Cursor, name: Option<Name>) -> Result<()> {
 
 fn key_name(table: &Table) -> Vec<u8> {
     let stem = path_to_bytes(table.file().path().file_stem().unwrap_or_default().as_ref());
-    b"PK_".iter().copied().chain(stem.into_iter().filter(|byte| is_plain(&[*byte]))).take(LONGEST_TAG_NAME).collect()
+    let stem = stem.into_iter().filter(|byte| table.layout().is_adt || is_plain(&[*byte]));
+    b"PK_".iter().copied().chain(stem).take(longest_name(table)).collect()
+}
+
+fn longest_name(table: &Table) -> usize {
+    if table.layout().is_adt { IndexFormat::ADI } else { IndexFormat::Cdx }.longest_name()
 }
 
 fn is_plain(name: &[u8]) -> bool {
@@ -66,7 +73,7 @@ fn key_expression(table: &Table, columns: &[(Name, bool)], is_descending: bool) 
     for &(column, descends) in columns {
         let Field { name, kind, .. } = &table.layout().fields[field_named(table, column)?];
         let name = table.charset().to_client(name).into_owned();
-        if kind.is_in_memo_file() || !is_plain(&name) {
+        if kind.is_in_memo_file() || !(table.layout().is_adt || is_plain(&name)) {
             return Err(unfit(column));
         }
         let text = match kind {
@@ -81,6 +88,7 @@ fn key_expression(table: &Table, columns: &[(Name, bool)], is_descending: bool) 
         names.push(directed(name));
     }
     match texts.into_iter().collect::<Result<Vec<_>>>() {
+        _ if table.layout().is_adt => Ok(names.join(&b';')),
         Ok(texts) if columns.len() > 1 => Ok(texts.join(&b'+')),
         Err(error) if columns.len() > 1 && table.options().table_type != TableType::Vfp => Err(error),
         _ => Ok(names.join(&b';')),

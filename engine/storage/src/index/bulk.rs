@@ -5,8 +5,7 @@ use std::ops::Range;
 use apace_value::{Error, Result, ace};
 
 use super::node::Node;
-use super::pages::checked_offset;
-use super::{Definition, IndexFormat, Tag, cdx};
+use super::{Definition, IndexFormat, Tag, adi, cdx};
 
 /// The entries of an order that is being built. They are held in memory.
 pub struct Entries(Node);
@@ -26,9 +25,10 @@ impl Entries {
         Ok(())
     }
 
-    /// Puts them in the order in which they are stored. A unique order keeps the first record of each key.
+    /// Puts them in the order in which they are stored. An order that drops duplicates keeps each first record.
     pub fn sort(&mut self, format: IndexFormat, definition: &Definition) -> Result<()> {
-        let is_descending = Tag::new(format, definition.clone(), 0).is_stored_descending();
+        let tag = Tag::new(format, definition.clone(), 0);
+        let (is_descending, drops_duplicates) = (tag.is_stored_descending(), tag.drops_duplicates());
         let (mut ranks, mut sorted) = (Vec::new(), Node::new(self.0.key_length));
         reserve(&mut ranks, self.0.len())?;
         ranks.extend((0..self.0.len() as u32).map(|nth| (0, nth)));
@@ -37,7 +37,7 @@ impl Entries {
         reserve(&mut sorted.records, self.0.len())?;
         for (_, nth) in ranks {
             let entry = self.0.entry(nth as usize);
-            if !(definition.is_unique && sorted.keys.ends_with(entry.0)) {
+            if !(drops_duplicates && sorted.keys.ends_with(entry.0)) {
                 sorted.push(entry);
             }
         }
@@ -110,42 +110,50 @@ pub(super) fn link_parts<'a>(
 
 /// Bytes for a file, from an offset on.
 pub(super) struct Image {
-    start: u32,
+    pub format: IndexFormat,
+    start: u64,
     pub bytes: Vec<u8>,
 }
 
 impl Image {
-    pub fn at(start: u32) -> Self {
-        Self { start, bytes: Vec::new() }
+    pub fn at(format: IndexFormat, start: u32) -> Self {
+        Self { format, start: format.offset_of(start), bytes: Vec::new() }
     }
 
     /// A whole file. Only a compound one may have other than one order.
     pub fn of_file(format: IndexFormat, orders: impl Iterator<Item = Result<(Definition, Entries)>>) -> Result<Self> {
-        let mut image = Self::at(0);
-        if format == IndexFormat::Cdx {
-            // The directory's header, and its root, where the vendor's engine has it.
-            image.grow(cdx::HEADER_SIZE + format.page_size())?;
-        }
-        let mut names = Entries::new(cdx::LONGEST_NAME);
+        let mut image = Self::at(format, 0);
+        // The directory's header, and its root, where the vendor's engine has it.
+        let directory = format.is_compound().then(|| image.start_tag(cdx::directory(format).definition)).transpose()?;
+        let (mut names, mut version) = (Entries::new(format.longest_name()), 1);
         for order in orders {
             let (definition, entries) = order?;
-            let tag = image.add(format, definition, entries)?;
-            names.push(&cdx::directory_key(&tag.definition.name), tag.header)?;
+            let tag = image.add(definition, entries)?;
+            names.push(&cdx::directory_key(format, &tag.definition.name), tag.header)?;
+            version = adi::version_for(&tag).max(version);
         }
-        if format == IndexFormat::Cdx {
-            let directory = cdx::directory();
+        if let Some((directory, root)) = directory {
             names.sort(format, &directory.definition)?;
-            image.lay_out(&directory, names, cdx::HEADER_SIZE as u32)?;
+            image.lay_out(&directory, names, root)?;
+        }
+        if format.is_adi() {
+            image.bytes[adi::VERSION] = version;
         }
         Ok(image)
     }
 
     /// Adds a header and the tree of these sorted entries.
-    pub fn add(&mut self, format: IndexFormat, definition: Definition, entries: Entries) -> Result<Tag> {
-        let tag = Tag::new(format, definition, self.grow(cdx::HEADER_SIZE)?);
-        let root = self.grow(format.page_size())?;
+    pub fn add(&mut self, definition: Definition, entries: Entries) -> Result<Tag> {
+        let (tag, root) = self.start_tag(definition)?;
         self.lay_out(&tag, entries, root)?;
         Ok(tag)
+    }
+
+    /// Makes room for a header and a root.
+    fn start_tag(&mut self, definition: Definition) -> Result<(Tag, u32)> {
+        let format = self.format;
+        format.check_holds_key(definition.key_length)?;
+        Ok((Tag::new(format, definition, self.grow(format.header_size())?), self.grow(format.page_size())?))
     }
 
     fn lay_out(&mut self, tag: &Tag, Entries(mut level): Entries, root: u32) -> Result<()> {
@@ -158,7 +166,7 @@ impl Image {
                 return Ok(());
             }
             let first = self.grow(parts.len().saturating_mul(size))?;
-            let pages: Vec<u32> = (first..).step_by(size).take(parts.len()).collect();
+            let pages: Vec<u32> = self.format.pages_from(first).take(parts.len()).collect();
             let mut parent = Node::new(level.key_length);
             for (page, node) in link_parts(tag, &level, &parts, &pages, &mut parent, 0) {
                 codec.encode(tag, &node, false, self.part(page, size));
@@ -167,16 +175,16 @@ impl Image {
         }
     }
 
-    /// Adds zeros, and says where in the file they start.
+    /// Adds zeros, and gives their address.
     fn grow(&mut self, bytes: usize) -> Result<u32> {
-        let offset = u64::from(self.start) + self.bytes.len() as u64;
-        checked_offset(offset + bytes as u64)?;
+        let offset = self.start + self.bytes.len() as u64;
+        self.format.address_of(offset + bytes as u64)?;
         reserve(&mut self.bytes, bytes)?;
         self.bytes.resize(self.bytes.len() + bytes, 0);
-        Ok(offset as u32)
+        self.format.address_of(offset)
     }
 
-    fn part(&mut self, offset: u32, length: usize) -> &mut [u8] {
-        &mut self.bytes[(offset - self.start) as usize..][..length]
+    fn part(&mut self, address: u32, length: usize) -> &mut [u8] {
+        &mut self.bytes[(self.format.offset_of(address) - self.start) as usize..][..length]
     }
 }

@@ -1,4 +1,4 @@
-//! The pages of FoxPro's compact indexes: CDX, and IDX.
+//! The pages of FoxPro's compact indexes, CDX and IDX, which an ADI has too.
 
 use std::ops::Range;
 
@@ -6,44 +6,48 @@ use apace_value::{Error, Result, ace};
 
 use super::codec::{Codec, HeaderFields, put, put_u16, u16_at, u32_at, until_nul};
 use super::node::Node;
-use super::{Content, Definition, IndexFormat, Tag};
+use super::{Content, Definition, IndexFormat, Tag, adi};
 use crate::cell::array;
 
 pub(super) const HEADER_SIZE: usize = 1024;
 pub(super) const LONGEST_NAME: usize = 10;
-const PAGE_SIZE: usize = 512;
-const BRANCH_START: usize = 12;
+/// Where a header has its expression and condition.
+const TEXTS: usize = 512;
+pub(super) const BRANCH_START: usize = 12;
+/// What follows a key in a branch: its record number and its child.
+pub(super) const BRANCH_LINK: usize = 8;
 const LEAF_START: usize = 24;
 const NO_PAGE: u32 = u32::MAX;
 
 const ROOT: u8 = 1;
 const LEAF: u8 = 2;
 
-const UNIQUE: u8 = 0x01;
+pub(super) const UNIQUE: u8 = 0x01;
 const NULLABLE: u8 = 0x02;
-const CUSTOM_OR_CANDIDATE: u8 = 0x04;
-const CONDITIONAL: u8 = 0x08;
-const FULL_TEXT: u8 = 0x10;
-const COMPACT: u8 = 0x20;
-const COMPOUND: u8 = 0x40;
+pub(super) const CUSTOM_OR_CANDIDATE: u8 = 0x04;
+pub(super) const CONDITIONAL: u8 = 0x08;
+pub(super) const FULL_TEXT: u8 = 0x10;
+pub(super) const COMPACT: u8 = 0x20;
+pub(super) const COMPOUND: u8 = 0x40;
 const DIRECTORY: u8 = 0x80;
 /// Header byte 15 is 1 for Visual FoxPro, 2 with a collation, and more for a binary index.
 const LAST_TREE_VERSION: u8 = 2;
 
 pub(super) struct Cdx;
 
-/// The tree at the start of a CDX. Its keys are the tags' names, and its record numbers their headers' offsets.
-pub(super) fn directory() -> Tag {
-    Tag::new(IndexFormat::Cdx, Definition { key_length: LONGEST_NAME, filler: b' ', ..Definition::default() }, 0)
+/// The tree at the start of a compound file. Its keys are the tags' names, and its record numbers their headers.
+pub(super) fn directory(format: IndexFormat) -> Tag {
+    Tag::new(format, Definition { key_length: format.longest_name(), filler: b' ', ..Definition::default() }, 0)
 }
 
-pub(super) fn directory_key(name: &[u8]) -> [u8; LONGEST_NAME] {
-    let name = until_nul(name);
-    std::array::from_fn(|at| name.get(at).copied().unwrap_or(b' '))
+pub(super) fn directory_key(format: IndexFormat, name: &[u8]) -> Vec<u8> {
+    let mut key = until_nul(name).to_vec();
+    key.resize(format.longest_name(), b' ');
+    key
 }
 
 pub(super) fn is_directory(tag: &Tag) -> bool {
-    tag.format == IndexFormat::Cdx && tag.header == 0
+    tag.format.is_compound() && tag.header == 0
 }
 
 /// What the file's first header makes it.
@@ -55,21 +59,28 @@ pub(super) fn format_of(header: &[u8]) -> Option<IndexFormat> {
     }
 }
 
-pub(super) fn read_header(header: &[u8], name: &[u8]) -> Option<Definition> {
-    let (options, version, key_length) = (header[14], header[15], u16_at(header, 12));
-    let expression = until_nul(&header[PAGE_SIZE..]);
-    let rest = header.get(PAGE_SIZE + expression.len() + 1..).unwrap_or_default();
-    let collation = until_nul(&header[494..502]).trim_ascii();
-    let is_sound = options & COMPACT != 0 && (1..=IndexFormat::Cdx.longest_key()).contains(&key_length);
+/// What a CDX's header and an ADI's have in the same places.
+pub(super) fn read_common_header(header: &[u8], name: &[u8], format: IndexFormat) -> Option<Definition> {
+    let (options, key_length) = (header[14], u16_at(header, 12));
+    let expression = until_nul(&header[TEXTS..HEADER_SIZE]);
+    let rest = header.get(TEXTS + expression.len() + 1..HEADER_SIZE).unwrap_or_default();
+    let is_sound = options & COMPACT != 0 && (1..=format.longest_key()).contains(&key_length);
     is_sound.then(|| Definition {
         name: until_nul(name).trim_ascii_end().to_vec(),
         expression: expression.to_vec(),
         condition: if options & CONDITIONAL == 0 { Vec::new() } else { until_nul(rest).to_vec() },
         key_length,
-        decimals: 0,
         is_unique: options & UNIQUE != 0,
         is_descending: u16_at(header, 502) != 0,
         is_custom_or_candidate: options & CUSTOM_OR_CANDIDATE != 0,
+        ..Definition::default()
+    })
+}
+
+pub(super) fn read_header(header: &[u8], name: &[u8]) -> Option<Definition> {
+    let (options, version) = (header[14], header[15]);
+    let collation = until_nul(&header[494..502]).trim_ascii();
+    Some(Definition {
         is_nullable: options & NULLABLE != 0,
         is_visual_foxpro: version != 0,
         collation: if collation.eq_ignore_ascii_case(b"MACHINE") { Vec::new() } else { collation.to_vec() },
@@ -79,7 +90,25 @@ pub(super) fn read_header(header: &[u8], name: &[u8]) -> Option<Definition> {
             _ => Content::FullText,
         },
         filler: b' ',
+        ..read_common_header(header, name, IndexFormat::Cdx)?
     })
+}
+
+pub(super) fn common_header(definition: &Definition, root: u32) -> Result<Vec<u8>> {
+    let Definition { expression, condition, .. } = definition;
+    if expression.len() + condition.len() + 2 > HEADER_SIZE - TEXTS {
+        let cause = "The key expression and the condition have more than 510 characters between them";
+        return Err(Error::new(ace::AE_INVALID_EXPRESSION, cause));
+    }
+    let mut header = vec![0; HEADER_SIZE];
+    put(&mut header, 0, &root.to_le_bytes());
+    put_u16(&mut header, 12, definition.key_length);
+    header[502] = definition.is_descending.into();
+    put_u16(&mut header, 506, condition.len() + 1);
+    put_u16(&mut header, 510, expression.len() + 1);
+    put(&mut header, TEXTS, expression);
+    put(&mut header, TEXTS + expression.len() + 1, condition);
+    Ok(header)
 }
 
 /// How a leaf packs each entry's record number and its counts of shared and dropped bytes.
@@ -94,7 +123,11 @@ impl Packing {
     #[inline]
     fn new(tag: &Tag, records: u32) -> Self {
         let count_bits = tag.definition.key_length.ilog2() + 1;
-        let least_bits = if is_directory(tag) { 24 } else { 12 };
+        let least_bits = match is_directory(tag) {
+            true if tag.format.is_adi() => 32,
+            true => 24,
+            false => 12,
+        };
         let bytes = ((32 - records.leading_zeros()).max(least_bits) + 2 * count_bits).div_ceil(8);
         Self { record_bits: (8 * bytes - 2 * count_bits).min(32), count_bits, bytes: bytes as usize }
     }
@@ -120,12 +153,12 @@ fn decode_leaf(page: &[u8], count: usize, filler: u8, node: &mut Node) -> Option
     let [record_bits, shared_bits, dropped_bits, width] = array(&page[20..]).map(u32::from);
     let (length, packed_end) = (node.key_length, LEAF_START + count * width as usize);
     let is_sound = (1..=8).contains(&width) && record_bits + shared_bits + dropped_bits <= 8 * width;
-    if !is_sound || packed_end > PAGE_SIZE || record_bits > 48 || shared_bits > 8 || dropped_bits > 8 {
+    if !is_sound || packed_end > page.len() || record_bits > 48 || shared_bits > 16 || dropped_bits > 16 {
         return None;
     }
     node.keys = vec![filler; count * length];
     node.records.reserve_exact(count);
-    let mut end = PAGE_SIZE;
+    let mut end = page.len();
     for (nth, packed) in page[LEAF_START..packed_end].chunks_exact(width as usize).enumerate() {
         let packed = packed.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         // The counts are the highest bits, whatever the record number leaves unused.
@@ -147,7 +180,7 @@ fn decode_leaf(page: &[u8], count: usize, filler: u8, node: &mut Node) -> Option
 fn encode_leaf(tag: &Tag, node: &Node, page: &mut [u8]) {
     let Packing { record_bits, count_bits, bytes } =
         Packing::new(tag, node.records.iter().fold(0, |all, record| all | record));
-    let (mut start, mut end) = (LEAF_START, PAGE_SIZE);
+    let (mut start, mut end) = (LEAF_START, page.len());
     for (nth, stored) in stored_parts(node, 0, tag.definition.filler).enumerate() {
         let counts = (stored.start | (node.key_length - stored.end) << count_bits) as u64;
         let packed = u64::from(node.records[nth]) | counts << (8 * bytes as u32 - 2 * count_bits);
@@ -157,33 +190,31 @@ fn encode_leaf(tag: &Tag, node: &Node, page: &mut [u8]) {
     }
     put_u16(page, 12, end - start);
     put(page, 14, &(mask(record_bits) as u32).to_le_bytes());
-    let (count_mask, count_bits) = (mask(count_bits) as u8, count_bits as u8);
-    put(page, 18, &[count_mask, count_mask, record_bits as u8, count_bits, count_bits, bytes as u8]);
+    // One mask for each count, or one for both if it needs two bytes.
+    let count_mask = mask(count_bits) as usize;
+    put_u16(page, 18, if count_bits > 8 { count_mask } else { count_mask * 0x101 });
+    put(page, 20, &[record_bits as u8, count_bits as u8, count_bits as u8, bytes as u8]);
 }
 
 impl Codec for Cdx {
-    fn page_size(&self) -> usize {
-        PAGE_SIZE
-    }
-
     fn has_entries_in_branches(&self) -> bool {
         false
     }
 
-    fn page_keys(&self, key_length: usize) -> usize {
-        (PAGE_SIZE - BRANCH_START) / (key_length + 8)
+    fn page_keys(&self, page_size: usize, key_length: usize) -> usize {
+        (page_size - BRANCH_START) / (key_length + BRANCH_LINK)
     }
 
     fn fitting(&self, tag: &Tag, node: &Node, first: usize) -> usize {
         if !node.is_leaf() {
             return tag.page_keys.min(node.len() - first);
         }
-        let (mut records, mut key_bytes) = (0, 0);
+        let (mut records, mut key_bytes, page_size) = (0, 0, tag.format.page_size());
         let entries = stored_parts(node, first, tag.definition.filler).zip(&node.records[first..]).zip(1..);
         let fitting = entries.take_while(|((stored, record), count)| {
             records |= *record;
             key_bytes += stored.len();
-            LEAF_START + count * Packing::new(tag, records).bytes + key_bytes <= PAGE_SIZE
+            LEAF_START + count * Packing::new(tag, records).bytes + key_bytes <= page_size
         });
         fitting.count()
     }
@@ -198,7 +229,7 @@ impl Codec for Cdx {
             }
             return Some(node);
         }
-        for entry in page[BRANCH_START..].get(..count * (length + 8))?.chunks_exact(length + 8) {
+        for entry in page[BRANCH_START..].get(..count * (length + BRANCH_LINK))?.chunks_exact(length + BRANCH_LINK) {
             node.push((&entry[..length], u32::from_be_bytes(array(&entry[length..]))));
             node.children.push(u32::from_be_bytes(array(&entry[length + 4..])));
         }
@@ -213,7 +244,7 @@ impl Codec for Cdx {
             return encode_leaf(tag, node, page);
         }
         let length = node.key_length;
-        for (nth, entry) in page[BRANCH_START..].chunks_exact_mut(length + 8).take(node.len()).enumerate() {
+        for (nth, entry) in page[BRANCH_START..].chunks_exact_mut(length + BRANCH_LINK).take(node.len()).enumerate() {
             put(entry, 0, node.key(nth));
             put(entry, length, &node.records[nth].to_be_bytes());
             put(entry, length + 4, &node.children[nth].to_be_bytes());
@@ -230,11 +261,10 @@ impl Codec for Cdx {
     }
 
     fn header(&self, tag: &Tag, root: u32) -> Result<Vec<u8>> {
-        let Definition { expression, condition, .. } = &tag.definition;
-        if expression.len() + condition.len() + 2 > PAGE_SIZE {
-            let cause = "The key expression and the condition have more than 510 characters between them";
-            return Err(Error::new(ace::AE_INVALID_EXPRESSION, cause));
+        if tag.format.is_adi() {
+            return adi::header(tag, root);
         }
+        let Definition { expression, condition, .. } = &tag.definition;
         let options = [
             (UNIQUE, tag.definition.is_unique),
             (NULLABLE, tag.definition.is_nullable),
@@ -243,17 +273,10 @@ impl Codec for Cdx {
             (COMPOUND, tag.format == IndexFormat::Cdx),
             (DIRECTORY, is_directory(tag)),
         ];
-        let mut header = vec![0; HEADER_SIZE];
-        put(&mut header, 0, &root.to_le_bytes());
-        put_u16(&mut header, 12, tag.definition.key_length);
+        let mut header = common_header(&tag.definition, root)?;
         header[14] = options.iter().fold(COMPACT, |all, &(bit, is_set)| all | (bit * u8::from(is_set)));
         header[15] = tag.definition.is_visual_foxpro.into();
-        header[502] = tag.definition.is_descending.into();
         put_u16(&mut header, 504, expression.len() + 1);
-        put_u16(&mut header, 506, condition.len() + 1);
-        put_u16(&mut header, 510, expression.len() + 1);
-        put(&mut header, PAGE_SIZE, expression);
-        put(&mut header, PAGE_SIZE + expression.len() + 1, condition);
         Ok(header)
     }
 

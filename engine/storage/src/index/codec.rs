@@ -15,12 +15,10 @@ pub(super) struct HeaderFields {
 }
 
 pub(super) trait Codec: Sync {
-    fn page_size(&self) -> usize;
-
     /// Whether a branch's entries are entries of the index, as in a classic B-tree, and not copies of its leaves'.
     fn has_entries_in_branches(&self) -> bool;
 
-    fn page_keys(&self, key_length: usize) -> usize;
+    fn page_keys(&self, page_size: usize, key_length: usize) -> usize;
 
     /// How many entries from `first` on fit one page.
     fn fitting(&self, tag: &Tag, node: &Node, first: usize) -> usize;

@@ -201,12 +201,12 @@ impl Tree<'_> {
     }
 
     fn write(&mut self, page: u32, node: Node, is_root: bool) -> Result<()> {
-        let mut bytes = vec![0; self.pages.codec.page_size()];
+        let mut bytes = vec![0; self.pages.format.page_size()];
         self.pages.codec.encode(self.tag, &node, is_root, &mut bytes);
         self.pages.stage(self.tag, page, bytes, Some(node))
     }
 
-    /// A CDX's directory has none: other engines keep a list of another form in its header.
+    /// A directory has none: other engines keep a list of another form in its header.
     fn first_free(&mut self) -> Result<Option<u32>> {
         let field = self.pages.codec.header_fields().first_free;
         let first = u32_at(self.pages.bytes(self.tag.header)?, field);
@@ -225,12 +225,12 @@ impl Tree<'_> {
             self.set_first_free(next)?;
             return Ok(page);
         }
-        self.pages.extend(codec.page_size())
+        self.pages.extend(self.pages.format.page_size())
     }
 
     fn free(&mut self, page: u32) -> Result<()> {
         let Some(next) = self.first_free()? else { return Ok(()) };
-        let mut bytes = vec![0; self.pages.codec.page_size()];
+        let mut bytes = vec![0; self.pages.format.page_size()];
         self.pages.codec.encode_free(self.tag, if self.pages.holds_page(next) { next } else { 0 }, &mut bytes);
         self.pages.stage(self.tag, page, bytes, None)?;
         self.set_first_free(page)

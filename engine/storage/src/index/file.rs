@@ -9,11 +9,14 @@ use apace_value::{Error, Result, ace};
 
 use super::bulk::Image;
 use super::pages::Pages;
-use super::{Definition, Entries, IndexFormat, Position, Tag, Tree, TreeEdit, cdx, ntx};
-use crate::{FileId, FileSystem, SharedFile, Sharing};
+use super::{Definition, Entries, IndexFormat, Position, Tag, Tree, TreeEdit, adi, cdx, directory, ntx};
+use crate::{FileId, FileSystem, LockScheme, SharedFile, Sharing};
 
 const NTX_LOCK: u64 = 1_000_000_000;
 const CDX_LOCK: u64 = 0x7fff_fffe;
+/// In an ADI this byte guards the file's growth, and one after it each tag. We take them all as one range.
+const ADI_LOW_LOCKS: u64 = 0x7fff_fefd;
+const ADI_HIGH_LOCKS: u64 = 0xa690_0000;
 /// A lock that lasts longer is an exclusive user's. The vendor's engine reads on beside one, and so do we.
 const READERS_PATIENCE: Duration = Duration::from_millis(500);
 
@@ -33,7 +36,7 @@ struct State {
 pub struct IndexFile {
     file: Arc<SharedFile>,
     path: PathBuf,
-    format: IndexFormat,
+    lock_bytes: Range<u64>,
     state: Mutex<State>,
 }
 
@@ -43,14 +46,21 @@ impl IndexFile {
         let (file, _) = SharedFile::open(system, path, sharing)?;
         let mut header = [0; cdx::HEADER_SIZE];
         let is_whole = file.read_up_to(0, &mut header)? == header.len();
-        let format = ntx::read_header(&header).map(|tag| tag.format).or_else(|| cdx::format_of(&header));
-        let unknown = || Error::new(ace::AE_DAMAGED_INDEX, format!("{} is no CDX, compact IDX or NTX", path.display()));
-        Ok(Self::over(file, path, format.filter(|_| is_whole).ok_or_else(unknown)?))
+        let format = ntx::read_header(&header).map(|tag| tag.format);
+        let format = format.or_else(|| adi::format_of(&header)).or_else(|| cdx::format_of(&header));
+        let refuse = |code, cause| Err(Error::new(code, format!("{} {cause}", path.display())));
+        match format.filter(|_| is_whole) {
+            None => refuse(ace::AE_DAMAGED_INDEX, "is no ADI, CDX, compact IDX or NTX"),
+            Some(format) if format.is_adi() && !adi::has_known_version(&header) => {
+                refuse(ace::AE_UNKNOWN_ADI_VERSION, "is an ADI of an unknown version")
+            }
+            Some(format) => Ok(Self::over(file, path, format)),
+        }
     }
 
     fn over(file: Arc<SharedFile>, path: &Path, format: IndexFormat) -> Self {
         let state = Mutex::new(State { pages: Pages::new(file.clone(), format), is_locked_out: false });
-        Self { file, path: path.to_owned(), format, state }
+        Self { file, path: path.to_owned(), lock_bytes: lock_bytes(format), state }
     }
 
     /// A file of one order, from sorted entries. It replaces one of that name, which a failure leaves as it was.
@@ -76,24 +86,31 @@ impl IndexFile {
         outcome.and_then(|()| Self::open(system, &path, sharing))
     }
 
-    /// Replaces all that the file holds. Its tags must then be read again.
-    pub fn rewrite(&self, orders: impl Iterator<Item = Result<(Definition, Entries)>>) -> Result<()> {
+    /// Replaces all that the file holds. Its tags must then be read again. The format may differ in page size alone.
+    pub fn rewrite(
+        &self,
+        format: IndexFormat,
+        orders: impl Iterator<Item = Result<(Definition, Entries)>>,
+    ) -> Result<()> {
         self.file.check_writable()?;
-        self.install(Image::of_file(self.format, orders)?)
+        self.install(Image::of_file(format, orders)?)
     }
 
     /// Writes what lies past the old end first, so that a full disk leaves the old content whole.
-    fn install(&self, Image { mut bytes, .. }: Image) -> Result<()> {
+    fn install(&self, Image { mut bytes, format, .. }: Image) -> Result<()> {
         let mut state = self.state();
-        let _lock = self.file.lock(self.lock_bytes())?;
+        let _lock = self.file.lock(self.lock_bytes.clone())?;
         state.pages.forget();
         let (size, mut start) = (self.file.status()?.size, [0; 12]);
-        self.file.read_up_to(0, &mut start)?;
-        let counter = self.format.codec().count_change(&mut start);
-        bytes[counter.clone()].copy_from_slice(&start[counter]);
+        if state.pages.counts_changes() {
+            self.file.read_up_to(0, &mut start)?;
+            let counter = format.codec().count_change(&mut start);
+            bytes[counter.clone()].copy_from_slice(&start[counter]);
+        }
         let (overlap, growth) = bytes.split_at(size.min(bytes.len() as u64) as usize);
         self.file.write_all(size, growth).inspect_err(|_| _ = self.file.set_size(size))?;
         self.file.write_all(0, overlap)?;
+        state.pages.format = format;
         self.file.set_size(bytes.len() as u64)
     }
 
@@ -106,7 +123,7 @@ impl IndexFile {
     }
 
     pub fn format(&self) -> IndexFormat {
-        self.format
+        self.state().pages.format
     }
 
     pub fn is_held_exclusively(&self) -> bool {
@@ -124,29 +141,17 @@ impl IndexFile {
 
     /// In the order in which they were made.
     pub fn tags(&self) -> Result<Vec<Tag>> {
-        self.read_pages(Freshness::Latest, |pages| {
-            let headers = headers(pages, self.format)?;
-            headers.into_iter().map(|(offset, name)| read_tag(pages, self.format, offset, &name)).collect()
-        })
+        self.read_pages(Freshness::Latest, directory::tags)
     }
 
     /// Adds a tag to a compound file, from sorted entries, in place of any of that name.
     pub fn add_tag(&self, definition: Definition, entries: Entries) -> Result<Tag> {
-        self.edit(|edit| {
-            let name = cdx::directory_key(&definition.name);
-            edit.remove_tag(&name)?;
-            let start = edit.0.extend(0)?;
-            let mut image = Image::at(start);
-            let tag = image.add(self.format, definition, entries)?;
-            edit.0.extend(image.bytes.len())?;
-            edit.0.stage_unread(start, image.bytes);
-            edit.insert(&cdx::directory(), &name, tag.header).map(|()| tag)
-        })
+        self.edit(|edit| edit.add_tag(definition, entries))
     }
 
     /// Its pages stay in the file until that is rewritten.
     pub fn remove_tag(&self, name: &[u8]) -> Result<()> {
-        self.edit(|edit| edit.remove_tag(&cdx::directory_key(name)))
+        self.edit(|edit| edit.remove_tag(name))
     }
 
     /// Whether steps from the position are still good.
@@ -170,11 +175,11 @@ impl IndexFile {
                 return outcome;
             }
         }
-        let mut lock = self.file.try_lock(self.lock_bytes())?;
+        let mut lock = self.file.try_lock(self.lock_bytes.clone())?;
         if lock.is_none() && !*is_locked_out {
             let (since, give_up) = (Instant::now(), || Error::new(ace::AE_LOCK_FAILED, String::new()));
             let check = || (since.elapsed() < READERS_PATIENCE).then_some(()).ok_or_else(give_up);
-            lock = self.file.lock_unless(self.lock_bytes(), check).ok();
+            lock = self.file.lock_unless(self.lock_bytes.clone(), check).ok();
         }
         *is_locked_out = lock.is_none();
         pages.refresh()?;
@@ -186,16 +191,11 @@ impl IndexFile {
     pub fn edit<T>(&self, change: impl FnOnce(&mut TreeEdit) -> Result<T>) -> Result<T> {
         self.file.check_writable()?;
         let pages = &mut self.state().pages;
-        let _lock = self.file.lock(self.lock_bytes())?;
+        let _lock = self.file.lock(self.lock_bytes.clone())?;
         pages.refresh()?;
         pages.may_read = true;
         let result = change(&mut TreeEdit(pages)).inspect_err(|_| pages.forget())?;
         pages.commit().map(|()| result)
-    }
-
-    fn lock_bytes(&self) -> Range<u64> {
-        let start = if self.format == IndexFormat::Ntx { NTX_LOCK } else { CDX_LOCK };
-        start..start + 1
     }
 
     #[inline]
@@ -209,42 +209,19 @@ impl IndexFile {
     }
 }
 
+fn lock_bytes(format: IndexFormat) -> Range<u64> {
+    let (start, length) = match format {
+        IndexFormat::Ntx => (NTX_LOCK, 1),
+        IndexFormat::Cdx | IndexFormat::Idx => (CDX_LOCK, 1),
+        IndexFormat::Adi { .. } => {
+            let are_low = LockScheme::for_adt() == LockScheme::AdtLow;
+            (if are_low { ADI_LOW_LOCKS } else { ADI_HIGH_LOCKS }, 1 + adi::MOST_TAGS as u64)
+        }
+    };
+    start..start + length
+}
+
 #[inline]
 fn is_fresh(pages: &mut Pages, freshness: Freshness) -> Result<bool> {
     if freshness == Freshness::Latest { pages.is_current() } else { Ok(pages.has_own_writes()) }
-}
-
-impl TreeEdit<'_> {
-    fn remove_tag(&mut self, name: &[u8]) -> Result<()> {
-        let known = headers(self.0, IndexFormat::Cdx)?;
-        let mut same = known.iter().filter(|(_, other)| cdx::directory_key(other).eq_ignore_ascii_case(name));
-        same.try_for_each(|(offset, name)| self.remove(&cdx::directory(), name, *offset).map(drop))
-    }
-}
-
-/// With the tags' names as the directory has them.
-fn headers(pages: &mut Pages, format: IndexFormat) -> Result<Vec<(u32, Vec<u8>)>> {
-    if format != IndexFormat::Cdx {
-        return Ok(vec![(0, Vec::new())]);
-    }
-    let mut tree = Tree { pages, tag: &cdx::directory() };
-    let (mut position, mut headers) = (tree.seek(b"", false)?, Vec::new());
-    while let Some((name, offset)) = position.entry() {
-        headers.push((offset, name.to_vec()));
-        tree.step(&mut position, true)?;
-    }
-    headers.sort();
-    Ok(headers)
-}
-
-fn read_tag(pages: &mut Pages, format: IndexFormat, offset: u32, name: &[u8]) -> Result<Tag> {
-    let mut header = pages.bytes(offset)?.to_vec();
-    let tag = if format == IndexFormat::Ntx {
-        ntx::read_header(&header)
-    } else {
-        header.extend_from_slice(pages.bytes(offset.saturating_add(header.len() as u32))?);
-        let definition = cdx::read_header(&header, name).filter(|_| offset != 0 || format == IndexFormat::Idx);
-        definition.map(|definition| Tag::new(format, definition, offset))
-    };
-    tag.ok_or_else(|| pages.damaged(&format!("there is no header at offset {offset}")))
 }

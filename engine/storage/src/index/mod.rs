@@ -1,10 +1,13 @@
 //! Index files: one B-tree, under a page codec for each format. `docs/formats/indexes.md` describes them.
 
+mod adi;
 mod bulk;
 mod cdx;
 mod codec;
+mod directory;
 mod edit;
 mod file;
+mod format;
 mod node;
 mod ntx;
 mod pages;
@@ -14,5 +17,6 @@ mod tree;
 pub use bulk::Entries;
 pub use edit::TreeEdit;
 pub use file::{Freshness, IndexFile};
-pub use tag::{Content, Definition, IndexFormat, Tag};
+pub use format::IndexFormat;
+pub use tag::{Content, Definition, Tag};
 pub use tree::{Position, Tree};

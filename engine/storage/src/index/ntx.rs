@@ -52,17 +52,13 @@ fn item_offset(tag: &Tag, nth: usize) -> usize {
 }
 
 impl Codec for Ntx {
-    fn page_size(&self) -> usize {
-        PAGE_SIZE
-    }
-
     fn has_entries_in_branches(&self) -> bool {
         true
     }
 
     /// Even, and with room for the item that holds only the last child.
-    fn page_keys(&self, key_length: usize) -> usize {
-        ((PAGE_SIZE - 2) / (key_length + KEY_START + 2) - 1) & !1
+    fn page_keys(&self, page_size: usize, key_length: usize) -> usize {
+        ((page_size - 2) / (key_length + KEY_START + 2) - 1) & !1
     }
 
     fn fitting(&self, tag: &Tag, node: &Node, first: usize) -> usize {

@@ -8,7 +8,7 @@ use apace_value::{Error, Result, ace};
 
 use super::codec::{Codec, put};
 use super::node::Node;
-use super::{IndexFormat, Tag};
+use super::{IndexFormat, Tag, adi};
 use crate::{FileStatus, SharedFile};
 
 /// The pages' bytes and their decoded keys, for one open of a file.
@@ -16,8 +16,8 @@ const CACHE_BYTES: usize = if usize::BITS < 64 { 4 << 20 } else { 64 << 20 };
 /// A cache that has lasted this many misses is worth filling a block at a time.
 const SINGLE_READS: u32 = 12;
 const BLOCK_SIZE: usize = 16 << 10;
-/// Holds each format's change counter.
-const START_SIZE: usize = 12;
+/// Holds each format's change counter, and an ADI's page size and collation.
+const START_SIZE: usize = 24;
 
 static GENERATIONS: AtomicU64 = AtomicU64::new(1);
 
@@ -25,6 +25,8 @@ struct Page {
     bytes: Box<[u8]>,
     /// With the header of the tag that it was decoded for, and the filler.
     node: Option<((u32, u8), Arc<Node>)>,
+    /// The round in which its bytes last matched the file.
+    round: u64,
 }
 
 /// The file as it was when the cache was last known to match it.
@@ -37,7 +39,7 @@ struct Seen {
 }
 
 struct Write {
-    offset: u32,
+    offset: u64,
     bytes: Vec<u8>,
     /// `None` past the end of the file.
     before: Option<Vec<u8>>,
@@ -45,8 +47,12 @@ struct Write {
 
 pub(super) struct Pages {
     pub file: Arc<SharedFile>,
+    pub format: IndexFormat,
     pub codec: &'static dyn Codec,
+    /// By address.
     pages: AHashMap<u32, Page>,
+    /// Rises whenever the grounds for trusting the pages have failed.
+    round: u64,
     cached_bytes: usize,
     misses: u32,
     seen: Option<Seen>,
@@ -65,8 +71,10 @@ impl Pages {
     pub fn new(file: Arc<SharedFile>, format: IndexFormat) -> Self {
         Self {
             file,
+            format,
             codec: format.codec(),
             pages: AHashMap::default(),
+            round: 0,
             cached_bytes: 0,
             misses: 0,
             seen: None,
@@ -94,27 +102,42 @@ impl Pages {
     }
 
     /// Engines count each change under the index lock. The stamp catches an exclusive user, who does not.
+    /// An ADI has no counter, so only a settled stamp vouches for it.
     pub fn is_current(&mut self) -> Result<bool> {
         if !self.has_own_writes() || self.is_exclusive() {
             return Ok(self.has_own_writes());
         }
-        let status = self.file.status()?;
-        Ok(match &self.seen {
-            Some(seen) if seen.status == status => seen.is_settled || seen.start == self.read_start()?,
-            _ => false,
-        })
+        let Some(seen) = self.seen.as_ref().filter(|seen| seen.is_settled || self.counts_changes()) else {
+            return Ok(false);
+        };
+        Ok(seen.status == self.file.status()? && (seen.is_settled || seen.start == self.read_start()?))
     }
 
-    /// Empties the cache unless it matches the file. The caller has the index lock.
+    pub fn counts_changes(&self) -> bool {
+        !self.format.is_adi()
+    }
+
+    /// Unless the cache matches the file, each page must be read again before it is used. One whose bytes are the same
+    /// is not decoded again. The caller has the index lock.
     pub fn refresh(&mut self) -> Result<()> {
-        if !self.is_current()? {
-            self.forget();
-            let (own_writes, status) = (self.file.write_count(), self.file.status()?);
-            let is_settled = status.stamp.is_some_and(|stamp| stamp.is_settled());
-            self.seen = Some(Seen { start: self.read_start()?, status, is_settled, own_writes });
-            self.size = status.size;
+        if self.is_current()? {
+            return Ok(());
         }
+        (self.round, self.misses, self.seen) = (self.round + 1, 0, None);
+        self.next_generation();
+        let (own_writes, status, start) = (self.file.write_count(), self.file.status()?, self.read_start()?);
+        if let Some(format) = adi::format_of(&start).filter(|&format| self.format.is_adi() && format != self.format) {
+            self.forget();
+            self.format = format;
+        }
+        let is_settled = status.stamp.is_some_and(|stamp| stamp.is_settled());
+        (self.size, self.seen) = (status.size, Some(Seen { start, status, is_settled, own_writes }));
         Ok(())
+    }
+
+    /// The file's first bytes, at the last refresh.
+    pub fn start(&self) -> [u8; START_SIZE] {
+        self.seen.as_ref().map_or([0; START_SIZE], |seen| seen.start)
     }
 
     /// Drops what is staged too.
@@ -141,60 +164,76 @@ impl Pages {
         Error::new(ace::AE_DAMAGED_INDEX, cause)
     }
 
-    pub fn holds_page(&self, offset: u32) -> bool {
-        u64::from(offset) < self.size && (offset as usize).is_multiple_of(self.codec.page_size())
+    pub fn holds_page(&self, address: u32) -> bool {
+        let offset = self.format.offset_of(address);
+        offset < self.size && offset.is_multiple_of(self.format.page_size() as u64)
     }
 
-    fn page(&mut self, offset: u32) -> Result<&mut Page> {
-        if !self.pages.contains_key(&offset) {
-            self.load(offset)?;
+    fn page(&mut self, address: u32) -> Result<&mut Page> {
+        if self.pages.get(&address).is_none_or(|page| page.round != self.round) {
+            self.load(address)?;
         }
-        Ok(self.pages.get_mut(&offset).expect("the page was loaded"))
+        Ok(self.pages.get_mut(&address).expect("the page was loaded"))
     }
 
-    fn load(&mut self, offset: u32) -> Result<()> {
+    fn load(&mut self, address: u32) -> Result<()> {
         if !self.may_read {
             self.has_missed = true;
             return Err(Error::new(ace::AE_DAMAGED_INDEX, String::new()));
         }
-        if !self.holds_page(offset) {
+        let (offset, page_size) = (self.format.offset_of(address), self.format.page_size());
+        if !self.holds_page(address) {
             return Err(self.damaged(&format!("it has no page at offset {offset}")));
         }
         if self.cached_bytes > CACHE_BYTES && self.staged.is_empty() {
             self.pages.clear();
             (self.cached_bytes, self.misses) = (0, 0);
         }
-        let page_size = self.codec.page_size();
         self.misses = self.misses.saturating_add(1);
         let is_worth_a_block = self.misses > SINGLE_READS && self.size < CACHE_BYTES as u64;
-        let size = if is_worth_a_block { BLOCK_SIZE } else { page_size };
-        let (start, mut block) = (offset - offset % size as u32, vec![0; size]);
-        let length = self.file.read_up_to(start.into(), &mut block)?;
+        let size = if is_worth_a_block { BLOCK_SIZE / page_size * page_size } else { page_size };
+        let (start, mut block) = (offset - offset % size as u64, vec![0; size]);
+        let length = self.file.read_up_to(start, &mut block)?;
         if length <= (offset - start) as usize {
             return Err(self.damaged("it is cut short"));
         }
-        for (nth, bytes) in block[..length.next_multiple_of(page_size)].chunks_exact(page_size).enumerate() {
-            let page = || Page { bytes: bytes.into(), node: None };
-            self.pages.entry(start + (nth * page_size) as u32).or_insert_with(page);
+        let (round, addresses) = (self.round, self.format.pages_from(self.format.address_of(start)?));
+        for (address, bytes) in addresses.zip(block[..length.next_multiple_of(page_size)].chunks_exact(page_size)) {
+            match self.pages.get_mut(&address) {
+                Some(page) if page.round == round || *page.bytes == *bytes => page.round = round,
+                _ => {
+                    self.pages.insert(address, Page { bytes: bytes.into(), node: None, round });
+                    self.cached_bytes += page_size;
+                }
+            }
         }
-        self.cached_bytes += length;
         Ok(())
     }
 
-    pub fn bytes(&mut self, offset: u32) -> Result<&[u8]> {
-        Ok(&self.page(offset)?.bytes)
+    pub fn bytes(&mut self, address: u32) -> Result<&[u8]> {
+        Ok(&self.page(address)?.bytes)
     }
 
-    pub fn node(&mut self, tag: &Tag, offset: u32) -> Result<Arc<Node>> {
-        let (codec, reader) = (self.codec, (tag.header, tag.definition.filler));
-        if let Some(Page { node: Some((decoded_for, node)), .. }) = self.pages.get(&offset)
-            && *decoded_for == reader
-            && node.key_length == tag.definition.key_length
-        {
-            return Ok(node.clone());
+    pub fn node(&mut self, tag: &Tag, address: u32) -> Result<Arc<Node>> {
+        if tag.format != self.format {
+            return Err(self.damaged("another program has changed its page size"));
         }
-        let page = self.page(offset)?;
-        let Some(node) = codec.decode(tag, &page.bytes).filter(|_| offset != 0).map(Arc::new) else {
+        let (codec, reader, format) = (self.codec, (tag.header, tag.definition.filler), self.format);
+        let known = |page: &Page| match &page.node {
+            Some((decoded_for, node)) if *decoded_for == reader && node.key_length == tag.definition.key_length => {
+                Some(node.clone())
+            }
+            _ => None,
+        };
+        if let Some(node) = self.pages.get(&address).filter(|page| page.round == self.round).and_then(known) {
+            return Ok(node);
+        }
+        let page = self.page(address)?;
+        if let Some(node) = known(page) {
+            return Ok(node);
+        }
+        let Some(node) = codec.decode(tag, &page.bytes).filter(|_| address != 0).map(Arc::new) else {
+            let offset = format.offset_of(address);
             return Err(self.damaged(&format!("the page at offset {offset} is not part of a tree")));
         };
         page.node = Some((reader, node.clone()));
@@ -204,26 +243,28 @@ impl Pages {
 
     /// Where that many bytes of new pages go.
     pub fn extend(&mut self, bytes: usize) -> Result<u32> {
-        let start = self.size.next_multiple_of(self.codec.page_size() as u64);
+        let start = self.size.next_multiple_of(self.format.page_size() as u64);
         self.size = start + bytes as u64;
-        checked_offset(self.size).map(|_| start as u32)
+        self.format.address_of(self.size).and_then(|_| self.format.address_of(start))
     }
 
     /// Stages bytes past the end of the file, which nothing reads before the commit.
-    pub fn stage_unread(&mut self, offset: u32, bytes: Vec<u8>) {
-        self.staged.push(Write { offset, bytes, before: None });
+    pub fn stage_unread(&mut self, address: u32, bytes: Vec<u8>) {
+        self.staged.push(Write { offset: self.format.offset_of(address), bytes, before: None });
     }
 
     /// Later reads see the page. The file gets it at the commit.
-    pub fn stage(&mut self, tag: &Tag, offset: u32, bytes: Vec<u8>, node: Option<Node>) -> Result<()> {
-        let is_new = self.seen.as_ref().is_some_and(|seen| u64::from(offset) >= seen.status.size);
+    pub fn stage(&mut self, tag: &Tag, address: u32, bytes: Vec<u8>, node: Option<Node>) -> Result<()> {
+        let offset = self.format.offset_of(address);
+        let is_new = self.seen.as_ref().is_some_and(|seen| offset >= seen.status.size);
         if is_new {
             self.cached_bytes += 4 * bytes.len();
         } else {
-            self.page(offset)?;
+            self.page(address)?;
         }
         let node = node.map(|node| ((tag.header, tag.definition.filler), Arc::new(node)));
-        let before = self.pages.insert(offset, Page { bytes: bytes[..].into(), node }).map(|page| page.bytes.into());
+        let page = Page { bytes: bytes[..].into(), node, round: self.round };
+        let before = self.pages.insert(address, page).map(|page| page.bytes.into());
         match self.staged.iter_mut().find(|write| write.offset == offset && write.bytes.len() == bytes.len()) {
             Some(write) => write.bytes = bytes,
             None => self.staged.push(Write { offset, bytes, before: before.filter(|_| !is_new) }),
@@ -237,7 +278,7 @@ impl Pages {
         let page = &mut self.page(header)?.bytes;
         let before = Some(page[at..at + bytes.len()].to_vec());
         put(page, at, bytes);
-        self.staged.push(Write { offset: header + at as u32, bytes: bytes.to_vec(), before });
+        self.staged.push(Write { offset: self.format.offset_of(header) + at as u64, bytes: bytes.to_vec(), before });
         Ok(())
     }
 
@@ -254,7 +295,7 @@ impl Pages {
     }
 
     fn write_staged(&mut self) -> Result<()> {
-        if !(self.is_exclusive() && self.has_counted) {
+        if self.counts_changes() && !(self.is_exclusive() && self.has_counted) {
             let mut start = self.bytes(0)?[..START_SIZE].to_vec();
             let counter = self.codec.count_change(&mut start);
             self.stage_field(0, counter.start, &start[counter])?;
@@ -264,16 +305,16 @@ impl Pages {
         // New pages go first: they are what a full disk refuses, and no page may point to one that is not there yet.
         writes.sort_by_key(|write| write.before.is_some());
         for (nth, write) in writes.iter().enumerate() {
-            if let Err(error) = self.file.write_all(write.offset.into(), &write.bytes) {
+            if let Err(error) = self.file.write_all(write.offset, &write.bytes) {
                 for write in writes[..=nth].iter().rev() {
-                    write.before.iter().for_each(|before| _ = self.file.write_all(write.offset.into(), before));
+                    write.before.iter().for_each(|before| _ = self.file.write_all(write.offset, before));
                 }
                 _ = self.file.set_size(seen.status.size);
                 return Err(error);
             }
         }
         self.has_counted = true;
-        if self.is_exclusive() {
+        if self.is_exclusive() || !self.counts_changes() {
             seen.status.size = self.size;
         } else {
             seen.start.copy_from_slice(&self.bytes(0)?[..START_SIZE]);
@@ -284,8 +325,4 @@ impl Pages {
         self.seen = Some(Seen { own_writes: self.file.write_count(), is_settled: false, ..seen });
         Ok(())
     }
-}
-
-pub(super) fn checked_offset(offset: u64) -> Result<u32> {
-    u32::try_from(offset).map_err(|_| Error::new(ace::AE_WRITE_FAILED, "An index file holds at most 4 GB"))
 }

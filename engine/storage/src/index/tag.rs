@@ -2,39 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::cdx::Cdx;
-use super::codec::Codec;
-use super::ntx::Ntx;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum IndexFormat {
-    Cdx,
-    /// A CDX's tree, alone in its file.
-    Idx,
-    Ntx,
-}
-
-impl IndexFormat {
-    pub fn extension(self) -> &'static str {
-        match self {
-            Self::Cdx => "cdx",
-            Self::Idx => "idx",
-            Self::Ntx => "ntx",
-        }
-    }
-
-    pub fn longest_key(self) -> usize {
-        if self == Self::Ntx { 256 } else { 240 }
-    }
-
-    pub fn page_size(self) -> usize {
-        self.codec().page_size()
-    }
-
-    pub(super) fn codec(self) -> &'static dyn Codec {
-        if self == Self::Ntx { &Ntx } else { &Cdx }
-    }
-}
+use super::IndexFormat;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Content {
@@ -54,6 +22,7 @@ pub struct Definition {
     pub key_length: usize,
     /// Of a number in an NTX.
     pub decimals: u8,
+    /// An ADI then refuses a second record with one key. The other formats leave it out.
     pub is_unique: bool,
     pub is_descending: bool,
     /// One flag means candidate on a Visual FoxPro table, and custom on others.
@@ -62,8 +31,10 @@ pub struct Definition {
     pub is_visual_foxpro: bool,
     /// Empty for byte order.
     pub collation: Vec<u8>,
+    /// An ADI was built under a setting that sorts text by a language.
+    pub has_national_order: bool,
     pub content: Content,
-    /// The byte that a CDX drops from the end of a key. The file does not say: it follows from the key's type.
+    /// The byte that a leaf drops from the end of a key. Only an ADI says: in a CDX it follows from the key's type.
     pub filler: u8,
 }
 
@@ -80,13 +51,23 @@ pub struct Tag {
 
 impl Tag {
     pub(super) fn new(format: IndexFormat, definition: Definition, header: u32) -> Self {
-        Self { page_keys: format.codec().page_keys(definition.key_length), definition, format, header }
+        Self {
+            page_keys: format.codec().page_keys(format.page_size(), definition.key_length),
+            definition,
+            format,
+            header,
+        }
     }
 
     /// Whether the tree runs from high keys to low ones. A descending CDX does not: it is read backwards.
     #[inline]
     pub fn is_stored_descending(&self) -> bool {
         self.definition.is_descending && self.format == IndexFormat::Ntx
+    }
+
+    /// Whether a record is left out if another has its key.
+    pub fn drops_duplicates(&self) -> bool {
+        self.definition.is_unique && !self.format.is_adi()
     }
 
     /// Whether equal keys are in record order.

@@ -192,7 +192,7 @@ impl Tree<'_> {
         let mut next = position.path.last().and_then(|step| step.node.children.get(step.at).copied());
         while let Some(page) = next {
             position.entered += if is_start { 1 } else { -1 };
-            if position.entered.unsigned_abs() * self.pages.codec.page_size() as u64 > self.pages.size() {
+            if position.entered.unsigned_abs() * self.pages.format.page_size() as u64 > self.pages.size() {
                 return Err(self.pages.damaged("a page has two parents"));
             }
             next = self.enter(position, page, |node| if is_start { 0 } else { node.len() })?;

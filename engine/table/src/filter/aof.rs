@@ -90,7 +90,10 @@ impl Foresight {
 
 impl Cursor {
     fn plan_aof(&mut self, text: &[u8], settings: &ExpressionSettings) -> Result<(Compiled, Syntax, Plan)> {
-        let (whole, syntax) = (self.compile(text, PURPOSE, settings)?, xbase::parse(text, PURPOSE)?);
+        let (whole, syntax) = (
+            self.compile(text, PURPOSE, settings)?,
+            xbase::parse(text, PURPOSE, &crate::compiled::odd_names(&self.layout))?,
+        );
         if whole.ty() != Type::LOGICAL {
             return Err(Error::new(NOT_A_CONDITION, "An optimized filter must be a logical expression"));
         }

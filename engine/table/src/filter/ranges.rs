@@ -3,6 +3,7 @@
 use std::ops::Bound::Included;
 use std::sync::Arc;
 
+use apace_expr::xbase::{ignores_case, joined_parts};
 use apace_expr::{Class, Comparison, Expr, Node, Op, Value};
 use apace_storage::index::IndexFormat;
 use apace_value::{FieldType, Result};
@@ -51,10 +52,24 @@ fn key_bound(value: &Expr, bound: &Value) -> Option<(Value<'static>, bool)> {
         }
         Class::Date => true,
         Class::Exact if bound.double().abs() < LARGEST_BOUND => bound.decimal().scale <= value.ty.scale.min(5),
-        Class::Double => true,
+        Class::Double | Class::Time | Class::Timestamp => true,
         _ => return None,
     };
     Some((bound.clone().into_owned(), is_same))
+}
+
+fn first_part(key: &Expr) -> &Expr {
+    joined_parts(key).map_or(key, |parts| &parts[0])
+}
+
+/// Text that ignores letter case is lowered in a key, as it is for a comparison.
+fn is_keyed_as(part: &Expr, value: &Expr) -> bool {
+    match &value.node {
+        Node::Call(Op::Function(function), text) if function.name() == "LOWER" && ignores_case(part) => {
+            text[0] == *part
+        }
+        _ => part == value && !ignores_case(part),
+    }
 }
 
 struct Orders {
@@ -68,11 +83,14 @@ impl Orders {
             order.complete_key().is_some_and(|key| {
                 let is_long_enough = order.definition().key_length >= value.ty.width as usize;
                 let leads = matches!(&key.expr().node, Node::Call(Op::Concatenate, parts) if parts[0] == *value);
-                (key.expr() == value || leads && !key.can_be_null())
+                let is_first_part = order.format().is_adi() && is_keyed_as(first_part(key.expr()), value);
+                (key.expr() == value && !ignores_case(value) || leads && !key.can_be_null() || is_first_part)
                     && (value.ty.class() != Class::Text || is_long_enough)
             })
         };
-        self.orders.iter().find(serves).map(|order| &**order)
+        // Only an ADI keeps a moment exactly.
+        let is_moment = matches!(value.ty.class(), Class::Time | Class::Timestamp);
+        self.orders.iter().filter(|order| !is_moment || order.format().is_adi()).find(serves).map(|order| &**order)
     }
 
     fn find(&self, condition: &Expr) -> Result<Option<Found>> {
@@ -123,10 +141,8 @@ impl Orders {
 impl Cursor {
     /// The vendor's engine optimizes by no NTX.
     fn orders_of_all_rows(&mut self) -> Vec<Arc<IndexOrder>> {
-        let has_all_rows = |order: &Arc<IndexOrder>| {
-            let definition = order.definition();
-            definition.condition.trim_ascii().is_empty() && !definition.is_unique && !order.is_custom()
-        };
+        let has_all_rows =
+            |order: &Arc<IndexOrder>| order.definition().condition.trim_ascii().is_empty() && !order.is_selective();
         let orders = self.orders().map(|open| open.order.clone());
         orders.filter(|order| order.format() != IndexFormat::Ntx).filter(has_all_rows).collect()
     }

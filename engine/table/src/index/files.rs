@@ -25,6 +25,7 @@ pub(crate) struct Orders {
     loaded_at: u64,
     /// A cancelled append is being written.
     pub(super) is_abandoning: bool,
+    pub(super) is_reindexing: bool,
     /// The files that this cursor made. It may add tags to them even while it shares the table.
     pub(super) made: Vec<FileId>,
     pub(super) settings: ExpressionSettings,
@@ -90,16 +91,30 @@ fn no_order() -> Error {
 impl Table {
     /// The orders of the index file that the table's header names. Each call opens and reads it afresh.
     pub fn structural_orders(&self) -> Result<Vec<IndexOrder>> {
-        let Some(path) = self.file().flagged_index()?.filter(|path| is_cdx(path)) else { return Ok(Vec::new()) };
+        let Some(path) = self.file().flagged_index()?.filter(|path| is_readable(path)) else { return Ok(Vec::new()) };
         self.orders_of(&self.open_index_file(&path)?, &ExpressionSettings::default(), true)
     }
 
     pub(super) fn structural_path(&self) -> PathBuf {
-        self.file().path().with_extension(IndexFormat::Cdx.extension())
+        let extension = if self.layout().is_adt { IndexFormat::ADI } else { IndexFormat::Cdx }.extension();
+        self.file().path().with_extension(if self.file().is_dictionary() { "ai" } else { extension })
+    }
+
+    /// Of an index file whose name has no extension.
+    pub(super) fn usual_index_format(&self) -> IndexFormat {
+        match self.options().table_type {
+            TableType::Ntx => IndexFormat::Ntx,
+            TableType::Adt => IndexFormat::ADI,
+            TableType::Cdx | TableType::Vfp => IndexFormat::Cdx,
+        }
     }
 
     pub(super) fn open_index_file(&self, path: &Path) -> Result<Arc<IndexFile>> {
-        IndexFile::open(&Disk, path, self.sharing()).map(Arc::new)
+        let file = IndexFile::open(&Disk, path, self.sharing())?;
+        if file.format().is_adi() != self.layout().is_adt {
+            return Err(of_another_table_type(self, &file));
+        }
+        Ok(Arc::new(file))
     }
 
     pub(super) fn sharing(&self) -> Sharing {
@@ -127,7 +142,7 @@ impl Table {
 /// A rebuilt file may have another tag where this one was.
 fn is_same_tag(one: &Tag, other: &Tag) -> bool {
     let (own, others) = (&one.definition, &other.definition);
-    one.header == other.header
+    (one.header, one.format) == (other.header, other.format)
         && own.name.eq_ignore_ascii_case(&others.name)
         && own.expression.trim_ascii() == others.expression.trim_ascii()
         && own.condition.trim_ascii() == others.condition.trim_ascii()
@@ -135,8 +150,14 @@ fn is_same_tag(one: &Tag, other: &Tag) -> bool {
             == (others.key_length, others.is_unique, others.is_descending)
 }
 
-fn is_cdx(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(IndexFormat::Cdx.extension()))
+/// A DBF's header may flag the index of another product.
+fn is_readable(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| ["cdx", "adi", "ai"].iter().any(|own| extension.eq_ignore_ascii_case(own)))
+}
+
+fn of_another_table_type(table: &Table, file: &IndexFile) -> Error {
+    let code = if table.options().table_type == TableType::Ntx { ace::AE_DAMAGED_NTX } else { ace::AE_DAMAGED_INDEX };
+    Error::new(code, format!("{} is not an index for this table type", file.path().display()))
 }
 
 impl Cursor {
@@ -188,7 +209,7 @@ impl Cursor {
         let file = match self.orders.open.iter().find(|open| open.order.is_structural) {
             Some(open) => open.order.file.clone(),
             None => match table.file().flagged_index()? {
-                Some(path) if is_cdx(&path) => table.open_index_file(&path)?,
+                Some(path) if is_readable(&path) => table.open_index_file(&path)?,
                 Some(path) => {
                     return Err(Error::new(
                         ace::AE_NOT_IMPLEMENTED,
@@ -264,12 +285,11 @@ impl Cursor {
         self.load_orders();
         let table = self.own_table()?;
         let is_ntx = table.options().table_type == TableType::Ntx;
-        let path = table.index_path(name, if is_ntx { IndexFormat::Ntx } else { IndexFormat::Cdx });
+        let path = table.index_path(name, table.usual_index_format());
         let known = self.orders.file_at(&path);
         let file = known.clone().map_or_else(|| table.open_index_file(&find_path(&path).unwrap_or(path)), Ok)?;
         if is_ntx != (file.format() == IndexFormat::Ntx) {
-            let code = if is_ntx { ace::AE_DAMAGED_NTX } else { ace::AE_DAMAGED_INDEX };
-            return Err(Error::new(code, format!("{} is not an index for this table type", file.path().display())));
+            return Err(of_another_table_type(table, &file));
         }
         if known.is_none() {
             let found = table.orders_of(&file, &self.orders.settings, false)?;

@@ -5,6 +5,8 @@ use apace_storage::index::IndexFormat;
 use apace_storage::{Cell, parse_number};
 use apace_value::{Charset, Date, DateFormat, Error, FieldType, MILLISECONDS_A_DAY, Result, ace};
 
+use super::adi_key::{append_packed, append_time, append_timestamp};
+
 /// Starts a nullable key that is not NULL.
 const NOT_NULL: u8 = 0x80;
 const MONEY_SCALE: u8 = 4;
@@ -33,6 +35,19 @@ pub(super) enum Encoding {
     /// An NTX's number, with these decimals.
     Digits(u8),
     DateDigits,
+    /// In lower case. This one and those after it are an ADI's alone.
+    FoldedText,
+    /// After a byte that tells it from NULL.
+    MarkedBinary,
+    Long,
+    Packed {
+        digits: u8,
+        decimals: u8,
+    },
+    Time,
+    Timestamp {
+        descends: bool,
+    },
 }
 
 /// One value's place in a key.
@@ -70,7 +85,7 @@ impl Segment {
     /// Takes an existing order's length and decimals, where the encoding leaves them open.
     pub fn stretch(&mut self, length: usize, decimals: u8) {
         match self.encoding {
-            Encoding::Text | Encoding::Binary => self.length = length,
+            Encoding::Text | Encoding::FoldedText | Encoding::Binary => self.length = length,
             Encoding::Digits(_) => (self.encoding, self.length) = (Encoding::Digits(decimals), length),
             _ => {}
         }
@@ -81,7 +96,7 @@ impl Segment {
     }
 
     pub fn filler(&self) -> u8 {
-        if self.encoding == Encoding::Text { b' ' } else { 0 }
+        if self.class == Class::Text { b' ' } else { 0 }
     }
 
     /// Appends `length` bytes.
@@ -101,8 +116,9 @@ impl Segment {
                 key.extend((if bits < 0 { !bits } else { bits ^ i64::MIN }).to_be_bytes());
             }
             Encoding::Integer => key.extend((value.double() as i32 ^ i32::MIN).to_be_bytes()),
-            Encoding::Money => {
-                let units = scaled(value, MONEY_SCALE).clamp(i64::MIN.into(), i64::MAX.into());
+            Encoding::Money | Encoding::Long => {
+                let scale = if self.encoding == Encoding::Money { MONEY_SCALE } else { 0 };
+                let units = scaled(value, scale).clamp(i64::MIN.into(), i64::MAX.into());
                 key.extend((units as i64 ^ i64::MIN).to_be_bytes());
             }
             Encoding::Digits(decimals) => append_digits(value, self.length, decimals, key),
@@ -110,6 +126,11 @@ impl Segment {
                 date if date == Date::BLANK || (0..=9999).contains(&date.ymd().0) => key.extend(date.digits()),
                 _ => key.extend(b"00000000"),
             },
+            Encoding::FoldedText => key.extend(value.bytes().iter().map(u8::to_ascii_lowercase)),
+            Encoding::MarkedBinary => key.extend([NOT_NULL].iter().chain(value.bytes())),
+            Encoding::Packed { digits, decimals } => append_packed(scaled(value, decimals), digits, key),
+            Encoding::Time => append_time(if let Value::Time(time) = value { *time } else { 0 }, key),
+            Encoding::Timestamp { descends } => append_timestamp(value, descends, key),
         }
         key.resize(end, self.filler());
     }
@@ -118,7 +139,7 @@ impl Segment {
     pub fn encode_start(&self, value: &Value, key: &mut Vec<u8>) {
         let start = key.len();
         self.encode(value, key);
-        if matches!(self.encoding, Encoding::Text | Encoding::Binary) {
+        if matches!(self.encoding, Encoding::Text | Encoding::FoldedText | Encoding::Binary) {
             key.truncate(start + value.bytes().len());
         }
     }
@@ -153,7 +174,7 @@ impl Segment {
     }
 }
 
-fn scaled(value: &Value, scale: u8) -> i128 {
+pub(super) fn scaled(value: &Value, scale: u8) -> i128 {
     let from_double = || (value.double() * 10f64.powi(scale.into())).round() as i128;
     if let Value::Number(number) = value { number.round_to(scale).unwrap_or_else(from_double) } else { from_double() }
 }
@@ -176,7 +197,10 @@ fn append_digits(value: &Value, width: usize, decimals: u8, key: &mut Vec<u8>) {
 #[derive(Clone, Debug)]
 pub(super) struct KeyFormat {
     pub segments: Vec<Segment>,
+    /// A byte before the segments tells NULL from a value, as in Visual FoxPro.
     pub is_nullable: bool,
+    /// Each segment is zeros for NULL.
+    pub is_adi: bool,
 }
 
 impl KeyFormat {
@@ -185,7 +209,10 @@ impl KeyFormat {
     }
 
     pub fn filler(&self) -> u8 {
-        if let [only] = self.segments[..] { only.filler() } else { 0 }
+        match self.segments[..] {
+            [.., last] if self.is_adi || self.segments.len() == 1 => last.filler(),
+            _ => 0,
+        }
     }
 
     /// As `AdsGetKeyType` reports it.
@@ -209,8 +236,11 @@ impl KeyFormat {
             if value.is_null() && self.is_nullable {
                 *key = vec![0; self.length()];
                 break;
+            } else if value.is_null() && self.is_adi {
+                key.resize(key.len() + segment.length, 0);
+            } else {
+                segment.encode(&value, key);
             }
-            segment.encode(&value, key);
         }
         Ok(())
     }
@@ -219,10 +249,34 @@ impl KeyFormat {
     pub fn start_for(&self, value: &Value) -> Vec<u8> {
         if value.is_null() && self.is_nullable {
             return vec![0];
+        } else if value.is_null() && self.is_adi {
+            return vec![0; self.segments[0].length];
         }
         let mut key = self.start_of_values();
         self.segments[0].encode_start(value, &mut key);
         key
+    }
+
+    /// The least key of an ADI whose first segment is not NULL.
+    pub fn after_nulls(&self) -> Option<Vec<u8>> {
+        let zeros = self.segments[0].length.checked_sub(1).filter(|_| self.is_adi)?;
+        Some([vec![0; zeros], vec![1]].concat())
+    }
+
+    /// What the keys start with that a program means. For several segments of an ADI, it must know their bytes.
+    pub fn start_of_sought(&self, given: SeekKey, charset: &Charset, dates: &DateFormat) -> Result<Vec<u8>> {
+        let first = &self.segments[0];
+        if !self.is_adi {
+            return Ok(self.start_for(&first.value_of(given, charset, dates)?));
+        }
+        if self.segments.len() > 1 || first.class == Class::Binary {
+            let bytes = Segment { encoding: Encoding::Binary, length: self.length(), class: Class::Binary };
+            let mut key = Vec::new();
+            bytes.encode_start(&bytes.value_of(given, charset, dates)?, &mut key);
+            return Ok(key);
+        }
+        let value = first.value_in_adi(given, dates)?.map_or_else(|| first.value_of(given, charset, dates), Ok)?;
+        Ok(self.start_for(&value))
     }
 
     /// What every key but NULL starts with.

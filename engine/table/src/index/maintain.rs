@@ -4,6 +4,7 @@ use apace_storage::index::{Tag, TreeEdit};
 use apace_value::{Error, Result, ace};
 
 use super::IndexOrder;
+use super::rebuild::is_cured_by_reindex;
 use crate::Cursor;
 
 /// What one record's change does to one order.
@@ -64,7 +65,8 @@ impl Cursor {
     /// Fails if a write would leave an index behind.
     pub(crate) fn check_orders_can_follow(&mut self) -> Result<()> {
         self.load_orders();
-        let mut obstacles = self.orders.open.iter().filter_map(|open| open.order.check_keys().err());
+        let obstacles = self.orders.open.iter().filter_map(|open| open.order.check_keys().err());
+        let mut obstacles = obstacles.filter(|error| !(self.orders.is_reindexing && is_cured_by_reindex(error)));
         let Some(obstacle) = self.orders.obstacle.clone().or_else(|| obstacles.next()) else { return Ok(()) };
         let cause = format!("The table cannot be written, as an index would not follow. {}", obstacle.detail());
         Err(Error::new(ace::AE_TABLE_READONLY, cause))
@@ -85,6 +87,11 @@ impl Cursor {
                 changes.push(KeyChange { order, old, new });
             }
         }
+        let adds_unique_key = |change: &KeyChange| change.order.is_candidate() && change.new.is_some();
+        let _unique_keys = match self.layout.is_adt && changes.iter().any(adds_unique_key) {
+            true => Some(self.own_table()?.file().lock_unique_keys(self.lock_scheme()?)?),
+            false => None,
+        };
         apply_all(&changes, row + 1)
     }
 
@@ -104,7 +111,8 @@ impl Cursor {
                 return Err(Error::new(ace::AE_CUSTOM_KEY_FAILED, format!("Record {number} has a key already")));
             }
             if tag.definition.is_unique && holder(edit, tag, key)?.is_some() {
-                return Ok(());
+                let refusal = || Error::new(ace::AE_UPDATE_REFUSED, "Another record has the same key");
+                return tag.drops_duplicates().then_some(()).ok_or_else(refusal);
             }
             edit.insert(tag, key, number)
         })

@@ -1,14 +1,18 @@
 //! A table's index orders: their keys, building them, keeping them up to date, and moving a cursor along one.
 
+mod adi_key;
 mod build;
 mod counts;
+mod field_numbers;
 mod files;
 mod key;
 mod maintain;
 mod moves;
 mod order;
+mod plan;
 mod progress;
 mod raw_key;
+mod rebuild;
 mod renames;
 mod walk;
 

@@ -48,7 +48,8 @@ impl Cursor {
         self.write_record()?;
         let order = &self.selected()?.order;
         let mut key = key.to_vec();
-        key.resize(order.definition().key_length, order.definition().filler);
+        let filler = order.check_keys().map_or(order.tag.definition.filler, |keys| keys.format.filler());
+        key.resize(order.definition().key_length, filler);
         order.read(Freshness::Latest, |tree| Ok(tree.seek(&key, false)?.entry().is_some_and(|entry| entry.0 == key)))
     }
 

@@ -9,8 +9,8 @@ use apace_storage::index::{Content, Definition, Freshness, IndexFile, IndexForma
 use apace_storage::{Dialect, path_to_bytes};
 use apace_value::{Charset, DateFormat, Error, FieldType, Result, ace};
 
-use super::SeekKey;
 use super::key::{KeyFormat, Segment};
+use super::{SeekKey, field_numbers};
 use crate::{Compiled, ExpressionSettings, Purpose, Table, TableType};
 
 /// The width of a number in an NTX, where its expression does not say.
@@ -52,6 +52,9 @@ impl Keys {
         let condition = condition.map(|text| logical(compile(text, Purpose::Condition)?)).transpose()?;
         let parts = expression.joined_parts().unwrap_or_else(|| vec![expression.clone()]);
         let segment = |part: &Compiled| {
+            if format.is_adi() {
+                return Segment::in_adi(part, table.layout(), sample);
+            }
             let size = match part.ty().class() {
                 Class::Text | Class::Binary => (part.key_width(sample, 1)?, 0),
                 _ if format == IndexFormat::Ntx => digits_of(table, part, settings)?,
@@ -63,17 +66,18 @@ impl Keys {
         let mut slots = Vec::new();
         expression.expr().list_slots(&mut slots);
         let is_nullable = |&slot: &usize| table.layout().fields.get(slot).is_some_and(|field| field.null_bit.is_some());
-        let format = KeyFormat { segments, is_nullable: is_visual && slots.iter().any(is_nullable) };
+        let format =
+            KeyFormat { segments, is_nullable: is_visual && slots.iter().any(is_nullable), is_adi: format.is_adi() };
         Ok(Self { expression, parts, condition, format })
     }
 
     /// For an order that exists, whose header has the last word on the key's length.
-    fn bind(table: &Table, tag: &Tag, settings: &ExpressionSettings) -> Result<Self> {
+    fn bind(table: &Table, tag: &Tag, named: &Definition, settings: &ExpressionSettings) -> Result<Self> {
         let Definition { key_length, decimals, .. } = tag.definition;
         let is_visual = tag.format != IndexFormat::Ntx && table.file().dialect() == Dialect::VisualFoxPro;
         let blank = table.layout().blank_record();
         for is_visual in [is_visual, false] {
-            let mut keys = Self::compile(table, tag.format, &tag.definition, settings, &blank, is_visual)?;
+            let mut keys = Self::compile(table, tag.format, named, settings, &blank, is_visual)?;
             let format = &mut keys.format;
             format.is_nullable =
                 is_visual && tag.definition.is_nullable || format.is_nullable && format.length() == key_length;
@@ -86,6 +90,12 @@ impl Keys {
         }
         let cause = format!("Its keys have {key_length} bytes, which does not suit their type");
         Err(Error::new(ace::AE_UNUSABLE_KEY_EXPRESSION, cause))
+    }
+
+    /// Whether a collation has any bearing on the order.
+    fn uses_text(&self) -> bool {
+        let has_text = |compiled: &Compiled| compiled.expr().any(&|part| part.ty.class() == Class::Text);
+        self.format.segments.iter().any(|segment| segment.class == Class::Text) || self.condition.iter().any(has_text)
     }
 
     #[inline]
@@ -115,9 +125,20 @@ pub(super) fn logical(condition: Compiled) -> Result<Compiled> {
     Err(Error::new(ace::AE_INVALID_EXPRESSION, format!("{} is not true or false", condition.text().escape_ascii())))
 }
 
+fn other_collation(definition: &Definition) -> Option<Error> {
+    if definition.has_national_order {
+        let cause = "It sorts text by a language, not by bytes. AdsReindex rebuilds it";
+        return Some(Error::new(ace::AE_INDEX_COLLATION_MISMATCH, cause));
+    }
+    let cause = || format!("It has the collation {}", definition.collation.escape_ascii());
+    (!definition.collation.is_empty()).then(|| Error::new(ace::AE_INDEX_OF_ANOTHER_COLLATION, cause()))
+}
+
 pub struct IndexOrder {
     pub(super) file: Arc<IndexFile>,
     pub(super) tag: Tag,
+    /// With the names of the fields, where the tag has their numbers.
+    definition: Definition,
     name: Vec<u8>,
     /// Without them the order can be walked, but neither searched by value nor kept up to date.
     pub(super) keys: Result<Keys>,
@@ -135,19 +156,21 @@ impl IndexOrder {
         settings: &ExpressionSettings,
         is_structural: bool,
     ) -> Self {
-        let definition = &tag.definition;
+        let is_adi = tag.format.is_adi();
+        let definition =
+            if is_adi { field_numbers::named(&tag.definition, table.layout()) } else { tag.definition.clone() };
         let name = match &definition.name[..] {
             [] => path_to_bytes(file.path().file_stem().unwrap_or_default().as_ref()),
             name => name.to_vec(),
         };
         let unusable = |cause: &str| Err(Error::new(ace::AE_UNUSABLE_KEY_EXPRESSION, cause));
-        let keys = match definition.content {
-            Content::FullText => unusable("It is a full-text index"),
-            Content::Bits => unusable("It is a binary index"),
-            Content::Keys if definition.collation.is_empty() => Keys::bind(table, &tag, settings),
-            Content::Keys => {
-                let cause = format!("It has the collation {}", definition.collation.escape_ascii());
-                Err(Error::new(ace::AE_INDEX_OF_ANOTHER_COLLATION, cause))
+        let keys = match (definition.content, other_collation(&definition)) {
+            (Content::FullText, _) => unusable("It is a full-text index"),
+            (Content::Bits, _) => unusable("It is a binary index"),
+            (Content::Keys, None) => Keys::bind(table, &tag, &definition, settings),
+            (Content::Keys, Some(error)) => {
+                let keys = is_adi.then(|| Keys::bind(table, &tag, &definition, settings).ok()).flatten();
+                keys.filter(|keys| !keys.uses_text()).ok_or(error)
             }
         };
         let keys = keys.map_err(|error| {
@@ -155,12 +178,13 @@ impl IndexOrder {
             Error::new(error.code(), format!("Order {name} of {path}: {}", error.detail()))
         });
         tag.definition.filler = match &keys {
+            _ if is_adi => definition.filler,
             Ok(keys) => keys.format.filler(),
             Err(_) if definition.collation.is_empty() => b' ',
             Err(_) => 0,
         };
         let is_on_visual_table = table.file().dialect() == Dialect::VisualFoxPro;
-        Self { file, tag, name, keys, is_on_visual_table, charset: *table.charset(), is_structural }
+        Self { file, tag, definition, name, keys, is_on_visual_table, charset: *table.charset(), is_structural }
     }
 
     pub fn name(&self) -> &[u8] {
@@ -168,7 +192,7 @@ impl IndexOrder {
     }
 
     pub fn definition(&self) -> &Definition {
-        &self.tag.definition
+        &self.definition
     }
 
     pub fn path(&self) -> &Path {
@@ -183,22 +207,31 @@ impl IndexOrder {
         self.definition().is_custom_or_candidate && !self.is_on_visual_table
     }
 
+    /// Whether a second record with one key is refused.
     pub fn is_candidate(&self) -> bool {
-        self.definition().is_custom_or_candidate && self.is_on_visual_table
+        match self.format().is_adi() {
+            true => self.definition.is_unique,
+            false => self.definition.is_custom_or_candidate && self.is_on_visual_table,
+        }
+    }
+
+    /// Whether it may lack a record that its condition admits.
+    pub(crate) fn is_selective(&self) -> bool {
+        self.tag.drops_duplicates() || self.is_custom()
     }
 
     /// The key's expression, if the order has a key for every record. Only then can a key range stand for a scan.
     /// Its slots are the indexes of the table's fields.
     pub fn complete_key(&self) -> Option<&Compiled> {
         let keys = self.keys.as_ref().ok()?;
-        (keys.condition.is_none() && !self.definition().is_unique && !self.is_custom()).then_some(&keys.expression)
+        (keys.condition.is_none() && !self.is_selective()).then_some(&keys.expression)
     }
 
     /// Whether it has a key for just the records that are not deleted.
     pub(crate) fn holds_undeleted_rows(&self) -> bool {
         let mut condition = self.definition().condition.to_ascii_uppercase();
         condition.retain(|byte| !byte.is_ascii_whitespace());
-        matches!(&condition[..], b"!DELETED()" | b".NOT.DELETED()") && !self.definition().is_unique && !self.is_custom()
+        matches!(&condition[..], b"!DELETED()" | b".NOT.DELETED()") && !self.is_selective()
     }
 
     /// The record numbers of the keys in a range, from low keys to high ones. Equal keys are in record order, except in
@@ -223,6 +256,9 @@ impl IndexOrder {
             Bound::Unbounded => (format.start_of_values(), true),
         };
         let (mut first, mut last) = (end(low), end(high));
+        if let Some(least) = format.after_nulls().filter(|least| first.0 < *least && first.1) {
+            first.0 = least;
+        }
         if self.tag.is_stored_descending() {
             std::mem::swap(&mut first, &mut last);
         }
@@ -273,8 +309,7 @@ impl IndexOrder {
         if let SeekKey::Raw(bytes) = given {
             return Ok(bytes[..bytes.len().min(self.definition().key_length)].to_vec());
         }
-        let format = &self.check_keys()?.format;
-        Ok(format.start_for(&format.segments[0].value_of(given, &self.charset, dates)?))
+        self.check_keys()?.format.start_of_sought(given, &self.charset, dates)
     }
 
     pub(super) fn start_of_keys(&self, value: &Value) -> Result<Vec<u8>> {

@@ -1,6 +1,6 @@
 //! Keys that a program builds by setting fields on an order: `AdsInitRawKey` and `AdsBuildRawKey`.
 
-use apace_expr::Class;
+use apace_expr::{Class, Value};
 use apace_value::{DateFormat, Error, FieldType, Result, ace};
 
 use crate::{Compiled, Cursor, Input};
@@ -36,8 +36,10 @@ impl Cursor {
         self.set_in(&mut record, field, input, dates)?;
         let field = &self.layout.fields[field];
         let given = match (field.kind, input) {
-            (FieldType::Char, Input::Field(text) | Input::String(text) | Input::Raw(text)) => text.len(),
-            (FieldType::Char, Input::FieldWide(text) | Input::StringWide(text)) => text.len(),
+            (FieldType::Char | FieldType::CiChar, Input::Field(text) | Input::String(text) | Input::Raw(text)) => {
+                text.len()
+            }
+            (FieldType::Char | FieldType::CiChar, Input::FieldWide(text) | Input::StringWide(text)) => text.len(),
             _ => field.width,
         };
         let (given, raw) = ((field.offset, field.width.saturating_sub(given)), &mut self.selected_mut()?.raw_key);
@@ -67,7 +69,11 @@ impl Cursor {
             let mut at = start;
             for piece in part.concatenated_parts() {
                 let is_text = segment.class == Class::Text;
-                let length = if is_text { piece.evaluate(record, 0)?.bytes().len() } else { segment.length };
+                let length = match piece.evaluate(record, 0)? {
+                    Value::Null if is_text && keys.format.is_adi => piece.key_width(record, 0)?,
+                    text if is_text => text.bytes().len(),
+                    _ => segment.length,
+                };
                 at += length;
                 end = shortfall(&piece, length).map_or(end, |short| at - short);
             }

@@ -3,42 +3,57 @@
 use std::sync::Arc;
 
 use apace_expr::Class;
+use apace_expr::xbase::{is_plain_name, odd_name_length};
 use apace_storage::index::Definition;
 use apace_storage::{Disk, Layout};
 use apace_value::{Error, Result, ace};
 
-use super::build::check_key_length;
+use super::key::Segment;
 use super::order::logical;
+use super::plan::check_key_length;
 use crate::compiled::Columns;
 use crate::{Cursor, Purpose};
 
 /// Each field's name, and its new name unless it is deleted.
 pub(crate) type Renames = Vec<(Vec<u8>, Option<Vec<u8>>)>;
 
-/// The expression with the new names. `None` if it uses a deleted field.
-pub(super) fn renamed(mut text: &[u8], renames: &Renames) -> Option<Vec<u8>> {
+/// Replaces each name of a field for which `replacement` has one. `odd_names` are those that are not plain.
+pub(super) fn with_names_replaced(
+    mut text: &[u8],
+    odd_names: &[&[u8]],
+    mut replacement: impl FnMut(&[u8]) -> Option<Vec<u8>>,
+) -> Vec<u8> {
     let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
     let mut result = Vec::new();
     while let [first, rest @ ..] = text {
         let closed_by = |end: u8| rest.iter().position(|&byte| byte == end).map_or(text.len(), |at| at + 2);
-        let length = match first {
+        let word = rest.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+        let length = odd_name_length(text, odd_names).unwrap_or_else(|| match first {
             b'"' | b'\'' => closed_by(*first),
             b'[' => closed_by(b']'),
             // `.T.`, `.AND.`
-            b'.' if rest.first().is_some_and(u8::is_ascii_alphabetic) => closed_by(b'.'),
+            b'.' if word > 0 && rest.get(word) == Some(&b'.') => word + 2,
             _ => text.iter().take_while(|byte| is_in_name(byte)).count().max(1),
-        };
+        });
         let (token, after) = text.split_at(length);
         let is_function_or_alias = matches!(after.trim_ascii_start(), [b'(', ..] | [b'-', b'>', ..]);
-        result.extend_from_slice(match renames.iter().find(|(old, _)| old.eq_ignore_ascii_case(token)) {
-            Some((_, new)) if !is_function_or_alias => {
-                new.as_deref().map(|new| if new.eq_ignore_ascii_case(token) { token } else { new })?
-            }
-            _ => token,
-        });
+        let new = if is_function_or_alias { None } else { replacement(token) };
+        result.extend_from_slice(new.as_deref().unwrap_or(token));
         text = after;
     }
-    Some(result)
+    result
+}
+
+/// The expression with the new names. `None` if it uses a deleted field.
+pub(super) fn renamed(text: &[u8], renames: &Renames) -> Option<Vec<u8>> {
+    let odd_names: Vec<_> = renames.iter().map(|(old, _)| &old[..]).filter(|old| !is_plain_name(old)).collect();
+    let mut is_whole = true;
+    let result = with_names_replaced(text, &odd_names, |name| {
+        let (_, new) = renames.iter().find(|(old, _)| old.eq_ignore_ascii_case(name))?;
+        is_whole &= new.is_some();
+        new.clone().filter(|new| !new.eq_ignore_ascii_case(name))
+    });
+    is_whole.then_some(result)
 }
 
 impl Cursor {
@@ -68,7 +83,11 @@ impl Cursor {
                 logical(compile(condition, Purpose::Condition)?)?;
             }
             let key = compile(expression, Purpose::Key)?;
-            if key.ty().class() == Class::Text {
+            if order.format().is_adi() {
+                let (parts, blank) = (key.joined_parts().unwrap_or(vec![key]), layout.blank_record());
+                let lengths = parts.iter().map(|part| Ok(Segment::in_adi(part, layout, &blank)?.length));
+                order.format().check_holds_key(lengths.sum::<Result<_>>()?)?;
+            } else if key.ty().class() == Class::Text {
                 check_key_length(key.key_width(&layout.blank_record(), 1)?, order.format())?;
             }
         }

@@ -119,7 +119,7 @@ impl Cursor {
         lock.map(Some).ok_or_else(|| self.taken(&format!("record {}", row + 1)))
     }
 
-    pub(super) fn lock_scheme(&self) -> Result<LockScheme> {
+    pub(crate) fn lock_scheme(&self) -> Result<LockScheme> {
         if let Some(&scheme) = self.edit.locks.scheme.get() {
             return Ok(scheme);
         }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use apace_value::{FieldType, Result};
+use apace_value::{FieldType, MILLISECONDS_A_DAY, Result, Timestamp};
 
 use super::{Call, Definition};
 use crate::scalar::text;
 use crate::xbase::bind::{logical, text_type, wrong_types};
-use crate::xbase::{Fault, Operator, Term};
+use crate::xbase::letter_case::check_alike;
+use crate::xbase::{Fault, Operator, Options, Purpose, Term};
 use crate::{Builtin, Class, Comparison, Expr, Node, Op, Type, Value, ValueSet};
 
 /// `DESCEND` counts days back from this one.
@@ -52,8 +53,20 @@ fn alike(call: &mut Call, nth: usize) -> Result<(Vec<Expr>, Type)> {
 
 fn choice(mut call: Call) -> Result<Term> {
     let shown = call.arguments[1].shown;
-    let (results, ty) = alike(&mut call, 1)?;
-    Ok(Term { expr: Expr { node: Node::Case([call.operands(), results].concat()), ty }, shown })
+    check_alike(&call.arguments[1].expr, &call.arguments[2].expr)?;
+    let ((results, ty), Options { is_adt, purpose, .. }) = (alike(&mut call, 1)?, call.options());
+    if is_adt && purpose == Purpose::Key && matches!(ty.class(), Class::Time | Class::Timestamp | Class::Binary) {
+        return Err(wrong_types(call.name));
+    }
+    let mut parts = call.operands();
+    if is_adt && parts[0].as_constant().is_none() {
+        // The condition is copied, so nested ones multiply.
+        if size(&parts[0]) > MOST_COPIED_NODES {
+            return Err(Fault::TooDeep.compiling("The condition of IIF is too large"));
+        }
+        parts.splice(..0, [logical(Op::IsNull, parts.clone()), Expr::constant(Value::Null, ty)]);
+    }
+    Ok(Term { expr: Expr { node: Node::Case([parts, results].concat()), ty }, shown })
 }
 
 fn coalesce(mut call: Call) -> Result<Term> {
@@ -98,7 +111,7 @@ fn without_reading(call: Call) -> Expr {
 }
 
 fn empty(call: Call) -> Result<Term> {
-    let tests_null = call.options().empty_is_null;
+    let tests_null = call.options().is_adt;
     if !tests_null && call.arguments[0].class() == Class::Text && !call.arguments[0].ty().kind.is_in_memo_file() {
         let is_blank = |text: &[u8]| text.iter().all(|byte| b" \t\r\n".contains(byte));
         let apply = move |values: &[Value]| Ok(Value::Logical(is_blank(values[0].bytes())));
@@ -126,8 +139,27 @@ fn false_if_null(test: Expr) -> Expr {
 
 fn descend(call: Call) -> Result<Term> {
     let (ty, decimals) = (call.arguments[0].ty(), call.arguments[0].shown.1);
+    let is_adt = call.options().is_adt;
+    let is_exact_field = matches!(ty.kind, FieldType::Numeric | FieldType::Money | FieldType::RowVersion)
+        && call.arguments[0].expr.as_column().is_some();
     match call.arguments[0].class() {
         Class::Text => super::text::mapped(call, text::descend),
+        Class::Binary if is_adt => {
+            call.gives(ty, |values| Ok(values[0].bytes().iter().map(|byte| !byte).collect::<Vec<_>>().into()))
+        }
+        Class::Time | Class::Timestamp if is_adt => call.gives(ty, |values| {
+            Ok(match values[0] {
+                Value::Time(time) => Value::Time((MILLISECONDS_A_DAY as i32).wrapping_sub(time)),
+                Value::Timestamp(at) => {
+                    Value::Timestamp(Timestamp((LAST_DESCENDING_DAY as i64 + 1) * MILLISECONDS_A_DAY - at.0))
+                }
+                _ => Value::Null,
+            })
+        }),
+        Class::Double if is_adt && is_exact_field => {
+            let negated = move |values: &[Value]| Ok(ty.value_of(-values[0].decimal().units));
+            Ok(Term::number(call.gives(ty, negated)?.expr, decimals))
+        }
         Class::Binary => call.gives(ty, |values| Ok(text::descend(values[0].bytes()).into())),
         Class::Logical => Ok(Term::plain(logical(Op::Not, call.operands()))),
         Class::Date => call.gives_number(0, |values| LAST_DESCENDING_DAY - values[0].double()),

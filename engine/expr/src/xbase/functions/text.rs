@@ -10,6 +10,7 @@ use crate::scalar::picture::Picture;
 use crate::scalar::search::Search;
 use crate::scalar::text::{self, Side};
 use crate::xbase::bind::text_type;
+use crate::xbase::letter_case::{COLLATE, ignores_case};
 use crate::xbase::{Fault, LONGEST, Term};
 use crate::{Builtin, Type, Value, trim_blanks};
 
@@ -29,9 +30,12 @@ pub(super) const FUNCTIONS: &[Definition] = &[
     ("LEN", "c", |call| call.gives_number(0, |values| values[0].bytes().len() as f64)),
     ("LENGTH", "c", |call| call.gives_number(0, |values| trim_blanks(values[0].bytes()).len() as f64)),
     ("AT", "c c n?", |call| {
-        call.gives_number(0, |v| text::position(v[0].bytes(), v[1].bytes(), v.get(2).map_or(1, integer)) as f64)
+        let position = |v: &[Value]| text::position(v[0].bytes(), v[1].bytes(), v.get(2).map_or(1, integer)) as f64;
+        in_one_case(call)?.gives_number(0, position)
     }),
-    ("RAT", "c c", |call| call.gives_number(0, |v| text::last_position(v[0].bytes(), v[1].bytes()) as f64)),
+    ("RAT", "c c", |call| {
+        in_one_case(call)?.gives_number(0, |v| text::last_position(v[0].bytes(), v[1].bytes()) as f64)
+    }),
     ("PADL", "cnd n c?", |call| pad(call, Side::Left)),
     ("PADC", "cnd n c?", |call| pad(call, Side::Both)),
     ("PADR", "cnd n c?", |call| pad(call, Side::Right)),
@@ -55,7 +59,7 @@ pub(super) const FUNCTIONS: &[Definition] = &[
     ("BASE64ENCODE", "cb", |call| encoded(call, |bytes| BASE64_STANDARD.encode(bytes).into())),
     ("BASE64DECODE", "c", |call| decoded(call, |text| BASE64_STANDARD.decode(trim_blanks(text)).ok())),
     ("CONTAINS", "cm c", contains),
-    ("COLLATE", "c c", collate),
+    (COLLATE, "c c", collate),
 ];
 
 type Apply = for<'a> fn(&[Value<'a>], Type) -> Result<Value<'a>>;
@@ -63,6 +67,16 @@ type Apply = for<'a> fn(&[Value<'a>], Type) -> Result<Value<'a>>;
 pub(super) fn mapped(call: Call, map: fn(&[u8]) -> Vec<u8>) -> Result<Term> {
     let width = call.arguments[0].fixed_length();
     call.gives_text(width, move |values| map(values[0].bytes()))
+}
+
+/// Lowers the first two arguments if either ignores letter case.
+fn in_one_case(mut call: Call) -> Result<Call> {
+    if call.arguments[..2].iter().any(|text| ignores_case(&text.expr)) {
+        for text in &mut call.arguments[..2] {
+            *text = call.binder.apply("LOWER", vec![text.clone()])?;
+        }
+    }
+    Ok(call)
 }
 
 fn cut<'a>(values: &[Value<'a>], part: impl Fn(&[u8]) -> &[u8]) -> Result<Value<'a>> {
