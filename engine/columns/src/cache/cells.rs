@@ -3,14 +3,18 @@
 use std::sync::Arc;
 
 use apace_expr::{Class, Expr, Function, Op, Slot, Type, Value};
-use apace_storage::{Cell, Field, MemoRef, TableFile, parse_number};
+use apace_storage::{Cell, CellFormat, Field, MemoRef, TableFile, parse_number};
 use apace_value::{Error, FieldType, Result, ace};
 
 /// The type of a field's values.
 pub fn field_type(field: &Field) -> Type {
     use FieldType as T;
     match field.kind {
-        T::Numeric => Type::numeric(field.length.saturating_sub((field.decimals > 0).into()), field.decimals as u8),
+        T::Numeric => {
+            // An ADT keeps a place for the sign.
+            let marks = u32::from(field.decimals > 0) + u32::from(field.format == CellFormat::AdtNumber);
+            Type::numeric(field.length.saturating_sub(marks), field.decimals as u8)
+        }
         T::Integer | T::AutoInc => Type::INTEGER,
         T::Short => Type::SHORT,
         T::Money => Type::MONEY,
