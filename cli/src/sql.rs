@@ -14,10 +14,10 @@ use crate::values::Rows;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A folder of DBF tables, or one of the tables in it
+    /// A folder of DBF or ADT tables, or one of the tables in it
     #[arg(value_name = "FOLDER_OR_FILE")]
     path: PathBuf,
-    /// For example "SELECT * FROM orders", for orders.dbf
+    /// For example "SELECT * FROM orders", for orders.dbf or orders.adt
     // A query may start with a `--` comment.
     #[arg(value_name = "SQL", allow_hyphen_values = true)]
     pub query: String,
@@ -27,7 +27,7 @@ pub struct Arguments {
     /// The tables' encoding, such as cp850 or utf-8 [default: what each is marked with, or else cp1252]
     #[arg(long, value_name = "NAME", value_parser = code_page)]
     encoding: Option<CodePage>,
-    /// Include rows that are marked as deleted
+    /// Include a DBF's rows that are marked as deleted
     #[arg(long)]
     show_deleted: bool,
     /// Open a table whose memo file is missing, and leave its memos blank
@@ -41,8 +41,10 @@ fn code_page(name: &str) -> Result<CodePage, &'static str> {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     enter_folder(&arguments.path).map_err(|error| Failure::Path(arguments.path.clone(), error))?;
+    let is_adt = arguments.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("adt"));
     let tables = TableOptions {
-        table_type: TableType::Cdx,
+        table_type: if is_adt { TableType::Adt } else { TableType::Cdx },
+        finds_either_format: true,
         text: TextMode::Utf8(arguments.encoding),
         read_only: true,
         allow_missing_memo: arguments.ignore_missing_memo,

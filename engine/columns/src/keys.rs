@@ -119,7 +119,8 @@ impl KeyLayout {
         self.encode_all(&columns.iter().map(|column| column.gather(rows)).collect::<Vec<_>>())
     }
 
-    /// The column that a part of these keys came from. Text of varying length comes back without trailing blanks.
+    /// The column that a part of these keys came from. Text of varying length comes back without trailing blanks,
+    /// and text that ignores case in lower case.
     pub fn decode<'a>(&self, part: usize, keys: impl ExactSizeIterator<Item = &'a [u64]>) -> Column {
         let (ty, rule, at) = self.parts[part];
         let flip = if rule.descending { u64::MAX } else { 0 };
@@ -135,7 +136,11 @@ impl KeyLayout {
                 class @ (Class::Text | Class::Binary) => {
                     bytes.clear();
                     bytes.extend(words.iter().flat_map(|word| (word ^ flip).to_be_bytes()));
-                    let text = &bytes[1..=ty.width as usize];
+                    let text = &mut bytes[1..=ty.width as usize];
+                    if matches!(ty.kind, FieldType::NChar | FieldType::NVarchar) {
+                        swap_pairs(text);
+                    }
+                    let text = &*text;
                     match (class, ty.kind) {
                         (Class::Binary, _) => text[..(words[words.len() - 1] ^ flip) as usize].into(),
                         (_, FieldType::Varchar) => trim_blanks(text).into(),
@@ -168,7 +173,7 @@ fn encode_values<'a>(column: &Column, ty: Type, flip: u64, keys: impl Iterator<I
             for (row, key) in keys.enumerate() {
                 let text = column.text(row);
                 let text = &text[..text.len().min(ty.width as usize)];
-                encode_text(text, if is_binary { 0 } else { b' ' }, flip, key);
+                encode_text(text, ty.kind, if is_binary { 0 } else { b' ' }, flip, key);
                 if is_binary {
                     key[key.len() - 1] = text.len() as u64 ^ flip;
                 }
@@ -190,10 +195,20 @@ fn encode_values<'a>(column: &Column, ty: Type, flip: u64, keys: impl Iterator<I
 }
 
 #[inline]
-fn encode_text(text: &[u8], padding: u8, flip: u64, key: &mut [u64]) {
+fn encode_text(text: &[u8], kind: FieldType, padding: u8, flip: u64, key: &mut [u64]) {
     let bytes: &mut [u8] = bytemuck::cast_slice_mut(key);
     bytes[0] = TEXT_MARK;
     bytes[1..=text.len()].copy_from_slice(text);
     bytes[1 + text.len()..].fill(padding);
+    match kind {
+        FieldType::CiChar => bytes[1..].make_ascii_lowercase(),
+        FieldType::NChar | FieldType::NVarchar => swap_pairs(&mut bytes[1..=text.len()]),
+        _ => {}
+    }
     key.iter_mut().for_each(|word| *word = u64::from_be(*word) ^ flip);
+}
+
+/// UTF-16 sorts by its code units with the high byte first.
+fn swap_pairs(bytes: &mut [u8]) {
+    bytes.as_chunks_mut::<2>().0.iter_mut().for_each(|pair| pair.reverse());
 }

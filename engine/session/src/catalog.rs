@@ -38,6 +38,7 @@ pub(crate) struct Folder<'a> {
     pub on_open: fn(&Table),
     /// The statement's own.
     pub last_autoincrement: &'a Cell<i32>,
+    pub last_row_version: &'a Cell<Option<i64>>,
 }
 
 impl Folder<'_> {
@@ -51,6 +52,11 @@ impl Folder<'_> {
             TableType::Adt if has_extension(&path, "dbf") => TableType::Cdx,
             announced => announced,
         };
+        let other = if table_type == TableType::Adt { TableType::Cdx } else { TableType::Adt };
+        let exists = |table_type: TableType| apace_storage::find_path(&table_type.complete(&path)).is_some();
+        if self.options.finds_either_format && !exists(table_type) && exists(other) {
+            return Ok((path, other));
+        }
         Ok((path, table_type))
     }
 }
@@ -72,6 +78,10 @@ impl Catalog for Folder<'_> {
 
     fn last_autoincrement(&self, of_connection: bool) -> i32 {
         if of_connection { self.connection.state().last_autoincrement } else { self.last_autoincrement.get() }
+    }
+
+    fn last_row_version(&self) -> Option<i64> {
+        self.last_row_version.get()
     }
 
     fn folder(&self) -> Vec<u8> {

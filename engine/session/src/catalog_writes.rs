@@ -58,6 +58,10 @@ impl WritableCatalog for Folder<'_> {
         self.connection.state().last_autoincrement = value;
     }
 
+    fn note_row_version(&self, version: i64) {
+        self.last_row_version.set(Some(version));
+    }
+
     fn note_row_id(&self, id: Vec<u8>) {
         self.connection.state().last_row_id = id;
     }

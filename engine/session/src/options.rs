@@ -20,6 +20,8 @@ pub struct TableOptions {
     pub drops_soft_returns: bool,
     /// The handle comes from making the table.
     pub is_created: bool,
+    /// In SQL, a name without an extension also finds a table of the other format, DBF or ADT.
+    pub finds_either_format: bool,
 }
 
 impl Default for TableOptions {
@@ -34,6 +36,7 @@ impl Default for TableOptions {
             allow_missing_memo: false,
             drops_soft_returns: false,
             is_created: false,
+            finds_either_format: false,
         }
     }
 }

@@ -26,6 +26,7 @@ pub struct Statement {
     /// Whether a live cursor refuses a change that its WHERE would hide.
     pub constrains_updates: bool,
     last_autoincrement: Cell<i32>,
+    last_row_version: Cell<Option<i64>>,
     /// In seconds. 0 is none, and `None` is the connection's.
     pub timeout: Option<u32>,
     connection: Connection,
@@ -46,6 +47,7 @@ impl Statement {
             on_open: |_| {},
             constrains_updates: false,
             last_autoincrement,
+            last_row_version: Cell::default(),
             timeout: None,
             connection,
             text,
@@ -134,6 +136,7 @@ impl Statement {
             options: self.tables,
             is_writable: !self.only_reads,
             on_open: self.on_open,
+            last_row_version: &self.last_row_version,
             last_autoincrement,
         }
     }

@@ -133,8 +133,13 @@ fn a_statement_that_only_reads_changes_nothing() {
 }
 
 #[test]
-fn an_adt_table_is_refused() {
+fn a_statement_knows_its_last_row_version() {
     let folder = TempDir::new().unwrap();
-    let created = run(&mut connect(folder.path(), TableType::Adt), "CREATE TABLE t (a INTEGER)");
-    assert_eq!(created.unwrap_err().code(), ace::AE_NOT_IMPLEMENTED);
+    let mut statement = connect(folder.path(), TableType::Adt);
+    let last = "SELECT IFNULL(TRIM(CAST(LASTROWVERSION() AS SQL_CHAR)), 'none') FROM system.iota";
+    run(&mut statement, "CREATE TABLE t (a INTEGER, v ROWVERSION)").unwrap();
+    assert_eq!(run(&mut statement, last).unwrap(), ["none"]);
+    run(&mut statement, "INSERT INTO t (a) VALUES (1); INSERT INTO t (a) VALUES (2); UPDATE t SET a = 3 WHERE a = 1")
+        .unwrap();
+    assert_eq!(run(&mut statement, last).unwrap(), ["3"]);
 }

@@ -107,6 +107,7 @@ impl Field {
             F::WideVarying => counted(bytes, 2),
             F::MemoBlock => Cell::Memo(MemoRef::new(int32(0) as u32, 0)),
             F::AdtMemo => Cell::Memo(MemoRef::new(int32(0) as u32, int32(4) as u32)),
+            F::OldVarchar => crate::adt::old_varchar::cell(bytes),
             F::MemoDigits => match parse_number(bytes) {
                 Cell::Blank | Cell::Number(Decimal { units: 0, .. }) => Cell::Blank,
                 Cell::Number(Decimal { units, scale: 0 }) => {

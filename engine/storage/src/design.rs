@@ -14,6 +14,8 @@ pub struct FieldDefinition {
     pub is_nullable: bool,
     /// Visual FoxPro's NOCPTRANS.
     pub is_binary: bool,
+    /// In an ADT, the varchar that spills into the memo file. Other tables go by `kind`.
+    pub is_old_varchar: bool,
     pub counter: Counter,
 }
 
@@ -27,13 +29,23 @@ pub struct Counter {
 impl FieldDefinition {
     pub fn new(name: &[u8], kind: FieldType, length: u32, decimals: u16) -> Self {
         let counter = Counter { next: 1, step: 1 };
-        Self { name: name.to_vec(), kind, length, decimals, is_nullable: false, is_binary: false, counter }
+        Self {
+            name: name.to_vec(),
+            kind,
+            length,
+            decimals,
+            is_nullable: false,
+            is_binary: false,
+            is_old_varchar: false,
+            counter,
+        }
     }
 
     pub fn like(field: &Field) -> Self {
         Self {
             is_nullable: field.null_bit.is_some(),
             is_binary: field.is_binary,
+            is_old_varchar: field.format == crate::CellFormat::OldVarchar,
             ..Self::new(&field.name, field.kind, field.length, field.decimals)
         }
     }
@@ -53,6 +65,8 @@ pub struct TableDesign {
 
 impl TableDesign {
     pub fn has_memos(&self) -> bool {
-        self.fields.iter().any(|field| field.kind.is_in_memo_file())
+        self.fields
+            .iter()
+            .any(|field| field.kind.is_in_memo_file() || field.is_old_varchar && self.dialect == Dialect::Adt)
     }
 }

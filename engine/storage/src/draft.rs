@@ -9,7 +9,7 @@ use crate::header::Header;
 use crate::memo::{DBT_BLOCK, MemoKind, new_memo_path};
 use crate::memo_writes::MemoFormat;
 use crate::names::find_companion;
-use crate::{Dialect, FileSystem, Layout, Memo, MemoRef, SharedFile, Sharing, TableDesign, TableFile};
+use crate::{Cell, Dialect, Field, FileSystem, Layout, Memo, MemoRef, SharedFile, Sharing, TableDesign, TableFile};
 
 pub(crate) const PIECE: usize = 256 << 10;
 
@@ -119,10 +119,15 @@ impl<'s> Draft<'s> {
         self.table.push(record)
     }
 
-    pub fn push_memo(&mut self, value: &Memo) -> Result<MemoRef> {
+    /// Writes a value, and puts its address in the record.
+    pub fn push_memo(&mut self, field: &Field, record: &mut [u8], value: &Memo) -> Result<()> {
+        let rest = field.keep_memo_start(record, &value.bytes)?;
+        if rest.is_empty() {
+            return Ok(());
+        }
         let marks_binaries = self.header.dialect != Dialect::VisualFoxPro;
-        let stored = self.memos()?.1.encode(value, marks_binaries)?;
-        self.push_stored_memo(&stored)
+        let stored = self.memos()?.1.encode(rest, value.marked_as, marks_binaries)?;
+        field.store(record, &Cell::Memo(self.push_stored_memo(&stored)?))
     }
 
     pub(crate) fn push_stored_memo(&mut self, stored: &[u8]) -> Result<MemoRef> {

@@ -52,6 +52,8 @@ pub enum CellFormat {
     AdtVarying,
     /// Block number and length in 32 bits each, and a spare byte.
     AdtMemo,
+    /// A memo whose start is in the record.
+    OldVarchar,
 }
 
 /// One bit of a record.

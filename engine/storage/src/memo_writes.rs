@@ -7,7 +7,7 @@ use apace_value::{Error, FieldType, Result, ace};
 use crate::adt::memos as adm;
 use crate::cell::array;
 use crate::memo::{BLOB_MARKS, BLOB_PREFIX, END_OF_TEXT, MemoFile, MemoKind, grow};
-use crate::{LockScheme, Memo, MemoRef, SharedFile};
+use crate::{LockScheme, MemoRef, SharedFile};
 
 const HEADER: u64 = 512;
 const FPT_TEXT: u32 = 1;
@@ -85,27 +85,26 @@ impl MemoFormat {
     }
 
     /// A value as the file stores it.
-    pub fn encode(self, value: &Memo, marks_binaries: bool) -> Result<Vec<u8>> {
+    pub fn encode(self, value: &[u8], marked_as: Option<FieldType>, marks_binaries: bool) -> Result<Vec<u8>> {
         let marks_binaries = marks_binaries && self.kind != MemoKind::Adm;
-        let mark = BLOB_MARKS.iter().find(|(_, kind)| marks_binaries && value.marked_as == Some(*kind));
-        let length = u32::try_from(value.bytes.len() + mark.map_or(0, |_| BLOB_PREFIX))
+        let mark = BLOB_MARKS.iter().find(|(_, kind)| marks_binaries && marked_as == Some(*kind));
+        let length = u32::try_from(value.len() + mark.map_or(0, |_| BLOB_PREFIX))
             .map_err(|_| Error::new(ace::AE_DATA_TOO_LONG, "A memo has at most 4 GB"))?;
-        if self.kind == MemoKind::Dbt && value.marked_as == Some(FieldType::NMemo) && value.bytes.contains(&END_OF_TEXT)
-        {
+        if self.kind == MemoKind::Dbt && marked_as == Some(FieldType::NMemo) && value.contains(&END_OF_TEXT) {
             let cause = "A DBT file ends a text at the byte 1A, which is part of a character of this Unicode text";
             return Err(Error::new(ace::AE_DATA_TRUNCATED, cause));
         }
         let mut stored = Vec::new();
-        grow(&mut stored, value.bytes.len() + FPT_PREFIX + BLOB_PREFIX)?;
+        grow(&mut stored, value.len() + FPT_PREFIX + BLOB_PREFIX)?;
         stored.clear();
         if self.kind == MemoKind::Fpt {
             stored.extend([FPT_TEXT, length].map(u32::to_be_bytes).as_flattened());
         }
         if let Some((mark, _)) = mark {
             stored.extend_from_slice(mark);
-            stored.extend((value.bytes.len() as u32).to_le_bytes());
+            stored.extend((value.len() as u32).to_le_bytes());
         }
-        stored.extend_from_slice(&value.bytes);
+        stored.extend_from_slice(value);
         if self.kind == MemoKind::Dbt && mark.is_none() {
             stored.push(END_OF_TEXT);
         }

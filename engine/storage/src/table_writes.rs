@@ -9,7 +9,7 @@ use apace_value::{Error, Result, ace};
 use crate::cell::array;
 use crate::dbf::{self, END_OF_FILE, FLAGS_AT, HAS_STRUCTURAL_INDEX};
 use crate::names::find_companion;
-use crate::{Counter, Dialect, LockScheme, Memo, MemoRef, Overwritten, RangeLock, TableFile};
+use crate::{Cell, Counter, Dialect, Field, LockScheme, Memo, Overwritten, RangeLock, TableFile};
 
 /// A row that was just added.
 pub struct Appended {
@@ -118,17 +118,22 @@ impl TableFile {
         self.file.write_all(offset, new).inspect_err(|_| _ = self.file.write_all(offset, old))
     }
 
-    /// Writes a value over the old one if it fits there, and says so in `undo`.
+    /// Writes a value, over the field's old one in `stored` if it fits there, and puts its address in `record`.
+    /// `undo` gets what was overwritten.
     pub fn write_memo(
         &self,
-        old: Option<MemoRef>,
+        field: &Field,
+        (stored, record): (&[u8], &mut [u8]),
         value: &Memo,
         scheme: LockScheme,
         undo: &mut Vec<Overwritten>,
-    ) -> Result<MemoRef> {
-        let memo_file = self.memo_file()?;
-        let stored = memo_file.format().encode(value, self.dialect() != Dialect::VisualFoxPro)?;
-        memo_file.write(old, &stored, scheme, undo)
+    ) -> Result<()> {
+        let (memo_file, rest) = (self.memo_file()?, field.keep_memo_start(record, &value.bytes)?);
+        if rest.is_empty() && self.dialect() == Dialect::Adt {
+            return Ok(());
+        }
+        let encoded = memo_file.format().encode(rest, value.marked_as, self.dialect() != Dialect::VisualFoxPro)?;
+        field.store(record, &Cell::Memo(memo_file.write(field.memo(stored), &encoded, scheme, undo)?))
     }
 
     /// The state of an autoincrement field.

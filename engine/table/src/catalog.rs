@@ -19,6 +19,11 @@ pub trait Catalog {
         0
     }
 
+    /// The row version that this statement last wrote.
+    fn last_row_version(&self) -> Option<i64> {
+        None
+    }
+
     /// The connection's, as a client spells it.
     fn folder(&self) -> Vec<u8> {
         Vec::new()
@@ -49,6 +54,7 @@ pub trait WritableCatalog {
     fn create_table(&self, name: &[u8], fields: Vec<FieldDefinition>, memo_size: u16) -> Result<Table>;
     fn drop_table(&self, name: &[u8]) -> Result<()>;
     fn note_autoincrement(&self, value: i32);
+    fn note_row_version(&self, version: i64);
     fn note_row_id(&self, id: Vec<u8>);
     fn set_application_id(&self, id: &[u8]);
 }

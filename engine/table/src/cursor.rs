@@ -185,6 +185,9 @@ impl Cursor {
     }
 
     pub fn visible_record_count(&mut self) -> Result<u32> {
+        if self.layout.is_adt && !self.order.is_all() {
+            self.write_record()?;
+        }
         self.follow_writes(Written::Updates)?;
         if self.is_in_index_order() {
             return self.key_count(Counted::Visible);

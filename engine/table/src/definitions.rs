@@ -85,6 +85,7 @@ pub(crate) fn parse_field(items: &[&[u8]]) -> Result<FieldDefinition> {
     let wanted = type_name.to_ascii_lowercase();
     let kind = TYPE_NAMES.iter().find(|(name, _)| !wanted.is_empty() && name.as_bytes().starts_with(&wanted));
     let mut field = FieldDefinition::new(name, kind.ok_or_else(|| refuse("has an unknown type"))?.1, 0, 0);
+    field.is_old_varchar = field.kind == T::Varchar && wanted.len() <= "varchar".len();
     let mut numbers = Vec::new();
     for item in rest {
         match &item.to_ascii_lowercase()[..] {

@@ -32,6 +32,17 @@ pub enum FieldType {
 }
 
 impl FieldType {
+    /// Whether the engine gives the field its values.
+    #[inline]
+    pub fn is_automatic(self) -> bool {
+        matches!(self, Self::AutoInc | Self::RowVersion | Self::ModTime)
+    }
+
+    /// Whether the value is UTF-16.
+    pub fn is_unicode(self) -> bool {
+        matches!(self, Self::NChar | Self::NVarchar | Self::NMemo)
+    }
+
     /// Whether the value lies in the memo file, with only its address in the record.
     pub fn is_in_memo_file(self) -> bool {
         matches!(self, Self::Memo | Self::Binary | Self::Image | Self::NMemo)

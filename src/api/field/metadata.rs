@@ -27,7 +27,7 @@ pub fn get_field_num(table: Table, field: Field, number: Out<u16>) -> Result<()>
 }
 
 pub fn get_field_type(table: Table, field: Field, kind: Out<u16>) -> Result<()> {
-    kind.set(describe(&table, field)?.kind as u16)
+    kind.set(describe(&table, field)?.type_number())
 }
 
 pub fn get_field_length(table: Table, field: Field, length: Out<u32>) -> Result<()> {
@@ -66,5 +66,6 @@ pub fn is_field_binary(table: Table, field: Field, answer: Out<u16>) -> Result<(
 }
 
 pub fn is_nullable(table: Table, field: Field, answer: Out<u16>) -> Result<()> {
-    answer.set(describe(&table, field)?.is_nullable)
+    let field = describe(&table, field)?;
+    answer.set(field.is_nullable && !(table.layout().is_adt && field.kind.is_automatic()))
 }

@@ -26,9 +26,13 @@ pub fn field_type(field: &Field) -> Type {
     }
 }
 
-/// The type of what a scan gives for the field: for a memo, its address.
+/// The type of what a scan gives for the field: for a memo, its address, and for an old varchar its cell.
 pub fn lane_type(field: &Field) -> Type {
-    if field.kind.is_in_memo_file() { Type::LONG } else { field_type(field) }
+    match field.format {
+        CellFormat::OldVarchar => Type::sized(FieldType::Raw, field.length),
+        _ if field.kind.is_in_memo_file() => Type::LONG,
+        _ => field_type(field),
+    }
 }
 
 /// The cell as a value of the field's [`lane_type`]. `None` for one that is blank or meaningless.
@@ -59,14 +63,14 @@ pub fn cell_value<'r>(field: &Field, ty: Type, cell: Cell<'r>) -> Result<Option<
 /// The value of a memo field whose addresses a scan puts in the slot. Memos are read when needed, and never cached.
 pub fn read_memo(file: &Arc<TableFile>, field: &Field, slot: Slot, ends_at_nul: bool) -> Expr {
     Expr::call(
-        Op::Function(Arc::new(ReadMemo(file.clone(), ends_at_nul))),
-        vec![Expr::column(slot, Type::LONG)],
+        Op::Function(Arc::new(ReadMemo(file.clone(), ends_at_nul, Field { offset: 0, ..field.clone() }))),
+        vec![Expr::column(slot, lane_type(field))],
         field_type(field),
     )
 }
 
 #[derive(Debug)]
-struct ReadMemo(Arc<TableFile>, bool);
+struct ReadMemo(Arc<TableFile>, bool, Field);
 
 impl Function for ReadMemo {
     fn name(&self) -> &str {
@@ -75,6 +79,10 @@ impl Function for ReadMemo {
 
     fn apply<'a>(&self, operands: &[Value<'a>], _: Type) -> Result<Value<'a>> {
         let mut memo = match operands[0].units() as u64 {
+            _ if let Value::Bytes(cell) = &operands[0] => match self.0.read_memo_of(&self.2, cell)? {
+                value if value.is_empty() => return Ok(Value::Null),
+                value => value,
+            },
             0 => Vec::new(),
             address => self.0.read_memo(MemoRef::new(address as u32, (address >> 32) as u32))?,
         };

@@ -55,9 +55,10 @@ impl<'a> Decoder<'a> {
             }
             (Some((CellFormat::Number | CellFormat::AdtNumber, _)), Some(shape)) => Lanes::Long(vec![0; rows], shape),
             (Some((CellFormat::Date8, 8)), _) => Lanes::Dates(vec![0; rows]),
-            (Some((CellFormat::Text | CellFormat::AdtText | CellFormat::AdtRaw, width)), _) => {
-                Lanes::Coded(vec![0; rows], Dictionary::new(width))
-            }
+            (
+                Some((CellFormat::Text | CellFormat::AdtText | CellFormat::AdtRaw | CellFormat::OldVarchar, width)),
+                _,
+            ) => Lanes::Coded(vec![0; rows], Dictionary::new(width)),
             _ if let Some(lanes) = field.and_then(|field| AdtLanes::new(field, rows)) => Lanes::Adt(lanes),
             _ => Lanes::OneByOne(Builder::new(ty, rows)),
         };
@@ -152,7 +153,9 @@ impl<'a> Decoder<'a> {
             Lanes::Adt(lanes) => lanes.finish(width, &mut self.nulls),
             Lanes::OneByOne(builder) => builder.finish().data,
         };
-        if let Some(field) = self.field.filter(|field| matches!(field.format, CellFormat::AdtText | CellFormat::AdtRaw))
+        if let Some(field) = self
+            .field
+            .filter(|field| matches!(field.format, CellFormat::AdtText | CellFormat::AdtRaw | CellFormat::OldVarchar))
         {
             let is_padded = matches!(field.kind, FieldType::Char | FieldType::CiChar);
             self.nulls = take_null_texts(&mut data, is_padded).unwrap_or(self.nulls);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use apace_expr::{Expr, Value};
 use apace_simd::count_by_code;
-use apace_value::Result;
+use apace_value::{FieldType, Result};
 
 use super::concatenation::{Concatenation, Lists};
 use super::dense::DenseKeys;
@@ -55,6 +55,10 @@ impl Plan {
             });
             arguments[nth].wants_sum |= matches!(measure.aggregate, Aggregate::Sum | Aggregate::Average);
             arguments[nth].wants_extremes |= matches!(measure.aggregate, Aggregate::Min | Aggregate::Max);
+        }
+        // A key that ignores case comes out in the least of its spellings.
+        for (_, expr, _) in grouping.keys.iter().filter(|(_, key, _)| key.ty.kind == FieldType::CiChar) {
+            arguments.push(Argument { expr: expr.clone(), wants_sum: false, wants_extremes: true });
         }
         Self { grouping: grouping.clone(), layout: KeyLayout::new(keys(), 0), arguments, distinct, concatenations }
     }
@@ -199,11 +203,14 @@ impl Groups {
         for groups in order.chunks(batch_rows_for(8 * words + list_bytes)) {
             let mut batch = Batch::new(groups.len());
             let groups = || groups.iter().map(|&group| group as usize);
-            for (part, (slot, ..)) in plan.grouping.keys.iter().enumerate() {
-                batch.set(
-                    *slot,
-                    Arc::new(plan.layout.decode(part, groups().map(|group| &keys[group * words..][..words]))),
-                );
+            for (part, (slot, key, _)) in plan.grouping.keys.iter().enumerate() {
+                let column = match plan.arguments.iter().rposition(|argument| argument.expr == *key) {
+                    Some(nth) if key.ty.kind == FieldType::CiChar => {
+                        Column::from_values(key.ty, groups().map(|group| self.tallies[nth].least(group)))
+                    }
+                    _ => plan.layout.decode(part, groups().map(|group| &keys[group * words..][..words])),
+                };
+                batch.set(*slot, Arc::new(column));
             }
             let (mut distinct, mut lists) = (distinct.iter(), self.lists.iter());
             for (slot, measure) in &plan.grouping.measures {

@@ -2,7 +2,7 @@
 
 use apace_expr::{Class, Expr, Type, Value, divide_units};
 use apace_simd::{Isa, sum_by_code};
-use apace_value::{Decimal, Error, Result, ace};
+use apace_value::{Decimal, Error, FieldType, Result, ace};
 
 use super::{Aggregate, Measure};
 use crate::vector::{Bitmap, Column, Data};
@@ -116,7 +116,14 @@ impl Tally {
                 if let (Data::F64(lanes), true) = (&column.data, self.wants_sum) {
                     membership.for_each(rows, present.as_ref(), |row, group| self.double_sums[group] += lanes[row]);
                 }
-                if self.wants_extremes {
+                if let (Data::Coded { codes, .. }, true) = (&column.data, self.wants_extremes) {
+                    let mut last_group = [usize::MAX; 256];
+                    membership.for_each(rows, present.as_ref(), |row, group| {
+                        if std::mem::replace(&mut last_group[usize::from(codes[row])], group) != group {
+                            self.take_extreme(group, &column.value(row));
+                        }
+                    });
+                } else if self.wants_extremes {
                     membership
                         .for_each(rows, present.as_ref(), |row, group| self.take_extreme(group, &column.value(row)));
                 }
@@ -189,12 +196,24 @@ impl Tally {
         let (min, max) = self.other_extremes[group].get_or_insert_with(|| (owned(), owned()));
         // Of texts that differ in trailing blanks alone, the shorter wins whichever thread met it.
         let length = |other: &Value| value.bytes().len().cmp(&other.bytes().len());
-        if value.compare(min).then_with(|| length(min)).is_lt() {
+        let folded = |value: &Value| Value::from(value.bytes().to_ascii_lowercase());
+        let order = |other: &Value| match value.compare(other) {
+            order if order.is_ne() && self.ty.kind == FieldType::CiChar => {
+                folded(value).compare(&folded(other)).then(order)
+            }
+            order => order,
+        };
+        if order(min).then_with(|| length(min)).is_lt() {
             *min = owned();
         }
-        if value.compare(max).reverse().then_with(|| length(max)).is_lt() {
+        if order(max).reverse().then_with(|| length(max)).is_lt() {
             *max = owned();
         }
+    }
+
+    /// Of a text argument.
+    pub fn least(&self, group: usize) -> Value<'_> {
+        self.other_extremes[group].as_ref().map_or(Value::Null, |(min, _)| min.borrowed())
     }
 
     /// `groups` has our number for each of the other's groups.

@@ -120,7 +120,7 @@ impl Binder<'_> {
                 }
                 let origin = self.resolve(scope, table, name)?;
                 let value = self.value_of(scope, origin);
-                self.inexpressible += usize::from(value.ty.kind.is_in_memo_file());
+                self.inexpressible += usize::from(value.ty.kind.is_in_memo_file() || value.ty.kind == FieldType::Raw);
                 self.count_copies(value.size() - 1, 1).map(|()| value)
             }
             Kind::Parameter(index) => self.variables.parameter(index).map(|value| self.stored_constant(value)),
@@ -142,6 +142,7 @@ impl Binder<'_> {
             operands.into_iter().map(|operand| as_logical(operand, name)).collect::<Result<Vec<_>>>()
         };
         if matches!(operator, Operator::Compare(_) | Operator::Between | Operator::In | Operator::Like { .. }) {
+            functions::check_collations(&operands, ace::AE_SQL_BAD_COLLATION)?;
             functions::fold_case(&mut operands);
         }
         Ok(match operator {
@@ -240,12 +241,13 @@ impl Binder<'_> {
     pub(super) fn compare(&self, how: Comparison, left: Expr, right: Expr) -> Result<Expr> {
         let is_disguised =
             left.as_constant().is_some() && (left.ty.class() == Class::Text || right.ty == Type::LOGICAL);
-        let operands = if is_disguised {
+        let mut operands = if is_disguised {
             vec![self.comparable(left, &right)?, right]
         } else {
             let right = self.comparable(right, &left)?;
             vec![left, right]
         };
+        functions::fold_case(&mut operands);
         Ok(call(Op::Compare(how), operands, Type::LOGICAL))
     }
 
@@ -300,6 +302,7 @@ impl Binder<'_> {
 
 /// A [`Node::Case`] of those parts, with the results converted to a type that holds them all.
 pub fn choice(mut parts: Vec<Expr>) -> Result<Expr> {
+    functions::check_collations(&parts, ace::AE_SQL_COLLATION_CONFLICT)?;
     let last = parts.len() - 1;
     let is_result = |nth: usize| nth % 2 == 1 || nth == last;
     let mut types = parts
@@ -335,6 +338,7 @@ fn arithmetic(operator: Arithmetic, mut operands: Vec<Expr>) -> Result<Expr> {
     let ty = match (operator, left.class(), right.class()) {
         _ if left.is_number() && right.is_number() => typing::arithmetic(operator, left, right)?,
         (Add, Class::Text, Class::Text) => {
+            functions::check_collations(&operands, ace::AE_SQL_COLLATION_CONFLICT)?;
             return Ok(call(Op::Concatenate, operands, typing::concatenation(left, right)));
         }
         (Subtract, Class::Date, Class::Date) => Type::INTEGER,

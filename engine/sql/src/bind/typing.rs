@@ -41,6 +41,7 @@ fn integer(digits: u32, left: Type, right: Type) -> Option<Type> {
         _ if !left.is_integer() || !right.is_integer() => return None,
         (FieldType::Short, FieldType::Short) if left.width.max(right.width) == Type::SHORT.width => Type::SHORT,
         (FieldType::Short | FieldType::Integer, FieldType::Short | FieldType::Integer) => Type::INTEGER,
+        (FieldType::RowVersion, _) | (_, FieldType::RowVersion) => Type { kind: FieldType::RowVersion, ..Type::LONG },
         _ => Type::LONG,
     };
     Some(Type { width: digits.min(widest.width), ..widest })
@@ -72,6 +73,7 @@ fn text(left: Type, right: Type, width: u32) -> Type {
     match (left.kind, right.kind) {
         (FieldType::Memo, _) | (_, FieldType::Memo) => Type::MEMO,
         _ if width > LONGEST_VARCHAR => Type::MEMO,
+        (FieldType::CiChar, _) | (_, FieldType::CiChar) => Type::sized(FieldType::CiChar, width),
         (left, right) => Type::sized(if left == right { left } else { FieldType::Varchar }, width),
     }
 }
@@ -81,6 +83,9 @@ pub fn common(left: Type, right: Type) -> Option<Type> {
     let counts = |ty: Type| if ty == Type::LOGICAL { Type::sized(FieldType::Integer, 1) } else { ty };
     let width = left.width.max(right.width);
     match (left.class(), right.class()) {
+        (Class::Double, _) | (_, Class::Double) if counts(left).is_number() && counts(right).is_number() => {
+            Some(Type::DOUBLE)
+        }
         _ if left == right => Some(left),
         _ if counts(left).is_number() && counts(right).is_number() => {
             let (left, right) = (counts(left), counts(right));
@@ -89,7 +94,14 @@ pub fn common(left: Type, right: Type) -> Option<Type> {
             dominant(left, right).or(integer(digits, left, right)).or(capped(digits, scale, &[left, right]).ok())
         }
         (Class::Text, Class::Text) => Some(text(left, right, width)),
-        (Class::Binary, Class::Binary) => (left.kind == right.kind).then_some(Type { width, ..left }),
+        (Class::Binary, Class::Binary) => match (left.kind, right.kind) {
+            (own, other) if own == other => Some(Type { width, ..left }),
+            (own, other) if own.is_unicode() != other.is_unicode() => None,
+            (FieldType::NMemo, _) | (_, FieldType::NMemo) => Some(Type::plain(FieldType::NMemo)),
+            (own, _) if own.is_unicode() => Some(Type::sized(FieldType::NVarchar, width)),
+            (own, other) if own.is_in_memo_file() || other.is_in_memo_file() => Some(Type::plain(FieldType::Binary)),
+            _ => Some(Type::sized(FieldType::Varbinary, width)),
+        },
         (own, other) => (own == other).then_some(left),
     }
 }
@@ -97,6 +109,10 @@ pub fn common(left: Type, right: Type) -> Option<Type> {
 /// As [`common`], except that a later branch's decimals come out of the earlier ones' digits.
 /// Where a value then does not fit, the vendor's engine fails and we widen the column.
 pub fn union(earlier: Type, later: Type) -> Option<Type> {
+    // The first branch decides whether text ignores case.
+    let is_plain_text = matches!(earlier.kind, FieldType::Char | FieldType::Varchar);
+    let later =
+        if is_plain_text && later.kind == FieldType::CiChar { Type { kind: earlier.kind, ..later } } else { later };
     let is_finer = earlier.class() == Class::Exact && later.scale > earlier.scale;
     common(if is_finer { Type { scale: later.scale, ..earlier } } else { earlier }, later)
 }

@@ -194,6 +194,7 @@ impl Binder<'_> {
         written: &syntax::Expr,
     ) -> Result<Assignment> {
         let value = self.expr(scope, written, Place::Row)?;
+        check_adt_value(table, field, written, &value).map_err(|error| error.at(written.at))?;
         let value = self.adapted(written, value, field_type(&table.layout().fields[field]))?;
         let assignment = self.assignment(table, field, value).map_err(|error| error.at(written.at))?;
         Ok(Assignment { is_parameter: matches!(written.kind, Kind::Parameter(_)), ..assignment })
@@ -210,6 +211,22 @@ impl Binder<'_> {
             Error::new(error.code(), detail)
         })?;
         Ok(self.in_new_slot(field, value))
+    }
+}
+
+/// Two values that the vendor's engine refuses, though other places here take them.
+fn check_adt_value(table: &Table, field: usize, written: &syntax::Expr, value: &Expr) -> Result<()> {
+    let has_short_part = |time: &[u8]| {
+        time.trim_ascii().split(|&byte| byte == b':').any(|part| !part.get(1).is_some_and(u8::is_ascii_digit))
+    };
+    match (field_type(&table.layout().fields[field]).class(), written.kind) {
+        (Class::Time, Kind::Text(time)) if has_short_part(time) => {
+            Err(Error::new(ace::AE_SQL_BAD_OPERAND, "Each part of a time has two digits: HH:MM:SS"))
+        }
+        (Class::Timestamp, Kind::Parameter(_)) if table.layout().is_adt && value.ty == Type::DATE => {
+            Err(Error::new(ace::AE_SQL_CANNOT_CONVERT, "A date parameter is no timestamp"))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the connection knows.
 
 use apace_expr::{Expr, Type, Value};
-use apace_value::Result;
+use apace_value::{FieldType, Result};
 
 use super::Cursor::Static;
 use super::{Definition, varchar};
@@ -14,6 +14,10 @@ pub const FUNCTIONS: &[Definition] = &[
         text(std::env::var(if cfg!(windows) { "USERNAME" } else { "USER" }).unwrap_or_default().into(), 0)
     }),
     ("LASTROWID", "", Static, |call| text(call.catalog.last_row_id(), 19)),
+    ("LASTROWVERSION", "", Static, |call| {
+        let last = call.catalog.last_row_version().map_or(Value::Null, Value::integer);
+        Ok(Expr::constant(last, Type { kind: FieldType::RowVersion, ..Type::LONG }))
+    }),
     ("LASTAUTOINC", "c", Static, |mut call| {
         let of_connection = call.take_keyword(0, &[("CONNECTION", true), ("STATEMENT", false)])?;
         let last = call.catalog.last_autoincrement(of_connection);

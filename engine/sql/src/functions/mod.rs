@@ -21,7 +21,7 @@ use apace_expr::{Class, Expr, Type, Value};
 use apace_table::Catalog;
 use apace_value::{DateFormat, Error, FieldType, Result, Timestamp, ace};
 
-pub use self::operators::{Like, fold_case, to_client};
+pub use self::operators::{Like, check_collations, fold_case, to_client};
 pub use self::scalar::Scalar;
 use crate::bind::expr::is_null_literal;
 use crate::bind::literal::LONGEST_VARCHAR;
@@ -211,7 +211,11 @@ fn varchar(width: u32) -> Type {
     if width > LONGEST_VARCHAR { Type::MEMO } else { Type::sized(FieldType::Varchar, width) }
 }
 
-/// The type of text that is made from `source`: a memo if that is one.
+/// The type of text that is made from `source`: a memo if that is one, and blind to case if that is.
 fn derived_text(source: Type, width: u32) -> Type {
-    if source.kind.is_in_memo_file() { Type::MEMO } else { varchar(width) }
+    match varchar(width) {
+        _ if source.kind.is_in_memo_file() => Type::MEMO,
+        ty if source.kind == FieldType::CiChar && ty != Type::MEMO => Type { kind: source.kind, ..ty },
+        ty => ty,
+    }
 }

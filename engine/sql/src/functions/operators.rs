@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use apace_expr::{Class, Expr, Function, Op, Pattern, Type, Value};
+use apace_expr::{Class, Expr, Function, Node, Op, Pattern, Type, Value};
 use apace_value::{Charset, Error, FieldType, Result, ace};
 
 use super::Cursor::Static;
 use super::cast::cast;
 use super::{Call, Definition, Scalar, USUAL_WIDTH, Written};
+
+const COLLATE: &str = "COLLATE";
 
 pub(super) const FUNCTIONS: &[Definition] = &[
     ("&", "_ _", Static, |call| bits(call, Type::INTEGER, |a, b| a & b)),
@@ -19,7 +21,7 @@ pub(super) const FUNCTIONS: &[Definition] = &[
         let is_short = call.written[0] == Written::Literal && call.ty(0).width < Type::SHORT.width;
         bits(call, if is_short { Type::SHORT } else { Type::INTEGER }, |a, _| !a)
     }),
-    ("COLLATE", "c c", Static, collate),
+    (COLLATE, "c c", Static, collate),
 ];
 
 fn bits(call: Call, ty: Type, compute: fn(i32, i32) -> i32) -> Result<Expr> {
@@ -37,20 +39,53 @@ fn collate(mut call: Call) -> Result<Expr> {
     let ty = match &call.keyword(1)[..] {
         "ADS_DEFAULT_CI" => Type::sized(FieldType::CiChar, if own == Type::MEMO { USUAL_WIDTH } else { own.width }),
         "ADS_DEFAULT_CS" if own.kind == FieldType::CiChar => Type::sized(FieldType::Char, own.width),
-        "ADS_DEFAULT_CS" => return Ok(call.arguments.swap_remove(0)),
+        "ADS_DEFAULT_CS" => own,
         _ => return Err(Error::new(ace::AE_SQL_EXPECTED_TOKEN, "Expected ads_default_ci or ads_default_cs")),
     };
-    cast(call.arguments.swap_remove(0), ty, &call.date_format)
+    let text = call.arguments.swap_remove(0);
+    let text = if ty == own { text } else { cast(text, ty, &call.date_format)? };
+    Ok(Scalar::new(COLLATE, |values| Ok(values[0].clone())).call_each_time(vec![text], ty))
 }
 
-/// If one of the operands of a comparison ignores letter case, puts them all in lower case.
+fn has_stated_collation(text: &Expr) -> bool {
+    text.any(&|part| matches!(&part.node, Node::Call(Op::Function(function), _) if function.name() == COLLATE))
+}
+
+/// Columns that ignore letter case and columns that heed it meet only under a COLLATE.
+pub fn check_collations(operands: &[Expr], code: u32) -> Result<()> {
+    let has_column = |ignores_case: bool| {
+        let is_such =
+            |text: &Expr| text.ty.class() == Class::Text && (text.ty.kind == FieldType::CiChar) == ignores_case;
+        let is_read = |part: &Expr| {
+            is_such(part) && (part.as_column().is_some() || part.ty == Type::MEMO && part.as_constant().is_none())
+        };
+        operands.iter().any(|operand| is_such(operand) && operand.any(&is_read))
+    };
+    if has_column(true) && has_column(false) && !operands.iter().any(has_stated_collation) {
+        return Err(Error::new(
+            code,
+            "One column ignores case and one heeds it: add COLLATE ads_default_ci or ads_default_cs",
+        ));
+    }
+    Ok(())
+}
+
+/// If the operands of a comparison ignore letter case, puts them all in lower case.
 pub fn fold_case(operands: &mut [Expr]) {
-    if operands.iter().any(|operand| operand.ty.kind == FieldType::CiChar) {
+    let ignores_case = |operand: &Expr| operand.ty.kind == FieldType::CiChar;
+    if operands.iter().any(ignores_case)
+        && operands.iter().find(|text| has_stated_collation(text)).is_none_or(ignores_case)
+    {
         for text in operands.iter_mut().filter(|operand| operand.ty.class() == Class::Text) {
             let lower = Scalar::new("LOWER", |values| Ok(values[0].bytes().to_ascii_lowercase().into()));
             *text = lower.call(vec![text.clone()], text.ty);
         }
     }
+    // They now compare as they are, so a join can hash them.
+    operands
+        .iter_mut()
+        .filter(|text| ignores_case(text) && text.as_column().is_none())
+        .for_each(|text| text.ty.kind = FieldType::Varchar);
 }
 
 /// LIKE with a pattern that differs from row to row. The operands are the text, the pattern and the escape.

@@ -11,7 +11,8 @@ use super::text::position;
 use super::{Call, Definition, varchar};
 
 pub const FUNCTIONS: &[Definition] = &[
-    ("LOCATE POSITION AT", "c c i?", Live, |call| {
+    ("LOCATE POSITION AT", "c c i?", Live, |mut call| {
+        super::fold_case(&mut call.arguments);
         call.gives(Type::INTEGER, |values| {
             let skipped = usize::try_from(values.get(2).map_or(Ok(1), position)? - 1).unwrap_or(usize::MAX);
             let found = values[1].bytes().get(skipped..).and_then(|rest| memmem::find(rest, values[0].bytes()));

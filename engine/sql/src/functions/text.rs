@@ -121,13 +121,16 @@ fn replace(call: Call) -> Result<Expr> {
     let [whole, old, new] = [0, 1, 2].map(|nth| call.ty(nth).width);
     let growth = (whole / old.max(1)).saturating_mul(new.saturating_sub(old));
     let ty = derived_text(call.ty(if call.ty(2) == Type::MEMO { 2 } else { 0 }), whole.saturating_add(growth));
-    call.gives(ty, |values| {
+    let ignores_case = [0, 1].iter().any(|&nth| call.ty(nth).kind == FieldType::CiChar);
+    call.gives(ty, move |values| {
         let [whole, old, new] = [0, 1, 2].map(|nth| values[nth].bytes());
         if old.is_empty() {
             return Err(bad_argument("REPLACE cannot look for empty text"));
         }
         let (mut replaced, mut done) = (Vec::with_capacity(whole.len()), 0);
-        for at in memmem::find_iter(whole, old) {
+        let folded = ignores_case.then(|| (whole.to_ascii_lowercase(), old.to_ascii_lowercase()));
+        let (searched, sought) = folded.as_ref().map_or((whole, old), |(whole, old)| (whole, old));
+        for at in memmem::find_iter(searched, sought) {
             if replaced.len() + new.len() > LONGEST_MEMO {
                 let detail = format!("REPLACE would make more than {LONGEST_MEMO} bytes");
                 return Err(Error::new(ace::AE_SQL_STRING_TOO_LONG, detail));
@@ -159,7 +162,8 @@ fn insert(call: Call) -> Result<Expr> {
 fn repeat(call: Call) -> Result<Expr> {
     let known = call.literal_count(1).filter(|&count| count > 0 && call.ty(0) != Type::MEMO);
     let width = known.map_or(USUAL_WIDTH, |count| count.saturating_mul(call.ty(0).width).min(USUAL_WIDTH));
-    call.gives(varchar(width), |values| match (values[0].bytes(), count(&values[1])?) {
+    let ty = if call.ty(0) == Type::MEMO { varchar(width) } else { derived_text(call.ty(0), width) };
+    call.gives(ty, |values| match (values[0].bytes(), count(&values[1])?) {
         (text, count) if count.saturating_mul(text.len() as i64) <= USUAL_WIDTH.into() => {
             Ok(text.repeat(count as usize).into())
         }

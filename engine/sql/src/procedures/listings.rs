@@ -102,13 +102,22 @@ fn is_like(name: &[u8], pattern: &Value) -> bool {
 
 /// From DATA_TYPE on.
 fn described(field: &Field, nth: usize, blank_is_null: bool) -> [Value<'static>; 16] {
-    let length = i64::from(field.length);
+    let (length, digits) = (i64::from(field.length), i64::from(apace_columns::field_type(field).width));
     let (code, name, size, bytes) = match field.kind {
-        T::Numeric => (2, "NUMERIC", length - i64::from(field.decimals > 0), length + 2),
+        T::Numeric if field.has_reserved_null() => (2, "NUMERIC", digits, digits + 2),
+        T::Numeric => (2, "NUMERIC", digits, length + 2),
+        T::RowVersion => (2, "ROWVERSION", 19, 21),
+        T::LongLong => (-5, "LONGINT", 19, 8),
+        T::Short => (5, "SHORT", 5, 2),
+        T::CurDouble => (8, "CURDOUBLE", 15, 8),
+        T::Time => (92, "TIME", 8, 6),
+        T::ModTime => (93, "MODTIME", 23, 16),
+        T::Raw => (-2, "RAW", length, length),
+        T::CiChar => (1, "CICHAR", length, length),
         T::Money => (2, "MONEY", 22, 24),
         T::Integer => (4, "INTEGER", 10, 4),
         T::AutoInc => (4, "AUTOINC", 10, 4),
-        T::Double | T::CurDouble => (8, "DOUBLE", 15, 8),
+        T::Double => (8, "DOUBLE", 15, 8),
         T::Logical => (-7, "LOGICAL", 1, 1),
         T::Date | T::CompactDate => (91, "DATE", 10, 6),
         T::Timestamp => (93, "TIMESTAMP", 23, 16),
@@ -124,12 +133,13 @@ fn described(field: &Field, nth: usize, blank_is_null: bool) -> [Value<'static>;
     let own_name = match field.kind {
         T::Varchar => "VARCHARFOX",
         T::Varbinary => "VARBINARYFOX",
+        T::Short => "SHORTINT",
         T::Binary => "BINARY",
         T::Image => "IMAGE",
         _ => name,
     };
-    let (is_number, is_temporal) = (matches!(code, 2 | 4 | 8), code > 90);
-    let is_nullable = field.null_bit.is_some() || blank_is_null && !matches!(code, 4 | 8);
+    let (is_number, is_temporal) = (matches!(code, -5 | 2 | 4 | 5 | 8), code > 90);
+    let is_nullable = field.is_nullable && !field.kind.is_automatic() || blank_is_null && !matches!(code, 4 | 8);
     let (number, only_if) =
         (Value::integer, |applies: bool, value| if applies { Value::integer(value) } else { Value::Null });
     [

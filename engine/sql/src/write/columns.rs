@@ -1,7 +1,7 @@
 //! The fields of new tables, from column definitions or from the types of a query's columns.
 
 use apace_expr::Type;
-use apace_storage::FieldDefinition;
+use apace_storage::{Counter, FieldDefinition};
 use apace_table::TableType;
 use apace_value::{Error, FieldType as T, Result, ace};
 
@@ -33,6 +33,7 @@ pub fn defined(column: &ColumnDesign, table_type: TableType) -> Result<FieldDefi
         b"MEMO" => (T::Memo, 0..=0),
         b"NMEMO" => (T::NMemo, 0..=0),
         b"BLOB" => (T::Binary, 0..=0),
+        b"AUTOINC" if is_adt => (T::AutoInc, 0..=1),
         b"AUTOINC" if is_visual => (T::AutoInc, 0..=0),
         b"MONEY" if is_visual => (T::Money, 0..=0),
         b"TIMESTAMP" if is_visual => (T::Timestamp, 0..=0),
@@ -65,7 +66,9 @@ pub fn defined(column: &ColumnDesign, table_type: TableType) -> Result<FieldDefi
         return fault(ace::AE_INVALID_FIELDDEF, "is too large");
     };
     let kind = if kind == T::Varchar && !is_visual { T::Char } else { kind };
+    let first = if kind == T::AutoInc && !written.arguments.is_empty() { length as i32 } else { 1 };
     Ok(FieldDefinition {
+        counter: Counter { next: first, step: 1 },
         is_nullable: column.is_nullable.unwrap_or_default(),
         is_binary: column.is_binary,
         ..FieldDefinition::new(name.text, kind, length, decimals.into())
@@ -76,7 +79,8 @@ pub fn defined(column: &ColumnDesign, table_type: TableType) -> Result<FieldDefi
 pub fn holding(name: &[u8], ty: Type, is_field: bool, table_type: TableType) -> FieldDefinition {
     let (is_visual, is_adt) = (table_type == TableType::Vfp, table_type == TableType::Adt);
     let (kind, length, decimals) = match ty.kind {
-        T::Numeric if is_adt => (T::Numeric, ty.width + 1 + u32::from(ty.scale > 0 && !is_field), ty.scale.into()),
+        T::Numeric if is_adt => (T::Numeric, ty.width + 1 + u32::from(ty.scale > 0), ty.scale.into()),
+        T::RowVersion if is_adt => (ty.kind, 0, 0),
         T::Short | T::CiChar | T::Varchar if is_adt => (ty.kind, ty.width.max(1), 0),
         T::CurDouble if is_adt => (T::CurDouble, 0, CURRENCY_DECIMALS),
         T::Numeric if ty.scale == 0 => (T::Numeric, ty.width, 0),

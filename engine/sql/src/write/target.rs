@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use apace_columns::{Batch, TableScan, cell_value, check_watch, field_type};
 use apace_expr::{Class, Value, trim_blanks};
+use apace_storage::CellFormat;
 use apace_table::{Cursor, Input, Table, WritableCatalog};
 use apace_value::{Decimal, Error, FieldType as T, Result, ace};
 
@@ -23,6 +24,8 @@ const LOCK_PAUSE: Duration = Duration::from_millis(1);
 pub struct Target<'a> {
     cursor: Cursor,
     row_ids: RowIds,
+    /// The field of that type.
+    row_version: Option<usize>,
     tables: &'a dyn WritableCatalog,
     options: &'a Options,
     pub changed: u32,
@@ -34,6 +37,7 @@ impl<'a> Target<'a> {
         Ok(Self {
             cursor: tables.cursor_on(table)?,
             row_ids: RowIds::of(table),
+            row_version: table.layout().fields.iter().position(|field| field.kind == T::RowVersion),
             tables,
             options: context.options,
             changed: 0,
@@ -118,17 +122,34 @@ impl<'a> Target<'a> {
                 &batch.column(assignment.slot).value(row),
                 batch.column(assignment.slot).is_blank(row),
             ) {
-                Err(error) if error.code() == ace::AE_DATA_TRUNCATED => {
+                Err(error) if error.code() == ace::AE_DATA_TRUNCATED && !self.is_adt_binary(assignment.field) => {
                     cut = Err(Error::new(ace::AE_SQL_TRUNCATED, error.detail()));
                     Ok(())
                 }
-                stored => stored,
+                stored => stored.and_then(|()| self.check_room_for_sign(assignment.field)),
             }
         });
         let marked = stored.and_then(|()| values.is_deleted.map_or(Ok(()), |mark| self.cursor.set_deleted(mark)));
         marked.and_then(|()| self.cursor.write_record()).inspect_err(|_| _ = self.cursor.cancel_update())?;
         self.changed += 1;
+        if let Some(version) = self.row_version.and_then(|field| self.cursor.get_long_long(field).ok()) {
+            self.tables.note_row_version(version);
+        }
         cut
+    }
+
+    fn is_adt_binary(&self, field: usize) -> bool {
+        self.cursor.layout().is_adt && matches!(self.cursor.layout().fields[field].kind, T::Raw | T::Varbinary)
+    }
+
+    /// SQL keeps the first place of an ADT's number for the sign.
+    fn check_room_for_sign(&self, field: usize) -> Result<()> {
+        let description = &self.cursor.layout().fields[field];
+        if description.format == CellFormat::AdtNumber && matches!(self.cursor.get_raw(field)[0], b'1'..=b'9') {
+            let cause = format!("The value leaves column {} no room for a sign", description.name.escape_ascii());
+            return Err(Error::new(ace::AE_SQL_OUT_OF_RANGE, cause));
+        }
+        Ok(())
     }
 
     fn store(&mut self, values: &Values, assignment: &Assignment, value: &Value, is_blank: bool) -> Result<()> {

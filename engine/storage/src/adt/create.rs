@@ -32,7 +32,8 @@ pub(crate) fn new_header(design: &TableDesign) -> Result<Vec<u8>> {
         if field.kind == T::AutoInc {
             put(&mut header, COUNTER_AT, &field.counter.next.to_le_bytes());
         }
-        let (_, _, width) = shape(field.kind, field.length as usize);
+        let width =
+            if field.is_old_varchar { field.length as usize } else { shape(field.kind, field.length as usize).2 };
         if width > LONGEST_RECORD - record_length {
             return Err(refuse("makes the record longer than 65,535 bytes"));
         }
@@ -58,6 +59,9 @@ fn check(field: &FieldDefinition) -> std::result::Result<(), &'static str> {
         _ if !(1..=LONGEST_NAME).contains(&name.len()) || name.contains(&0) => "needs a name of 1 to 128 characters",
         _ if field.is_nullable || field.is_binary => "has an option that only Visual FoxPro tables take",
         _ if shape(kind, length as usize).1 == 0 => "needs a length",
+        _ if field.is_old_varchar && !(old_varchar::TAIL as u32..LONGEST_VARYING).contains(&length) => {
+            "needs a length from 6 to 64,999"
+        }
         T::Numeric if !(2..=WIDEST_NUMBER).contains(&(length as usize)) => "needs a length from 2 to 32",
         T::Numeric if u32::from(decimals) + 2 > length => "has no room for its decimals",
         T::Double | T::CurDouble if decimals > MOST_DECIMALS => "has impossible decimals",
@@ -76,7 +80,11 @@ fn descriptor(field: &FieldDefinition, offset: usize, width: usize) -> [u8; DESC
     };
     let mut descriptor = [0; DESCRIPTOR];
     put(&mut descriptor, 0, &field.name);
-    put(&mut descriptor, TYPE_AT, &(kind as u16).to_le_bytes());
+    put(
+        &mut descriptor,
+        TYPE_AT,
+        &if field.is_old_varchar { old_varchar::TYPE_NUMBER } else { kind as u16 }.to_le_bytes(),
+    );
     put(&mut descriptor, OFFSET_AT, &(offset as u32).to_le_bytes());
     put(&mut descriptor, WIDTH_AT, &(width as u32).to_le_bytes());
     put(&mut descriptor, DECIMALS_AT, &decimals.to_le_bytes());

@@ -27,13 +27,24 @@ impl Field {
             (F::AdtInt16 | F::AdtInt32 | F::AdtInt64, _) if is_number => exact(whole(cell), 0)?,
             (F::AdtDate, Cell::Timestamp(value)) => Cell::Date(value.date()),
             (F::AdtTime, Cell::Timestamp(value)) => Cell::Time(value.time()),
-            (F::WideVarying, Cell::Bytes(value)) => {
+            (F::WideVarying | F::AdtVarying, Cell::Bytes(value)) if self.kind != FieldType::Varbinary => {
                 self.store_bytes(record, value);
                 return Ok(());
             }
             _ => *cell,
         };
         self.put(record, &cell)
+    }
+
+    /// As the vendor's setters store a whole number in an ADT's integer field: its low bytes, whatever they then mean.
+    /// False for a field of another kind.
+    #[inline]
+    pub fn store_wrapped(&self, record: &mut [u8], value: i64) -> bool {
+        let is_integer = matches!(self.format, F::AdtInt16 | F::AdtInt32);
+        if is_integer {
+            self.bytes_mut(record).copy_from_slice(&value.to_le_bytes()[..self.width]);
+        }
+        is_integer
     }
 
     /// Writes every byte of the field.
@@ -83,6 +94,7 @@ impl Field {
             (F::AdtTimestamp, Cell::Date(date)) => put_pair(bytes, date.0 as u32, 0),
             (F::AdtTimestamp, Cell::Timestamp(value)) => put_pair(bytes, value.date().0 as u32, value.time() as u32),
             (F::AdtMemo, Cell::Memo(memo)) => put_pair(bytes, memo.number, memo.length),
+            (F::OldVarchar, Cell::Memo(memo)) => super::old_varchar::put_address(bytes, memo),
             _ => return Err(self.refusal(ace::AE_INVALID_FIELD_TYPE, cell)),
         }
         Ok(())

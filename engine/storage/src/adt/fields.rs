@@ -2,7 +2,7 @@
 
 use apace_value::{FieldType as T, ace};
 
-use super::{DESCRIPTOR, u16_at, u32_at};
+use super::{DESCRIPTOR, old_varchar, u16_at, u32_at};
 use crate::header::{Fault, damaged};
 use crate::{CellFormat as F, Field};
 
@@ -72,14 +72,17 @@ fn field(descriptor: &[u8]) -> Result<Field, Fault> {
         let cause = format!("field {} has the unknown type {number}, with {width} bytes", name.escape_ascii());
         Fault(ace::AE_UNKNOWN_FIELD_TYPE, cause)
     };
-    let kind = KINDS.into_iter().find(|&kind| kind as u16 == number).ok_or_else(unknown)?;
+    let is_old_varchar = number == old_varchar::TYPE_NUMBER && width >= old_varchar::TAIL;
+    let kind = KINDS.into_iter().find(|&kind| kind as u16 == number);
+    let kind = kind.or(is_old_varchar.then_some(T::Memo)).ok_or_else(unknown)?;
     let length = match kind {
         T::NChar => width / 2,
         T::NVarchar => (width / 2).saturating_sub(1),
         T::Varchar | T::Varbinary => width.saturating_sub(2),
         _ => width,
     };
-    let (format, length, expected_width) = shape(kind, length);
+    let (format, length, expected_width) =
+        if is_old_varchar { (F::OldVarchar, width, width) } else { shape(kind, length) };
     let decimals = match kind {
         T::Numeric | T::Double | T::CurDouble => u16_at(descriptor, DECIMALS_AT),
         T::Money => crate::cell::MONEY_SCALE.into(),

@@ -68,6 +68,13 @@ impl TableFile {
         memos.file.lock(scheme.memo()).and_then(|_lock| memos.release(memo, kept))
     }
 
+    /// The whole value of a record's memo field.
+    pub fn read_memo_of(&self, field: &Field, record: &[u8]) -> Result<Vec<u8>> {
+        let mut value = field.memo(record).map(|memo| self.read_memo(memo)).transpose()?.unwrap_or_default();
+        value.splice(..0, field.memo_start(record).iter().copied());
+        Ok(value)
+    }
+
     /// The value that a deleted row of an ADT had, unless other values have its blocks now.
     pub fn read_freed_memo(&self, memo: MemoRef) -> Result<Option<Vec<u8>>> {
         let memos = self.memo_file()?;

@@ -5,6 +5,7 @@ mod encode;
 mod fields;
 mod membership;
 pub(crate) mod memos;
+pub(crate) mod old_varchar;
 mod rows;
 mod space;
 

@@ -136,6 +136,7 @@ impl Field {
         }
         match self.format {
             F::WideVarying => count.copy_from_slice(&(length as u16 / 2).to_le_bytes()),
+            F::AdtVarying => count.copy_from_slice(&(length as u16).to_le_bytes()),
             F::FoxVarying(Some(is_short)) => {
                 if length < self.width {
                     text[self.width - 1] = length as u8;

@@ -1,6 +1,6 @@
 //! Memos and binary values.
 
-use apace_storage::{Cell, Memo};
+use apace_storage::{Cell, CellFormat, Memo};
 use apace_value::{Error, FieldType as T, Result, ace};
 
 use super::wrong_type;
@@ -105,6 +105,10 @@ impl Cursor {
                 self.memo = (None, pending.clone())
             }
             Cell::Memo(memo) if self.memo.0 == Some(memo) => {}
+            _ if self.layout.fields[field].format == CellFormat::OldVarchar => {
+                let value = self.own_table()?.file().read_memo_of(&self.layout.fields[field], &self.record)?;
+                self.memo = (None, Memo { bytes: value, marked_as: None })
+            }
             Cell::Memo(memo) => self.memo = (Some(memo), self.without_soft_returns(field, self.read_memo(memo)?)),
             _ => self.memo = (None, Memo::default()),
         }

@@ -12,7 +12,7 @@ enum Number {
     Double(f64),
 }
 
-pub(super) fn has_date(kind: T) -> bool {
+pub(crate) fn has_date(kind: T) -> bool {
     matches!(kind, T::Date | T::CompactDate | T::Timestamp | T::ModTime)
 }
 

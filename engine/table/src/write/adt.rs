@@ -98,10 +98,13 @@ impl Cursor {
         let (scheme, has_table_lock) = (self.lock_scheme()?, self.is_table_locked());
         let mut without_memos = stored.to_vec();
         for field in memo_fields(file) {
-            if let Some(bytes) = field.memo(record).map(|memo| file.read_freed_memo(memo)).transpose()?.flatten() {
-                self.edit.memos.push((field.clone(), Memo { bytes, marked_as: None }));
+            if let Some(memo) = field.memo(record) {
+                if let Some(rest) = file.read_freed_memo(memo)? {
+                    let bytes = [field.memo_start(record), &rest].concat();
+                    self.edit.memos.push((field.clone(), Memo { bytes, marked_as: None }));
+                }
+                field.store(record, &Cell::Null)?;
             }
-            field.store(record, &Cell::Null)?;
             field.store(&mut without_memos, &Cell::Null)?;
         }
         file.reclaim_row(row, scheme, has_table_lock)?;
@@ -114,12 +117,12 @@ impl Cursor {
         let file = self.own_table()?.file().clone();
         let mut copied = Ok(());
         for field in memo_fields(&file) {
-            let Some(memo) = field.memo(&self.record).filter(|&memo| Some(memo) != field.memo(&self.edit.stored))
-            else {
-                continue;
-            };
-            field.store(&mut self.record, &Cell::Null)?;
-            copied = copied.and(file.read_marked_memo(memo).map(|value| self.edit.memos.push((field.clone(), value))));
+            if field.memo(&self.record).is_some_and(|memo| Some(memo) != field.memo(&self.edit.stored)) {
+                let value = file.read_memo_of(field, &self.record);
+                field.store(&mut self.record, &Cell::Null)?;
+                let keep = |bytes| self.edit.memos.push((field.clone(), Memo { bytes, marked_as: None }));
+                copied = copied.and(value.map(keep));
+            }
         }
         copied
     }

@@ -82,9 +82,7 @@ impl Cursor {
             layout.set_deleted(&mut record, source.is_deleted()?);
             for ((field, &origin), counter) in layout.fields.iter().zip(origins).zip(&mut counters) {
                 let memo = source.transfer(origin, field, &mut record, &encoder)?;
-                if let Some(memo) = memo.filter(|memo| !memo.bytes.is_empty()) {
-                    field.store(&mut record, &Cell::Memo(draft.push_memo(&memo)?))?;
-                }
+                memo.map_or(Ok(()), |memo| draft.push_memo(field, &mut record, &memo))?;
                 if field.kind == T::AutoInc {
                     if origin == Origin::Nothing {
                         field.store(&mut record, &Cell::Integer(counter.next.into()))?;
@@ -176,9 +174,10 @@ impl Cursor {
     }
 }
 
+/// An ADT's number has a place for the sign.
 fn for_adt(field: FieldDefinition, is_from_adt: bool) -> FieldDefinition {
     let length = match field.kind {
-        T::Numeric if !is_from_adt => field.length.max(u32::from(field.decimals) + 2).min(32),
+        T::Numeric if !is_from_adt => (field.length + 1).max(u32::from(field.decimals) + 2).min(32),
         _ => field.length,
     };
     FieldDefinition { length, is_nullable: false, is_binary: false, ..field }

@@ -10,7 +10,7 @@ use apace_value::{
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
-use crate::getters::{has_time, is_number, is_unicode};
+use crate::getters::{has_date, has_time, is_number, is_unicode};
 
 /// Room for any double written without an exponent.
 const LONGEST_NUMBER: usize = 400;
@@ -57,6 +57,7 @@ impl Input<'_> {
         let is_bytes = kind.is_in_memo_file() || is_text(kind) || matches!(kind, T::Varbinary | T::Raw);
         let is_accepted = match self {
             Self::Field(_) | Self::Empty | Self::Null => true,
+            Self::Timestamp(_) if field.has_reserved_null() => true,
             Self::Raw(_) => !kind.is_in_memo_file(),
             Self::FieldWide(_) => !matches!(kind, T::Binary | T::Image | T::Varbinary | T::Raw),
             Self::String(_) => is_bytes || kind == T::Logical,
@@ -68,7 +69,8 @@ impl Input<'_> {
             }
             Self::Milliseconds(_) | Self::Time(_) => has_time(kind),
             Self::TimestampRaw(_) => matches!(kind, T::Timestamp | T::ModTime),
-            Self::Binary { kind: given, .. } if matches!(kind, T::Varbinary | T::Raw) => *given == T::Binary,
+            Self::Binary { kind: given, .. } if kind == T::Varbinary => *given == T::Binary,
+            Self::Binary { kind: given, .. } if field.format == CellFormat::AdtMemo => kind == *given && !is_text(kind),
             // Only the tables with ten-digit memo fields mark what kind a value is.
             Self::Binary { kind: given, .. } if field.format == CellFormat::MemoDigits => {
                 kind == T::Memo || kind == *given
@@ -114,6 +116,11 @@ impl Encoder<'_> {
             Input::String(text) if field.kind == T::Logical => {
                 return self.store_text(field, record, text).and(check_fit(field, text.len(), 1).map(|()| None));
             }
+            Input::Timestamp(text) if !has_date(field.kind) => return self.store_text(field, record, text),
+            Input::Raw(text) if matches!(field.format, CellFormat::AdtNumber | CellFormat::AdtRaw) => {
+                return self.store_text(field, record, text);
+            }
+            Input::Integer(value) if field.store_wrapped(record, value) => return Ok(None),
             Input::Field(text) | Input::String(text) => return self.store_text(field, record, text),
             Input::FieldWide(units) | Input::StringWide(units) if is_unicode(field.kind) => {
                 return store_bytes(field, record, units.iter().flat_map(|unit| unit.to_le_bytes()).collect());
@@ -168,7 +175,9 @@ impl Encoder<'_> {
             T::Date | T::CompactDate => Cell::Date(self.dates.parse(text)?),
             T::Time => Cell::Time(parse_time(text)?),
             T::Timestamp | T::ModTime => Cell::Timestamp(self.dates.parse_timestamp(text)?),
-            T::Money if text.is_empty() => return Err(no_value(field, text)),
+            T::Money if text.is_empty() || field.has_reserved_null() && text.trim_ascii().is_empty() => {
+                return Err(no_value(field, text));
+            }
             T::Numeric | T::Money => plain_number(text).ok_or_else(|| no_value(field, text))?,
             T::Double | T::CurDouble => leading_number(text, b"+-.eE"),
             _ => leading_number(text, b"+-"),

@@ -13,7 +13,7 @@ mod transfer;
 
 use std::sync::Arc;
 
-use apace_storage::{Cell, Field, Memo, Overwritten, TableFile};
+use apace_storage::{Field, Memo, Overwritten, TableFile};
 use apace_value::{Error, FieldType, Result, ace};
 pub use copy::CopiedRows;
 pub use input::Input;
@@ -196,8 +196,7 @@ impl Cursor {
             !value.bytes.is_empty() || field.kind == FieldType::Memo && value.marked_as.is_some()
         };
         for (field, value) in self.edit.memos.iter().filter(is_kept) {
-            let old = field.memo(stored);
-            field.store(record, &Cell::Memo(file.write_memo(old, value, self.lock_scheme()?, undo)?))?;
+            file.write_memo(field, (stored, record), value, self.lock_scheme()?, undo)?;
         }
         Ok(())
     }

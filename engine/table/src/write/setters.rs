@@ -14,7 +14,7 @@ impl Cursor {
         self.begin_change()?;
         let (encoder, description) = (self.encoder(dates), &self.layout.fields[field]);
         match input {
-            _ if description.kind == T::AutoInc && !self.edit.takes_autoincrements => Ok(()),
+            _ if self.ignores_values_for(description) => Ok(()),
             Input::Binary { kind, total, offset, bytes } if description.kind.is_in_memo_file() => {
                 self.set_piece(field, kind, total as usize, offset as usize, bytes)
             }
@@ -33,7 +33,7 @@ impl Cursor {
     pub fn set_value(&mut self, field: usize, value: &Value) -> Result<()> {
         self.begin_change()?;
         let description = &self.layout.fields[field];
-        if description.kind == T::AutoInc && !self.edit.takes_autoincrements {
+        if self.ignores_values_for(description) {
             return Ok(());
         }
         store_value(description, &mut self.record, value).map(|memo| self.keep_memo(field, memo))
@@ -54,6 +54,11 @@ impl Cursor {
     /// What a new row holds.
     pub fn blank_record(&self) -> Result<Vec<u8>> {
         Ok(self.table().map_or(&self.layout, |table| table.layout()).blank_record())
+    }
+
+    #[inline]
+    fn ignores_values_for(&self, field: &Field) -> bool {
+        field.kind.is_automatic() && !(field.kind == T::AutoInc && self.edit.takes_autoincrements)
     }
 
     fn check_input(&self, field: usize, input: &Input) -> Result<()> {
