@@ -21,7 +21,7 @@ pub fn get_record_count(handle: Handle, option: u16, count: Out<u32>) -> Result<
             if u32::from(option) & ADS_REFRESHCOUNT != 0 {
                 rows.refresh_count()?;
             }
-            count.set(rows.unfiltered_count()?)
+            count.set(rows.unfiltered_count())
         }
         _ => Err(bad_filter_option(option)),
     }

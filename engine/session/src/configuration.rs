@@ -1,10 +1,12 @@
-//! The process-wide limits, from the environment and `ads.ini`. They are read once, at the first connection.
+//! The process-wide limits and lock offsets, from the environment, `ads.ini` and `adslocal.cfg`.
+//! They are read once, at the first connection.
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::{env, fs};
 
 use apace_columns::Limits;
+use apace_storage::LockScheme;
 use apace_value::ace::AE_BAD_CONFIGURATION_VALUE;
 use apace_value::{Error, Result};
 
@@ -13,24 +15,35 @@ const MEGABYTE: usize = 1 << 20;
 
 pub fn apply() -> Result<()> {
     static OUTCOME: OnceLock<Result<()>> = OnceLock::new();
-    OUTCOME.get_or_init(|| Sources::of_this_process()?.limits().map(apace_columns::configure)).clone()
+    OUTCOME
+        .get_or_init(|| {
+            let sources = Sources::of_this_process()?;
+            sources.low_lock_offsets().into_iter().for_each(LockScheme::use_low_offsets_for_adt);
+            sources.limits().map(apace_columns::configure)
+        })
+        .clone()
 }
 
 struct Sources {
     environment: fn(&str) -> Option<String>,
     ini_path: PathBuf,
     ini: String,
+    /// The text of `adslocal.cfg`.
+    local: String,
 }
 
 impl Sources {
     fn of_this_process() -> Result<Self> {
         let environment = |name: &str| env::var_os(name).map(|value| value.to_string_lossy().into_owned());
-        let Some(ini_path) = ini_places().into_iter().find(|path| path.is_file()) else {
-            return Ok(Self { environment, ini_path: PathBuf::new(), ini: String::new() });
-        };
-        let bytes = fs::read(&ini_path)
-            .map_err(|error| Error::new(AE_BAD_CONFIGURATION_VALUE, format!("{}: {error}", ini_path.display())))?;
-        Ok(Self { environment, ini_path, ini: String::from_utf8_lossy(&bytes).into_owned() })
+        let ((ini_path, ini), (_, local)) = (read_first("ads.ini")?, read_first("adslocal.cfg")?);
+        Ok(Self { environment, ini_path, ini, local })
+    }
+
+    /// What is not a number counts as 0.
+    fn low_lock_offsets(&self) -> Option<bool> {
+        let value =
+            [&self.local, &self.ini].into_iter().find_map(|text| ini_value(text, "SETTINGS", "USE_LOW_LOCK_OFFSETS"));
+        value.filter(|value| !value.is_empty()).map(|value| value.parse::<i64>().is_ok_and(|number| number != 0))
     }
 
     fn limits(&self) -> Result<Limits> {
@@ -58,18 +71,31 @@ impl Sources {
     }
 }
 
+/// The path and text of the first such file. Both are empty if there is none.
+fn read_first(name: &str) -> Result<(PathBuf, String)> {
+    let Some(path) = places(name).into_iter().find(|path| path.is_file()) else { return Ok(Default::default()) };
+    let bytes = fs::read(&path)
+        .map_err(|error| Error::new(AE_BAD_CONFIGURATION_VALUE, format!("{}: {error}", path.display())))?;
+    Ok((path, String::from_utf8_lossy(&bytes).into_owned()))
+}
+
 /// Where the vendor looks, in its order.
-fn ini_places() -> Vec<PathBuf> {
+fn places(name: &str) -> Vec<PathBuf> {
     let folders = |variable| env::var_os(variable).map_or(vec![], |list| env::split_paths(&list).collect());
-    let in_folders = |variable| folders(variable).into_iter().map(|folder| folder.join("ads.ini"));
-    let beside_program = env::current_exe().map(|program| program.with_file_name("ads.ini"));
+    let in_folders = |variable| folders(variable).into_iter().map(|folder| folder.join(name));
+    let beside_program = env::current_exe().map(|program| program.with_file_name(name));
     if cfg!(windows) {
-        let system = folders("SystemRoot").into_iter().map(|folder| folder.join(r"System32\ads.ini"));
+        let system = folders("SystemRoot").into_iter().map(|folder| folder.join("System32").join(name));
         let first = in_folders("adsini_path").chain(beside_program);
         first.chain(in_folders("SystemRoot")).chain(system).chain(in_folders("PATH")).collect()
     } else {
-        let home = env::home_dir().map(|home| home.join(".ads.ini"));
-        beside_program.into_iter().chain(in_folders("ADSPATH")).chain(home).chain(["/etc/ads.ini".into()]).collect()
+        let home = env::home_dir().map(|home| home.join(format!(".{name}")));
+        beside_program
+            .into_iter()
+            .chain(in_folders("ADSPATH"))
+            .chain(home)
+            .chain([PathBuf::from("/etc").join(name)])
+            .collect()
     }
 }
 
@@ -95,7 +121,7 @@ mod tests {
     use super::*;
 
     fn limits(environment: fn(&str) -> Option<String>, ini: &str) -> Result<Limits> {
-        Sources { environment, ini_path: "ads.ini".into(), ini: ini.into() }.limits()
+        Sources { environment, ini_path: "ads.ini".into(), ini: ini.into(), local: String::new() }.limits()
     }
 
     #[test]
@@ -103,6 +129,17 @@ mod tests {
         let ini = "[SETTINGS]\r\nMEMORY_MB=x\r\n[apace]\r\nmemory_mb = 64 ; small\r\nTHREADS=8\r\nTRUST_FILE_STAMPS=0";
         let limits = limits(|name| (name == "APACE_THREADS").then(|| "3".into()), ini).unwrap();
         assert_eq!((limits.memory_budget, limits.threads, limits.trust_file_stamps), (Some(64 << 20), Some(3), false));
+    }
+
+    #[test]
+    fn adslocal_cfg_decides_the_lock_offsets_before_ads_ini() {
+        let low = |local: &str, ini: &str| {
+            let [local, ini] = [local, ini].map(|line| format!("[SETTINGS]\n{line}"));
+            Sources { environment: |_| None, ini_path: PathBuf::new(), ini, local }.low_lock_offsets()
+        };
+        assert_eq!(low("USE_LOW_LOCK_OFFSETS=0", "USE_LOW_LOCK_OFFSETS=1"), Some(false));
+        assert_eq!(low(";USE_LOW_LOCK_OFFSETS=0", "use_low_lock_offsets = 1"), Some(true));
+        assert_eq!(low("", ""), None);
     }
 
     #[test]

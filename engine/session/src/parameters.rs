@@ -15,7 +15,12 @@ pub(crate) fn from_input(input: Input, earlier: Option<Parameter>, dates: &DateF
             return Err(Error::new(AE_INVALID_HANDLE, "A parameter needs a setter that says its type."));
         }
         Input::String(text) => text.to_vec().into(),
-        Input::StringWide(units) => from_wide(units)?.into(),
+        Input::StringWide(units) => match from_wide(units) {
+            Err(_) if String::from_utf16(units).is_ok() => {
+                return Ok(Parameter::Unicode(units.iter().flat_map(|unit| unit.to_le_bytes()).collect()));
+            }
+            narrow => narrow?.into(),
+        },
         Input::Double(value) => Value::Double(value),
         Input::Integer(value) => Value::integer(value),
         Input::Money(units) => Value::Number(Decimal::new(units.into(), 4)),

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, thread};
 
-use apace_session::{ConnectOptions, Connection, FieldText, Statement, TableOptions, TableType, Trim, paths};
+use apace_session::{ConnectOptions, Connection, FieldText, Input, Statement, TableOptions, TableType, Trim, paths};
 use apace_value::{Result, ace};
 use tempfile::TempDir;
 
@@ -142,4 +142,28 @@ fn a_statement_knows_its_last_row_version() {
     run(&mut statement, "INSERT INTO t (a) VALUES (1); INSERT INTO t (a) VALUES (2); UPDATE t SET a = 3 WHERE a = 1")
         .unwrap();
     assert_eq!(run(&mut statement, last).unwrap(), ["3"]);
+}
+
+#[test]
+fn unicode_columns_are_text() {
+    let folder = TempDir::new().unwrap();
+    let mut statement = connect(folder.path(), TableType::Adt);
+    run(&mut statement, "CREATE TABLE t (id INTEGER, c CHAR(4), n NCHAR(4), v NVARCHAR(4), m NMEMO)").unwrap();
+    run(&mut statement, "INSERT INTO t VALUES (1, 'ab', 'ab', 'ab', 'ab'); INSERT INTO t (id) VALUES (2)").unwrap();
+    let mut with_greek = |text: &str, parameters| {
+        statement.prepare(text.as_bytes())?;
+        let units: Vec<u16> = "αβ".encode_utf16().collect();
+        (1..=parameters).try_for_each(|nth| statement.set_parameter(nth, Input::StringWide(&units)))?;
+        statement.execute()?.map(|mut rows| rows.rows()?.visible_record_count()).transpose()
+    };
+    with_greek("INSERT INTO t VALUES (3, 'x', ?, ?, ?)", 3).unwrap();
+    assert_eq!(with_greek("SELECT id FROM t WHERE n = ? AND v LIKE ? AND m = ?", 3).unwrap(), Some(1));
+    assert_eq!(with_greek("UPDATE t SET c = ?", 1).unwrap_err().code(), ace::AE_INVALID_VALUE);
+    let mut ids =
+        |rest: &str| run(&mut statement, &format!("SELECT TRIM(CAST(id AS SQL_CHAR)) FROM t {rest}")).unwrap();
+    assert_eq!(ids("WHERE n = 'ab' AND v = c AND m IN ('ab', 'x') AND UPPER(v) + '!' = 'AB!'"), ["1"]);
+    assert_eq!(ids("WHERE LENGTH(n) = 2 AND v LIKE '__' AND LEFT(m, 1) <> 'a' AND LEFT(m, 1) = LEFT(v, 1)"), ["3"]);
+    assert_eq!(ids("WHERE n IS NULL AND IFNULL(m, 'none') = 'none'"), ["2"]);
+    assert_eq!(ids("WHERE CAST(v AS SQL_CHAR) = 'ab' OR CAST(n AS SQL_WVARCHAR(1)) = LEFT(m, 1)"), ["1", "3"]);
+    assert_eq!(ids("ORDER BY v DESC"), ["3", "1", "2"]);
 }

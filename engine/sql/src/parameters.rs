@@ -15,6 +15,8 @@ const TEXT_WIDTH: u32 = 1024;
 pub enum Parameter {
     Value(Value<'static>),
     Binary(Vec<u8>),
+    /// UTF-16 that the client's code page cannot spell.
+    Unicode(Vec<u8>),
 }
 
 /// Turns each `:name` into `?` and blanks. Gives every parameter's name, which is empty for a `?`.
@@ -33,6 +35,10 @@ impl Parameter {
     /// With the type of a literal of its value.
     pub(crate) fn constant(&self) -> Result<Expr> {
         let (value, ty) = match self {
+            Self::Unicode(bytes) if bytes.len() > literal::LONGEST_VARCHAR as usize => {
+                (bytes.clone().into(), Type::plain(FieldType::NMemo))
+            }
+            Self::Unicode(bytes) => (bytes.clone().into(), Type::sized(FieldType::NVarchar, bytes.len() as u32)),
             Self::Binary(bytes) if bytes.len() > literal::LONGEST_VARCHAR as usize => {
                 (bytes.clone().into(), Type::plain(FieldType::Binary))
             }
@@ -82,6 +88,10 @@ pub(crate) fn adapted(constant: Expr, to: Type, dates: &DateFormat) -> Result<Ex
     let parsed = |kind| literal::temporal(kind, value.bytes(), dates).and_then(|parsed| parsed.as_constant().cloned());
     let number = match (value, to.class()) {
         (Value::Null, _) => return typed(Value::Null),
+        (Value::Bytes(_), _) if to.kind.is_unicode() => return Ok(constant),
+        _ if constant.ty.kind.is_unicode() => {
+            return Err(Error::new(ace::AE_INVALID_VALUE, "The parameter has a character that Windows-1252 lacks"));
+        }
         (Value::Bytes(bytes), Class::Text | Class::Binary) if constant.ty.class() != to.class() => {
             let kind = if to.class() == Class::Text { FieldType::Varchar } else { FieldType::Varbinary };
             let ty = if constant.ty.kind.is_in_memo_file() { to } else { Type::sized(kind, bytes.len() as u32) };

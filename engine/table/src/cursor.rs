@@ -54,6 +54,8 @@ pub struct Cursor {
     shows_deleted: bool,
     /// The cursor deleted its row of an ADT, and has not moved since.
     pub(crate) is_row_gone: bool,
+    /// An ADT's deleted rows, as of the last time that the file was asked.
+    pub(crate) free_rows: u32,
     /// The columns that the caller sees. Their offsets are into `record`.
     pub(crate) layout: Arc<Layout>,
     pub(crate) charset: Charset,
@@ -86,7 +88,10 @@ impl Cursor {
 
     fn over_table(layout: Arc<Layout>, table: Table, rows: RowSet, shows_deleted: bool) -> Result<Self> {
         let (order, charset) = (Order::new(rows, table.file().snapshot()?.rows), *table.charset());
-        Self::start(order, Source::Table(table, ReadAhead::new()), layout, charset, shows_deleted)
+        let free_rows = table.file().free_rows()?;
+        let mut cursor = Self::start(order, Source::Table(table, ReadAhead::new()), layout, charset, shows_deleted)?;
+        cursor.free_rows = free_rows;
+        Ok(cursor)
     }
 
     fn start(order: Order, source: Source, layout: Arc<Layout>, charset: Charset, shows_deleted: bool) -> Result<Self> {
@@ -98,6 +103,7 @@ impl Cursor {
             is_found: false,
             shows_deleted: shows_deleted && !layout.is_adt,
             is_row_gone: false,
+            free_rows: 0,
             record: vec![0; layout.record_length],
             layout,
             charset,
@@ -177,11 +183,8 @@ impl Cursor {
     }
 
     /// `AdsGetRecordCount` without filters, which leaves out an ADT's deleted rows.
-    pub fn unfiltered_count(&self) -> Result<u32> {
-        match self.table().filter(|_| self.layout.is_adt && self.order.is_all()).map(Table::file) {
-            Some(file) => Ok(file.snapshot()?.rows.saturating_sub(file.free_rows()?)),
-            None => Ok(self.record_count()),
-        }
+    pub fn unfiltered_count(&self) -> u32 {
+        self.record_count().saturating_sub(if self.order.is_all() { self.free_rows } else { 0 })
     }
 
     pub fn visible_record_count(&mut self) -> Result<u32> {
@@ -194,7 +197,7 @@ impl Cursor {
         }
         self.refresh_count()?;
         if self.layout.is_adt && !self.filters.hide_rows() {
-            return self.unfiltered_count();
+            return Ok(self.unfiltered_count());
         }
         self.count_visible_before(self.order.end())
     }
@@ -202,7 +205,7 @@ impl Cursor {
     /// Notices rows that others have appended.
     pub fn refresh_count(&mut self) -> Result<()> {
         if let Source::Table(table, _) = &self.source {
-            self.order.source_rows = table.file().snapshot()?.rows;
+            (self.order.source_rows, self.free_rows) = (table.file().snapshot()?.rows, table.file().free_rows()?);
         }
         Ok(())
     }

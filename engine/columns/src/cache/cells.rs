@@ -6,6 +6,9 @@ use apace_expr::{Class, Expr, Function, Op, Slot, Type, Value};
 use apace_storage::{Cell, CellFormat, Field, MemoRef, TableFile, parse_number};
 use apace_value::{Error, FieldType, Result, ace};
 
+/// The vendor's engine reckons with more digits for a money field than for computed money.
+const MONEY_DIGITS: u32 = 22;
+
 /// The type of a field's values.
 pub fn field_type(field: &Field) -> Type {
     use FieldType as T;
@@ -17,7 +20,7 @@ pub fn field_type(field: &Field) -> Type {
         }
         T::Integer | T::AutoInc => Type::INTEGER,
         T::Short => Type::SHORT,
-        T::Money => Type::MONEY,
+        T::Money => Type { width: MONEY_DIGITS, ..Type::MONEY },
         T::LongLong | T::RowVersion => Type::sized(field.kind, Type::LONG.width),
         T::CompactDate => Type::DATE,
         T::Char | T::CiChar | T::Varchar | T::Raw | T::Varbinary => Type::sized(field.kind, field.length),

@@ -67,7 +67,7 @@ fn parameter_type(operator: Operator, written: &[syntax::Expr], bound: &[Expr]) 
     let other = written.iter().zip(bound).find(|(written, _)| !is_parameter(written)).map(|(_, bound)| bound.ty);
     match operator {
         _ if !written.iter().any(is_parameter) => None,
-        Operator::Like { .. } => Some(Type::MEMO),
+        Operator::Like { .. } => other.filter(|other| other.kind.is_unicode()).or(Some(Type::MEMO)),
         Operator::And | Operator::Or | Operator::Not => Some(Type::LOGICAL),
         Operator::Arithmetic(_) => other.filter(|other| other.class() != Class::Date),
         Operator::Compare(_) | Operator::Between | Operator::In => other,
@@ -97,7 +97,8 @@ impl Binder<'_> {
                 .map(|(written, bound)| self.adapted(written, bound, ty))
                 .collect::<Result<_>>()?;
         }
-        self.apply(scope, operator, operands, bound, place).map_err(|error| error.at(expr.at))
+        self.with_unicode(operator, bound, |binder, bound| binder.apply(scope, operator, operands, bound, place))
+            .map_err(|error| error.at(expr.at))
     }
 
     /// If what was written is a parameter, converts it to that type's class.

@@ -12,6 +12,7 @@ mod scope;
 mod select;
 mod subquery;
 pub mod typing;
+mod unicode;
 mod union;
 pub mod write;
 
@@ -81,6 +82,8 @@ struct Binder<'a> {
     slots: usize,
     text: TextCoding,
     client_has_utf8: bool,
+    /// The operator at hand has its text as UTF-8, because an operand is Unicode.
+    is_in_unicode: bool,
     enclosing: Vec<scope::Enclosing>,
     /// How many things were bound so far that an xBase filter or index key cannot say.
     inexpressible: usize,
@@ -101,6 +104,7 @@ impl<'a> Binder<'a> {
             slots: 0,
             text,
             client_has_utf8: false,
+            is_in_unicode: false,
             enclosing: Vec::new(),
             inexpressible: 0,
             copied_nodes: 0,
@@ -152,7 +156,7 @@ impl<'a> Binder<'a> {
         if matches!(self.charset(), Charset::Utf8(page) if page.has_wide_characters()) {
             self.text = TextCoding::Conflict;
         }
-        self.client_has_utf8 && self.text == TextCoding::Client
+        self.is_in_unicode || self.client_has_utf8 && self.text == TextCoding::Client
     }
 
     fn meet_charset(&mut self, charset: Charset) {

@@ -1,9 +1,9 @@
 //! ORDER BY. The vendor's engine sorts in several ways, which differ in where NULLs, blanks and ties go.
 
 use apace_columns::{Blanks, KeyRule, Order};
-use apace_expr::{Expr, Slot};
+use apace_expr::{Expr, Slot, Type};
 use apace_table::{Table, TableType};
-use apace_value::{Error, Result, ace};
+use apace_value::{Error, FieldType, Result, ace};
 
 use super::Binder;
 use super::expr::Place;
@@ -72,6 +72,13 @@ impl Binder<'_> {
             let expr = match selected_column(&item.expr, columns)? {
                 Some(column) => columns[column].expr.clone(),
                 None => self.expr(scope, &item.expr, Place::Output)?,
+            };
+            // The vendor's engine heeds letter case even where an ORDER BY item says not to.
+            let is_collated = matches!(item.expr.kind, Kind::Apply(Operator::Function(name), _) if name.is(b"COLLATE"));
+            let expr = if is_collated && expr.ty.kind == FieldType::CiChar {
+                Expr { ty: Type { kind: FieldType::Char, ..expr.ty }, ..expr }
+            } else {
+                expr
             };
             keys.push(SortKey { is_expressible: self.inexpressible == before, ..sort_key(expr, item)? });
         }

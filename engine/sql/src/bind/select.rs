@@ -178,7 +178,7 @@ impl Binder<'_> {
         if !is_plain || !clauses.is_expressible || !fits_table_index(order, &table) {
             return None;
         }
-        if filter.is_none() && order.is_empty() && self.options.show_deleted {
+        if filter.is_none() && order.is_empty() && (self.options.show_deleted || table.layout().is_adt) {
             return Some(Answer::Live { table, columns, rows: None });
         }
         let slot = self.input(&mut scope.scans[0], Input::RecordNumber);

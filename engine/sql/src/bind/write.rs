@@ -203,7 +203,8 @@ impl Binder<'_> {
     fn assignment(&mut self, table: &Table, field: usize, value: Expr) -> Result<Assignment> {
         let description = &table.layout().fields[field];
         let (ty, given): (Type, _) = (field_type(description), value.ty);
-        let is_binary_text = given.class() == Class::Binary && ty.class() == Class::Text;
+        let is_binary_text = given.class() == Class::Binary && ty.class() == Class::Text
+            || given.class() == Class::Text && ty.kind.is_unicode();
         let value = if is_binary_text { Ok(value) } else { self.comparable(value, &Expr::column(0, ty)) };
         let value = value.map_err(|error| {
             let name = description.name.escape_ascii();

@@ -12,9 +12,6 @@ use crate::bind::literal::{self, LONGEST_VARCHAR};
 use crate::blanks::blank_date_as_null;
 use crate::syntax::Temporal;
 
-/// What the vendor's engine reckons with.
-const MONEY_DIGITS: u32 = 22;
-
 pub const FUNCTIONS: &[Definition] = &[("CAST CONVERT", "_ c i? i?", Static, |mut call| {
     let ty = target(&call)?;
     cast(call.arguments.swap_remove(0), ty, &call.date_format)
@@ -38,7 +35,6 @@ fn target(call: &Call) -> Result<Type> {
         "VARBINARY" => return sized(T::Varbinary, binary_width(source)),
         "NUMERIC" | "DECIMAL" => {
             return match (sizes.as_deref(), source.class()) {
-                (Some([]), _) if source == Type::MONEY => Ok(Type::numeric(MONEY_DIGITS, source.scale)),
                 (Some([]), Class::Exact) => Ok(Type::numeric(source.width, source.scale)),
                 (Some([]), Class::Logical) => Ok(Type::numeric(1, 0)),
                 (Some([]), _) => Ok(Type::numeric(15, 3)),
@@ -68,7 +64,6 @@ fn text_width(source: Type) -> u32 {
     match (source.kind, source.class()) {
         (kind, _) if kind.is_in_memo_file() => USUAL_WIDTH,
         (FieldType::Integer | FieldType::AutoInc, _) => 11,
-        (FieldType::Money, _) => MONEY_DIGITS + 2,
         (_, Class::Exact) => source.width + 1 + u32::from(source.scale > 0),
         (_, Class::Logical) => 1,
         (_, Class::Double) => 22,

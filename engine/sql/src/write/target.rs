@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use apace_columns::{Batch, TableScan, cell_value, check_watch, field_type};
 use apace_expr::{Class, Value, trim_blanks};
-use apace_storage::CellFormat;
 use apace_table::{Cursor, Input, Table, WritableCatalog};
 use apace_value::{Decimal, Error, FieldType as T, Result, ace};
 
@@ -126,7 +125,7 @@ impl<'a> Target<'a> {
                     cut = Err(Error::new(ace::AE_SQL_TRUNCATED, error.detail()));
                     Ok(())
                 }
-                stored => stored.and_then(|()| self.check_room_for_sign(assignment.field)),
+                stored => stored,
             }
         });
         let marked = stored.and_then(|()| values.is_deleted.map_or(Ok(()), |mark| self.cursor.set_deleted(mark)));
@@ -142,31 +141,20 @@ impl<'a> Target<'a> {
         self.cursor.layout().is_adt && matches!(self.cursor.layout().fields[field].kind, T::Raw | T::Varbinary)
     }
 
-    /// SQL keeps the first place of an ADT's number for the sign.
-    fn check_room_for_sign(&self, field: usize) -> Result<()> {
-        let description = &self.cursor.layout().fields[field];
-        if description.format == CellFormat::AdtNumber && matches!(self.cursor.get_raw(field)[0], b'1'..=b'9') {
-            let cause = format!("The value leaves column {} no room for a sign", description.name.escape_ascii());
-            return Err(Error::new(ace::AE_SQL_OUT_OF_RANGE, cause));
-        }
-        Ok(())
-    }
-
     fn store(&mut self, values: &Values, assignment: &Assignment, value: &Value, is_blank: bool) -> Result<()> {
         let (nth, given, dates) = (assignment.field, assignment.value.ty, &self.options.date_format);
-        let (kind, is_wide) =
-            (self.cursor.layout().fields[nth].kind, |kind| matches!(kind, T::NChar | T::NVarchar | T::NMemo));
+        let kind = self.cursor.layout().fields[nth].kind;
         match value {
             // This setter refuses NULL where a Visual FoxPro field cannot hold it.
             Value::Null if kind != T::AutoInc => self.cursor.set(nth, Input::Null, dates),
-            Value::Bytes(text) if is_wide(given.kind) && !is_wide(kind) => {
+            Value::Bytes(text) if given.kind.is_unicode() && !kind.is_unicode() => {
                 let units: Vec<u16> = text.as_chunks().0.iter().map(|&unit| u16::from_le_bytes(unit)).collect();
                 self.cursor.set(nth, Input::StringWide(&units), dates)
             }
             Value::Bytes(text)
                 if given.class() == Class::Text
-                    && !is_wide(given.kind)
-                    && (is_wide(kind) || values.charset != *self.cursor.charset()) =>
+                    && !given.kind.is_unicode()
+                    && (kind.is_unicode() || values.charset != *self.cursor.charset()) =>
             {
                 self.cursor.set(nth, Input::Field(&values.charset.to_client(text)), dates)
             }

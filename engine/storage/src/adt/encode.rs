@@ -27,7 +27,16 @@ impl Field {
             (F::AdtInt16 | F::AdtInt32 | F::AdtInt64, _) if is_number => exact(whole(cell), 0)?,
             (F::AdtDate, Cell::Timestamp(value)) => Cell::Date(value.date()),
             (F::AdtTime, Cell::Timestamp(value)) => Cell::Time(value.time()),
-            (F::WideVarying | F::AdtVarying, Cell::Bytes(value)) if self.kind != FieldType::Varbinary => {
+            (F::AdtVarying, Cell::Bytes(value)) if self.kind == FieldType::Varchar => {
+                // What is left of a longer value becomes blanks.
+                let (text, count) = self.bytes_mut(record).split_at_mut(self.width - 2);
+                let (start, rest) = text.split_at_mut(value.len().min(self.width - 2));
+                start.copy_from_slice(&value[..start.len()]);
+                rest.iter_mut().filter(|byte| **byte != 0).for_each(|byte| *byte = b' ');
+                count.copy_from_slice(&(start.len() as u16).to_le_bytes());
+                return Ok(());
+            }
+            (F::WideVarying, Cell::Bytes(value)) => {
                 self.store_bytes(record, value);
                 return Ok(());
             }

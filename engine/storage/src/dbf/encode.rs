@@ -97,7 +97,10 @@ impl Field {
     pub(crate) fn store_digits(&self, record: &mut [u8], cell: &Cell) -> Result<()> {
         let (scale, mut text) = (self.decimals as u8, [b' '; u8::MAX as usize]);
         let text = &mut text[..self.width];
-        let written = rounded(cell, scale).and_then(|units| write_number(Decimal::new(units, scale), text));
+        // An ADT keeps the first place for the sign.
+        let unused = |units: i128| usize::from(self.format == F::AdtNumber && units >= 0);
+        let written =
+            rounded(cell, scale).and_then(|units| write_number(Decimal::new(units, scale), &mut text[unused(units)..]));
         written.ok_or_else(|| self.refusal(ace::AE_VALUE_OVERFLOW, cell))?;
         self.bytes_mut(record).copy_from_slice(text);
         Ok(())
@@ -136,7 +139,6 @@ impl Field {
         }
         match self.format {
             F::WideVarying => count.copy_from_slice(&(length as u16 / 2).to_le_bytes()),
-            F::AdtVarying => count.copy_from_slice(&(length as u16).to_le_bytes()),
             F::FoxVarying(Some(is_short)) => {
                 if length < self.width {
                     text[self.width - 1] = length as u8;

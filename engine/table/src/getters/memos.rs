@@ -28,7 +28,8 @@ impl Cursor {
     /// `AdsGetRecordCRC`: CRC-32 of the fields and then of the memos, without the final inversion.
     pub fn record_crc(&mut self) -> Result<u32> {
         let mut crc = crc32fast::Hasher::new();
-        crc.update(&self.record()?[1..]);
+        let first = self.table().filter(|_| self.layout.is_adt).map_or(1, |table| table.layout().fields[0].offset);
+        crc.update(&self.record()?[first..]);
         for field in 0..self.layout.fields.len() {
             if self.layout.fields[field].kind.is_in_memo_file() {
                 crc.update(self.memo_bytes(field)?);

@@ -7,7 +7,6 @@ mod text;
 use apace_storage::{Cell, CellFormat, Field};
 use apace_value::{Error, FieldType, Result, ace};
 pub(crate) use scalars::{has_date, has_time, is_number};
-pub(crate) use text::is_unicode;
 pub use text::{FieldText, Trim};
 
 use crate::Cursor;

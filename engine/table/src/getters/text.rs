@@ -47,10 +47,6 @@ pub enum FieldText<'c> {
     Binary(&'c [u8]),
 }
 
-pub(crate) fn is_unicode(kind: T) -> bool {
-    matches!(kind, T::NChar | T::NVarchar | T::NMemo)
-}
-
 impl Cursor {
     /// `AdsGetField`, which takes every type. It trims only the types that it leaves to [`Self::get_string`].
     #[inline]
@@ -145,7 +141,7 @@ impl Cursor {
 
     /// `None` unless the field is Unicode.
     pub fn get_utf8(&mut self, field: usize, trim: Trim) -> Result<Option<&[u8]>> {
-        if !is_unicode(self.layout.fields[field].kind) {
+        if !self.layout.fields[field].kind.is_unicode() {
             return Ok(None);
         }
         self.text = String::from_utf16_lossy(trim.apply(self.unicode_text(field)?)).into_bytes();
@@ -260,7 +256,7 @@ impl Cursor {
     }
 
     fn widen(&mut self, field: usize, trim: Trim, narrow: impl FnOnce(&mut Self) -> Result<&[u8]>) -> Result<&[u16]> {
-        if is_unicode(self.layout.fields[field].kind) {
+        if self.layout.fields[field].kind.is_unicode() {
             return Ok(trim.apply(self.unicode_text(field)?));
         }
         let (mut units, page) = (std::mem::take(&mut self.wide_text), self.client_code_page());

@@ -35,8 +35,10 @@ impl Cursor {
         let was_free = !pending.is_new && self.layout.is_deleted(stored);
         match (was_free, self.layout.is_deleted(record)) {
             (false, false) => self.write_live_row(file, pending, stored, record, undo),
-            (false, true) => self.delete_row(file, pending, stored, record),
-            (true, false) => self.recall_row(file, pending.row, stored, record, undo),
+            (false, true) => self.delete_row(file, pending, stored, record).inspect(|()| _ = self.refresh_count()),
+            (true, false) => {
+                self.recall_row(file, pending.row, stored, record, undo).inspect(|()| _ = self.refresh_count())
+            }
             (true, true) => Ok(()),
         }
     }
@@ -49,11 +51,13 @@ impl Cursor {
         record: &mut [u8],
         undo: &mut Vec<Overwritten>,
     ) -> Result<()> {
-        let scheme = self.lock_scheme()?;
+        let (scheme, status) = (self.lock_scheme()?, record[0]);
         let written = self
             .write_memos(file, stored, record, undo)
             .and_then(|()| file.stamp_record(stored, record, pending.is_new, scheme, self.is_table_locked()))
             .and_then(|()| self.change_row(file, pending, stored, record));
+        // As in the vendor's engine, the cursor's copy of a new row keeps its status until it is read again.
+        record[0] = status;
         // Blocks that cannot be freed stay unused until a pack. So do those of a value that became NULL, as in the
         // vendor's engine.
         for field in memo_fields(file) {

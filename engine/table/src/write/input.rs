@@ -10,7 +10,7 @@ use apace_value::{
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
-use crate::getters::{has_date, has_time, is_number, is_unicode};
+use crate::getters::{has_date, has_time, is_number};
 
 /// Room for any double written without an exponent.
 const LONGEST_NUMBER: usize = 400;
@@ -92,7 +92,7 @@ fn no_value(field: &Field, text: &[u8]) -> Error {
 }
 
 pub(super) fn is_text(kind: T) -> bool {
-    matches!(kind, T::Char | T::CiChar | T::Varchar | T::Memo) || is_unicode(kind)
+    matches!(kind, T::Char | T::CiChar | T::Varchar | T::Memo) || kind.is_unicode()
 }
 
 /// The conventions of a program's text.
@@ -122,7 +122,7 @@ impl Encoder<'_> {
             }
             Input::Integer(value) if field.store_wrapped(record, value) => return Ok(None),
             Input::Field(text) | Input::String(text) => return self.store_text(field, record, text),
-            Input::FieldWide(units) | Input::StringWide(units) if is_unicode(field.kind) => {
+            Input::FieldWide(units) | Input::StringWide(units) if field.kind.is_unicode() => {
                 return store_bytes(field, record, units.iter().flat_map(|unit| unit.to_le_bytes()).collect());
             }
             Input::FieldWide(units) | Input::StringWide(units) => {
@@ -157,7 +157,7 @@ impl Encoder<'_> {
 
     fn store_text(&self, field: &Field, record: &mut [u8], text: &[u8]) -> Result<Option<Memo>> {
         let cell = match field.kind {
-            kind if is_unicode(kind) => {
+            kind if kind.is_unicode() => {
                 let text = self.code_page.decode(text);
                 return store_bytes(field, record, text.encode_utf16().flat_map(u16::to_le_bytes).collect());
             }

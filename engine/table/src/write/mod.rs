@@ -79,8 +79,9 @@ impl Cursor {
         self.record.copy_from_slice(&self.edit.stored);
         // Only others see an ADT's new row as deleted.
         self.record[0] = self.edit.blank[0];
+        let may_be_reused = self.free_rows > 0 || appended.row < self.source_rows();
         self.stand_on_new_row(appended.row);
-        Ok(())
+        if self.layout.is_adt && may_be_reused { self.refresh_count() } else { Ok(()) }
     }
 
     /// Writes the pending change, if there is one. Every move starts with this.
@@ -153,6 +154,9 @@ impl Cursor {
             self.edit.locks.implicit = lock;
         }
         self.edit.stored.clone_from(&self.record);
+        if self.layout.is_adt {
+            self.layout.set_deleted(&mut self.edit.stored, self.layout.is_deleted(&self.record));
+        }
         self.edit.pending = Some(Pending { row, is_new: false });
         Ok(())
     }

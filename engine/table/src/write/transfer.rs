@@ -4,7 +4,6 @@ use apace_storage::{Cell, CellFormat, Field, Memo};
 use apace_value::{FieldType as T, Result, ace};
 
 use super::input::{Encoder, Input, is_text, store_bytes, wrong_type};
-use crate::getters::is_unicode;
 use crate::{Cursor, FieldText, Trim};
 
 /// Where a field of the other table gets its value.
@@ -49,7 +48,7 @@ impl Cursor {
     ) -> Result<Option<Memo>> {
         let source = &self.layout.fields[from];
         let kind = source.kind;
-        let is_same_text = self.charset == encoder.charset && is_unicode(kind) == is_unicode(to.kind);
+        let is_same_text = self.charset == encoder.charset && kind.is_unicode() == to.kind.is_unicode();
         let is_alike = (source.format, source.width, source.decimals) == (to.format, to.width, to.decimals);
         if is_alike && is_same_text && !kind.is_in_memo_file() && !matches!(to.format, CellFormat::FoxVarying(_)) {
             // Even bytes that are no value of their type are kept.
@@ -69,9 +68,9 @@ impl Cursor {
                 Ok(memo.map(|memo| Memo { marked_as: memo.marked_as.or(mark), ..memo }))
             }
             // Stored text needs no translation, which could lose letters.
-            _ if is_text(held) && takes_bytes && (is_same_text || is_unicode(held) && is_unicode(to.kind)) => {
+            _ if is_text(held) && takes_bytes && (is_same_text || held.is_unicode() && to.kind.is_unicode()) => {
                 let bytes = if kind.is_in_memo_file() { self.memo_bytes(from)? } else { self.binary_in_record(from)? };
-                let blank: &[u8] = if is_unicode(held) { b" \0" } else { b" " };
+                let blank: &[u8] = if held.is_unicode() { b" \0" } else { b" " };
                 let padding =
                     bytes.rchunks(blank.len()).take_while(|&unit| trim == Trim::Right && unit == blank).count();
                 store_bytes(to, record, bytes[..bytes.len() - padding * blank.len()].into())
