@@ -28,7 +28,7 @@ impl TableFile {
     ) -> Result<Appended> {
         let (rows, list) = (self.snapshot()?.rows, self.free_list()?);
         let next = self.next_free(list.first, rows)?;
-        let shorter = |first| self.set_free_list(FreeList { first, count: list.count.saturating_sub(1) });
+        let shorter = |first| self.set_free_list(FreeList { first, count: list.count.saturating_sub(1).min(rows) });
         if let Some(next) = next
             && let row = list.first - 1
             && let Some(lock) = lock_row(row)?
