@@ -37,6 +37,13 @@ fn a_driver_writes_reads_back_and_hears_of_a_fault() {
         assert_eq!(rows, [[number(8), None], [number(-7), Some(b"ab ".to_vec())]]);
         ads_free_stmt(statement);
 
+        assert_eq!(ads_execute_immediate(link, text(c"CREATE TABLE notes (m MEMO)")), 1);
+        let insert = ads_prepare(link, text(c"INSERT INTO notes VALUES (?)").cast(), 0);
+        assert_eq!((ads_send_param_data(insert, 0, text(c"hello"), 5), ads_execute(insert)), (1, 1));
+        let (notes, mut piece) = (ads_execute_direct(link, text(c"SELECT m FROM notes")), [0; 3]);
+        assert_eq!((ads_fetch_next(notes), ads_get_data(notes, 0, 1, piece.as_mut_ptr(), 3), &piece), (1, 3, b"ell"));
+        assert_eq!((ads_get_data(notes, 0, 4, piece.as_mut_ptr(), 3), ads_get_next_result(notes)), (1, 0));
+
         assert!(ads_execute_direct(link, text(c"SELECT missing FROM t")).is_null());
         let mut message = [0; 400];
         assert_eq!(ads_error(link, message.as_mut_ptr(), 400), 7200);

@@ -19,7 +19,7 @@ impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "{}\n  {:.300}\n  expected {:.300}\n  got      {:.300}",
+            "{}\n  {:.600}\n  expected {:.300}\n  got      {:.300}",
             self.place, self.step, self.expected, self.got
         )
     }

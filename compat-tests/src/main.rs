@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::Parser;
 use compat_tests::{
-    Case, Runner, Step, Suite, WORKER_FLAG, check_sequences, load_cases, record, sequence, serve, totals,
+    Case, Runner, Step, Suite, WORKER_FLAG, check_queries, check_sequences, diff_queries, load_cases, query_cases,
+    record, sequence, serve, totals,
 };
 use regex_lite::Regex;
 
@@ -18,7 +19,7 @@ struct Options {
     /// The library to load
     library: PathBuf,
     /// .cases files, or folders of them
-    #[arg(required_unless_present_any = ["required", "ratchet", "random"])]
+    #[arg(required_unless_present_any = ["required", "ratchet", "generated"])]
     paths: Vec<PathBuf>,
     /// Write the library's answers into the files
     #[arg(long, conflicts_with = "diff")]
@@ -33,13 +34,18 @@ struct Options {
     #[arg(long, conflicts_with_all = ["paths", "record", "required", "diff", "writer", "only"])]
     ratchet: bool,
     /// Run so many random sequences of calls, against the model or with --diff against another library
-    #[arg(long, value_name = "COUNT", conflicts_with_all = ["paths", "record", "required", "ratchet", "only"])]
+    #[arg(long, value_name = "COUNT", group = "generated")]
+    #[arg(conflicts_with_all = ["paths", "record", "required", "ratchet", "only"])]
     random: Option<u32>,
-    /// The seed of the first random sequence
-    #[arg(long, requires = "random", default_value_t = 0)]
+    /// Run so many random queries, with and without indexes and threads, or with --diff against another library
+    #[arg(long, value_name = "COUNT", group = "generated")]
+    #[arg(conflicts_with_all = ["paths", "record", "required", "ratchet", "only", "writer"])]
+    queries: Option<u32>,
+    /// The seed of the first random sequence or query
+    #[arg(long, requires = "generated", default_value_t = 0)]
     seed: u32,
-    /// Print the random sequences as cases, and run nothing
-    #[arg(long, requires = "random")]
+    /// Print the random sequences or queries as cases, and run nothing
+    #[arg(long, requires = "generated")]
     print: bool,
     /// Run only cases whose name matches
     #[arg(long, value_name = "REGEX")]
@@ -84,6 +90,9 @@ fn run(options: &Options) -> Result<bool> {
     if let Some(count) = options.random {
         return run_sequences(options, &runner, count.into());
     }
+    if let Some(count) = options.queries {
+        return run_queries(options, &runner, count.into());
+    }
     let cases = select(options)?;
     if options.record {
         let faults = record(&runner, &cases, &options.library)?;
@@ -103,14 +112,7 @@ fn run(options: &Options) -> Result<bool> {
 fn run_sequences(options: &Options, runner: &Runner, count: u64) -> Result<bool> {
     let seeds = options.seed.into()..u64::from(options.seed) + count;
     if options.print {
-        for case in seeds.map(sequence) {
-            let mut output = std::io::stdout().lock();
-            writeln!(output, "case {}", case.name)?;
-            for step in case.steps {
-                writeln!(output, "  {}", [vec![step.text], step.answer].concat().join(" => "))?;
-            }
-        }
-        return Ok(true);
+        return print(seeds.map(sequence));
     }
     let differences = check_sequences(runner, seeds, &options.library, options.diff.as_deref())?;
     if !options.quiet {
@@ -118,6 +120,37 @@ fn run_sequences(options: &Options, runner: &Runner, count: u64) -> Result<bool>
     }
     println!("{} of {count} sequences differ", differences.len());
     Ok(differences.is_empty())
+}
+
+fn run_queries(options: &Options, runner: &Runner, count: u64) -> Result<bool> {
+    let seeds = options.seed.into()..u64::from(options.seed) + count;
+    if options.print {
+        return print(query_cases(seeds));
+    }
+    let differences = match &options.diff {
+        Some(reference) => diff_queries(runner, seeds, &options.library, reference)?,
+        None => {
+            let found = check_queries(runner, seeds, &options.library)?;
+            println!("{} queries gave rows, and {} used an index", found.with_rows, found.with_index);
+            found.differences
+        }
+    };
+    if !options.quiet {
+        differences.iter().for_each(|difference| println!("{difference}"));
+    }
+    println!("{} differences in {count} queries", differences.len());
+    Ok(differences.is_empty())
+}
+
+fn print(cases: impl Iterator<Item = Case>) -> Result<bool> {
+    let mut output = std::io::stdout().lock();
+    for case in cases {
+        writeln!(output, "case {}", case.name)?;
+        for step in case.prelude.into_iter().chain(case.steps) {
+            writeln!(output, "  {}", [vec![step.text], step.answer].concat().join(" => "))?;
+        }
+    }
+    Ok(true)
 }
 
 fn load_suite() -> Result<Suite> {

@@ -11,6 +11,7 @@ use crate::case::{Answer, Case, Step};
 use crate::compare::{Difference, Outcome};
 use crate::worker::Job;
 
+#[derive(Clone)]
 pub struct Runner {
     /// The `run-cases` program, which serves as the child process.
     pub worker: PathBuf,
@@ -22,13 +23,22 @@ pub struct Runner {
     pub keep: Option<PathBuf>,
     /// How long one process may take.
     pub timeout: Duration,
+    /// Variables for the library's processes.
+    pub environment: Vec<(&'static str, String)>,
 }
 
 impl Runner {
     /// A runner with the project's fixtures. Tests pass `env!("CARGO_BIN_EXE_run-cases")`.
     pub fn new(worker: impl Into<PathBuf>) -> Result<Self> {
         let fixtures = crate::suite::fixture_folders()?;
-        Ok(Self { worker: worker.into(), fixtures, writer: None, keep: None, timeout: Duration::from_secs(20) })
+        Ok(Self {
+            worker: worker.into(),
+            fixtures,
+            writer: None,
+            keep: None,
+            timeout: Duration::from_secs(20),
+            environment: Vec::new(),
+        })
     }
 
     /// The library's answer to each step of the case. A crash or a hang answers the remaining steps with `DIED`.
@@ -87,6 +97,7 @@ impl Runner {
             library: std::path::absolute(library)?,
             folder: folder.into(),
             fixtures: self.fixtures.clone(),
+            environment: self.environment.clone(),
             steps: steps.map(|step| step.text.clone()).collect(),
         };
         job.run(&self.worker, self.timeout)

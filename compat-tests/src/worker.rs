@@ -27,6 +27,8 @@ pub struct Job {
     pub folder: PathBuf,
     pub fixtures: Vec<PathBuf>,
     pub steps: Vec<String>,
+    #[serde(skip)]
+    pub environment: Vec<(&'static str, String)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,6 +64,7 @@ impl Job {
     /// What the child printed, and what ended it unless it exited well.
     fn output(&self, worker: &Path, timeout: Duration) -> Result<(Vec<u8>, Option<String>)> {
         let mut command = ace_loader::child_command(worker, &self.library)?;
+        command.envs(self.environment.iter().cloned());
         command.arg(WORKER_FLAG).current_dir(&self.folder).stdin(Stdio::piped()).stdout(Stdio::piped());
         #[cfg(windows)]
         {

@@ -110,6 +110,10 @@ pub fn get_sql_statement_handle(cursor: Handle, statement: Out<usize>) -> Result
     statement.set(owner.ok_or_else(|| Error::new(AE_INVALID_SQLCURSOR_HANDLE, ""))?)
 }
 
+pub fn sql_peek_statement(cursor: Table, is_live: Out<u8>) -> Result<()> {
+    is_live.set(!cursor.is_static())
+}
+
 pub fn stmt_get_cursor_handle(open: Statement, cursor: Out<usize>) -> Result<()> {
     cursor.set(open.open_cursor().unwrap_or_default())
 }
@@ -123,11 +127,14 @@ pub fn stmt_set_table_type(mut statement: Statement, table_type: u16) -> Result<
 }
 
 pub fn stmt_set_table_char_type(mut statement: Statement, char_type: u16) -> Result<()> {
-    tables(&mut statement)?.set_char_type(char_type)
+    let statement = idle(&mut statement)?;
+    statement.char_type_fault = statement.tables.set_char_type(char_type).err();
+    Ok(())
 }
 
 pub fn stmt_set_table_collation(mut statement: Statement, collation: Option<&[u8]>) -> Result<()> {
-    tables(&mut statement)?.set_collation(collation.unwrap_or_default())
+    let statement = idle(&mut statement)?;
+    statement.tables.set_collation(collation.unwrap_or_default()).map(|()| statement.char_type_fault = None)
 }
 
 pub fn stmt_set_table_lock_type(mut statement: Statement, lock_type: u16) -> Result<()> {

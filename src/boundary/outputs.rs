@@ -146,6 +146,13 @@ impl Room {
         _ = self.set(&[&text[..text.len().min(most)], b"\0"].concat());
     }
 
+    /// As many of the bytes as fit, and their number.
+    pub fn set_start(&self, bytes: &[u8]) -> usize {
+        let count = bytes.len().min(self.1);
+        _ = self.set(&bytes[..count]);
+        count
+    }
+
     pub fn set(&self, bytes: &[u8]) -> Result<()> {
         if bytes.len() > self.1 {
             return Err(too_small(self.1, bytes.len()));

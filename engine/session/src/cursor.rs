@@ -8,6 +8,7 @@ use apace_table::{FieldText, Input, Table, TableType, TextMode, Trim};
 use apace_value::ace::*;
 use apace_value::{Date, DateFormat, Error, FieldType, Result};
 
+use crate::temporary::PrivateFolder;
 use crate::{Connection, TableOptions, paths, settings};
 
 /// Reading calls reach the rows through `Deref`, and the others through [`Self::rows`].
@@ -23,6 +24,8 @@ pub struct Cursor {
     options: TableOptions,
     /// Overrides the connection's setting.
     own_exact: Option<bool>,
+    /// Holds a static result that has become a table. It is dropped after the rows, which keep its files open.
+    result_folder: Option<PrivateFolder>,
 }
 
 impl Deref for Cursor {
@@ -65,6 +68,7 @@ impl Cursor {
             alias: Vec::new(),
             options,
             own_exact: None,
+            result_folder: None,
         }
     }
 
@@ -127,6 +131,22 @@ impl Cursor {
 
     pub fn is_from_sql(&self) -> bool {
         self.is_from_sql
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.table().is_none() || self.result_folder.is_some()
+    }
+
+    /// Gives a static result a table of its own.
+    pub(crate) fn need_table(&mut self) -> Result<Table> {
+        loop {
+            if let Some(table) = self.rows()?.table() {
+                return Ok(table.clone());
+            }
+            let folder = PrivateFolder::new()?;
+            self.rows.store_result(&folder.path().join("result.adt"), self.options.for_open(), &self.date_format)?;
+            self.result_folder = Some(folder);
+        }
     }
 
     pub fn options(&self) -> &TableOptions {

@@ -45,6 +45,7 @@ impl Cursor {
         if self.is_from_sql() && file.is_empty() {
             return Err(Error::new(AE_INVALID_OPTION, "An index on an SQL cursor needs a file name."));
         }
+        self.need_table()?;
         let file = &paths::from_client(file);
         self.rows()?.create_index(&NewIndex { file, tag, expression, condition, while_true, options })
     }
@@ -66,7 +67,7 @@ impl Cursor {
 
     pub fn relation(&mut self, expression: &[u8], is_scoped: bool) -> Result<Relation> {
         let settings = self.expression_settings()?;
-        let table = self.table().ok_or_else(|| Error::new(AE_NOT_IMPLEMENTED, "A relation from a static cursor."))?;
+        let table = &self.need_table()?;
         Ok(Relation { expression: Compiled::new(table, expression, Purpose::Evaluation, &settings)?, is_scoped })
     }
 

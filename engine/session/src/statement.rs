@@ -25,6 +25,8 @@ pub struct Statement {
     pub on_open: fn(&apace_table::Table),
     /// Whether a live cursor refuses a change that its WHERE would hide.
     pub constrains_updates: bool,
+    /// Why the last character type could not be set. As in the vendor's engine, running the statement tells.
+    pub char_type_fault: Option<Error>,
     last_autoincrement: Cell<i32>,
     last_row_version: Cell<Option<i64>>,
     /// In seconds. 0 is none, and `None` is the connection's.
@@ -46,6 +48,7 @@ impl Statement {
             only_reads: false,
             on_open: |_| {},
             constrains_updates: false,
+            char_type_fault: None,
             last_autoincrement,
             last_row_version: Cell::default(),
             timeout: None,
@@ -104,6 +107,9 @@ impl Statement {
     fn with_context<T>(&self, run: impl FnOnce(&Folder, &apace_sql::Options) -> Result<T>) -> Result<T> {
         if self.text.is_empty() {
             return Err(Error::new(AE_NOT_PREPARED, ""));
+        }
+        if let Some(fault) = &self.char_type_fault {
+            return Err(fault.clone().in_sql());
         }
         let settings = self.connection.settings()?;
         let options = apace_sql::Options { show_deleted: settings.show_deleted, date_format: settings.date_format };

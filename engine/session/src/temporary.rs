@@ -20,8 +20,25 @@ const SETTLED: Duration = Duration::from_secs(10);
 pub(crate) struct TemporaryTables {
     tables: HashMap<Vec<u8>, (PathBuf, TableType)>,
     made: u64,
-    /// The lock is dropped first: Windows may not remove an open file.
-    folder: Option<(File, TempDir)>,
+    folder: Option<PrivateFolder>,
+}
+
+/// A temporary folder that is removed with this value, or after its process has died.
+pub(crate) struct PrivateFolder {
+    /// Dropped first: Windows may not remove an open file.
+    _lock: File,
+    folder: TempDir,
+}
+
+impl PrivateFolder {
+    pub fn new() -> Result<Self> {
+        let failed = |error| Error::new(ace::AE_WRITE_FAILED, format!("Cannot make a temporary folder: {error}"));
+        new_folder().map(|(_lock, folder)| Self { _lock, folder }).map_err(failed)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
 }
 
 pub(crate) fn is_temporary(name: &[u8]) -> bool {
@@ -36,10 +53,9 @@ impl TemporaryTables {
 
     /// The file's name owes nothing to the table's.
     pub fn new_path(&mut self, table_type: TableType) -> Result<PathBuf> {
-        let failed = |error| Error::new(ace::AE_WRITE_FAILED, format!("Cannot make a temporary folder: {error}"));
-        let (_, folder) = match &mut self.folder {
+        let folder = match &mut self.folder {
             Some(folder) => folder,
-            empty => empty.insert(new_folder().map_err(failed)?),
+            empty => empty.insert(PrivateFolder::new()?),
         };
         self.made += 1;
         Ok(folder.path().join(format!("t{}.{}", self.made, table_type.extension())))

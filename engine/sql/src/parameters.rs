@@ -112,7 +112,7 @@ pub(crate) fn adapted(constant: Expr, to: Type, dates: &DateFormat) -> Result<Ex
             return typed(Value::Logical(text() == "1"));
         }
         (_, Class::Logical) => return Err(refusal(ace::AE_SQL_BAD_ASSIGNMENT)),
-        (_, Class::Text) => return Ok(literal::text(as_text(value).into_bytes())),
+        (_, Class::Text) => return Parameter::Value(as_text(value).into_bytes().into()).constant(),
         (Value::Bytes(_), Class::Date | Class::Timestamp) if text().is_empty() => return typed(to.value_of(0)),
         (Value::Bytes(_), Class::Date | Class::Time | Class::Timestamp) => {
             let value = [Temporal::Timestamp, Temporal::Date, Temporal::Time].into_iter().find_map(parsed);

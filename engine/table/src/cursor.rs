@@ -125,6 +125,10 @@ impl Cursor {
         }
     }
 
+    pub(crate) fn read_from(&mut self, table: Table) {
+        self.source = Source::Table(table, ReadAhead::new());
+    }
+
     pub fn layout(&self) -> &Arc<Layout> {
         &self.layout
     }

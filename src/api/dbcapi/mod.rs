@@ -10,7 +10,7 @@ use apace_value::{Error, FieldType, Result};
 pub use rows::*;
 
 use crate::boundary::dbcapi::{AnyText, BoundValue, Filled, Link, Opaque};
-use crate::boundary::{Out, Room};
+use crate::boundary::{Out, Room, Text};
 use crate::handles::{ConnectionHandle, FromHandle, Handle, Object, OpenStatement, Statement};
 use crate::last_error;
 
@@ -172,4 +172,9 @@ pub fn bind_param(Opaque(handle): Opaque, index: u32, value: BoundValue) -> Resu
         (kind, _) => return Err(Error::new(AE_INVALID_DATA_TYPE, format!("{kind} is no type of a parameter."))),
     };
     Statement::from_handle(handle)?.statement.set_parameter((index as usize).saturating_add(1), input).map(|()| DONE)
+}
+
+/// As in the vendor's library, the bytes are the whole value, not a further piece of it.
+pub fn send_param_data(statement: Opaque, index: u32, Text(bytes): Text) -> Result<i32> {
+    bind_param(statement, index, BoundValue { kind: A_BINARY, bytes: Some(bytes) })
 }

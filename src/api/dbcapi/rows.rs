@@ -5,6 +5,7 @@ use apace_value::ace::*;
 use apace_value::{Error, FieldType, Result};
 
 use super::DONE;
+use crate::boundary::Room;
 use crate::boundary::dbcapi::{ColumnInfo, DataInfo, DataValue, Filled, Opaque};
 use crate::handles::{FromHandle, Statement, Table};
 
@@ -156,4 +157,20 @@ pub fn get_data_info(statement: Opaque, index: u32, info: Filled<DataInfo>) -> R
         info.set(DataInfo { kind: kinds(kind).0, is_null: cursor.is_null(index)?.into(), size });
         Ok(())
     })
+}
+
+/// Part of a memo or a blob. Gives the number of bytes.
+pub fn get_data(statement: Opaque, index: u32, offset: u32, buffer: Room) -> Result<i32> {
+    let mut copied = 0;
+    with_column(statement, index, |cursor, index, _| {
+        let rest = cursor.rows()?.memo_bytes(index)?.get(offset as usize..).unwrap_or_default();
+        copied = buffer.set_start(rest);
+        Ok(())
+    })?;
+    Ok(copied as i32)
+}
+
+/// A statement has at most one result.
+pub fn get_next_result(Opaque(handle): Opaque) -> Result<i32> {
+    Statement::from_handle(handle).map(|_| 0)
 }

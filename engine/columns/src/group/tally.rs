@@ -243,6 +243,9 @@ impl Tally {
             (Aggregate::Count | Aggregate::CountDistinct, _) => ty.checked(Some(count.into())),
             _ if count == 0 => Ok(Value::Null),
             (Aggregate::Sum, true) => ty.checked(Some(self.sums[group])),
+            (Aggregate::Average, true) if ty == Type::DOUBLE => {
+                finite(Decimal::new(self.sums[group], self.ty.scale).to_f64() / count as f64)
+            }
             (Aggregate::Average, true) => ty.checked(divide_units(
                 Decimal::new(self.sums[group], self.ty.scale),
                 Decimal::new(count.into(), 0),

@@ -64,6 +64,7 @@ impl Binder<'_> {
         };
         match written.kind {
             Kind::Null | Kind::Number(_) | Kind::Text(_) => Written::Literal,
+            Kind::Parameter(_) => Written::Parameter,
             Kind::Column { .. } if self.has_blanks_for_null(scope, bound) => Written::BlankableField,
             Kind::Column { .. } if bound.as_constant().is_none() && !is_adt() => Written::NullableField,
             _ => Written::Other,

@@ -8,7 +8,7 @@ use apace_value::{Error, FieldType, Result, ace};
 
 use super::scope::Scope;
 use super::{Binder, literal, typing};
-use crate::functions;
+use crate::functions::{self, fraction};
 use crate::syntax::{self, Kind, Operator, Temporal};
 
 /// Where an expression stands, which decides whether it may hold an aggregate.
@@ -61,20 +61,6 @@ fn logic(node: fn(Vec<Expr>) -> Node, terms: Vec<Expr>) -> Expr {
     folded(Expr { node: node(terms), ty: Type::LOGICAL })
 }
 
-/// The type that an operator's other operands give its parameters.
-fn parameter_type(operator: Operator, written: &[syntax::Expr], bound: &[Expr]) -> Option<Type> {
-    let is_parameter = |expr: &syntax::Expr| matches!(expr.kind, Kind::Parameter(_));
-    let other = written.iter().zip(bound).find(|(written, _)| !is_parameter(written)).map(|(_, bound)| bound.ty);
-    match operator {
-        _ if !written.iter().any(is_parameter) => None,
-        Operator::Like { .. } => other.filter(|other| other.kind.is_unicode()).or(Some(Type::MEMO)),
-        Operator::And | Operator::Or | Operator::Not => Some(Type::LOGICAL),
-        Operator::Arithmetic(_) => other.filter(|other| other.class() != Class::Date),
-        Operator::Compare(_) | Operator::Between | Operator::In => other,
-        _ => None,
-    }
-}
-
 impl Binder<'_> {
     pub(super) fn condition(&mut self, scope: &mut Scope, expr: &syntax::Expr, place: Place) -> Result<Expr> {
         let bound = self.expr(scope, expr, place)?;
@@ -90,21 +76,17 @@ impl Binder<'_> {
         for operand in operands {
             bound.push(self.expr(scope, operand, inner)?);
         }
-        if let Some(ty) = parameter_type(operator, operands, &bound) {
-            bound = operands
-                .iter()
-                .zip(bound)
-                .map(|(written, bound)| self.adapted(written, bound, ty))
-                .collect::<Result<_>>()?;
+        let bound = self.with_typed_parameters(operator, operands, bound)?;
+        let mut apply = |bound| {
+            self.with_unicode(operator, bound, |binder, bound| binder.apply(scope, operator, operands, bound, place))
+        };
+        match operator {
+            Operator::Subquery(..) | Operator::Aggregate(_) => apply(bound),
+            _ if bound.iter().all(|operand| fraction::hidden(operand).is_none()) => apply(bound),
+            Operator::Function(name) => fraction::carry(bound, name.is(b"CAST") || name.is(b"CONVERT"), apply),
+            _ => fraction::carry(bound, false, apply),
         }
-        self.with_unicode(operator, bound, |binder, bound| binder.apply(scope, operator, operands, bound, place))
-            .map_err(|error| error.at(expr.at))
-    }
-
-    /// If what was written is a parameter, converts it to that type's class.
-    pub(crate) fn adapted(&self, written: &syntax::Expr, bound: Expr, ty: Type) -> Result<Expr> {
-        let Kind::Parameter(_) = written.kind else { return Ok(bound) };
-        crate::parameters::adapted(bound, ty, &self.options.date_format).map_err(|error| error.at(written.at))
+        .map_err(|error| error.at(expr.at))
     }
 
     fn leaf(&mut self, scope: &mut Scope, expr: &syntax::Expr) -> Result<Expr> {
@@ -159,7 +141,10 @@ impl Binder<'_> {
                     "Expected a value: to test for NULL, write IS NULL",
                 ));
             }
-            Operator::Compare(how) => self.compare(how, operands.remove(0), operands.remove(0))?,
+            Operator::Compare(how) => match self.null_test(scope, how, written, &operands) {
+                Some(test) => test,
+                None => self.compare(how, operands.remove(0), operands.remove(0))?,
+            },
             Operator::Between => self.between(operands)?,
             Operator::In => self.in_list(operands)?,
             Operator::Like { escape } => {
@@ -167,7 +152,7 @@ impl Binder<'_> {
                 like(operands, escape, self.wants_utf8())?
             }
             Operator::Case { has_value } => self.case(operands, has_value)?,
-            Operator::Subquery(kind, query) => self.subquery(scope, kind, query, operands.pop())?,
+            Operator::Subquery(kind, query) => self.subquery(scope, kind, query, written.last().zip(operands.pop()))?,
             Operator::IsNull => {
                 let means_empty =
                     matches!(written[0].kind, Kind::Column { .. }) && self.has_blanks_for_null(scope, &operands[0]);
@@ -196,6 +181,10 @@ impl Binder<'_> {
                 .ok_or_else(|| bad_operands(&format!("{aggregate:?}"), &[argument]))?,
             None => Type::INTEGER,
         };
+        if aggregate == Aggregate::Average && ty.is_integer() {
+            let average = self.measure(scope, Measure { aggregate, argument, ty: Type::DOUBLE }, place)?;
+            return Ok(fraction::hide(average, ty));
+        }
         self.measure(scope, Measure { aggregate, argument, ty }, place)
     }
 

@@ -44,7 +44,10 @@ impl Binder<'_> {
     pub(super) fn group_missing_rows_as_blank(&self, scope: &Scope, grouping: &mut Grouping) {
         for (_, key, rule) in &mut grouping.keys {
             if scope.has_outer_join && key.as_column().is_some() && self.has_blanks_for_null(scope, key) {
-                rule.blanks = Blanks::AsNull;
+                // A missing date is the exception: it has a group of its own.
+                if key.ty.kind != FieldType::Date {
+                    rule.blanks = Blanks::AsNull;
+                }
                 if key.ty.kind == FieldType::Char {
                     let blank = Expr::constant(vec![b' '; key.ty.width as usize].into(), key.ty);
                     key.node =

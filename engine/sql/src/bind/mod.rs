@@ -7,6 +7,7 @@ mod from;
 mod grouping;
 pub mod literal;
 mod order;
+mod parameter;
 pub mod row_identity;
 mod scope;
 mod select;

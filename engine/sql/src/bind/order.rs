@@ -70,7 +70,10 @@ impl Binder<'_> {
         for item in items {
             let before = self.inexpressible;
             let expr = match selected_column(&item.expr, columns)? {
-                Some(column) => columns[column].expr.clone(),
+                Some(column) => {
+                    self.inexpressible += usize::from(!columns[column].is_expressible);
+                    columns[column].expr.clone()
+                }
                 None => self.expr(scope, &item.expr, Place::Output)?,
             };
             // The vendor's engine heeds letter case even where an ORDER BY item says not to.

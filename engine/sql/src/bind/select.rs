@@ -26,6 +26,8 @@ pub struct Column {
     pub expr: Expr,
     /// The table's field, if the column is nothing but that.
     pub field: Option<Field>,
+    /// Whether it could be an xBase index key.
+    pub is_expressible: bool,
 }
 
 /// A plan, and the slots in which it gives the result.
@@ -45,6 +47,13 @@ pub struct Clauses<'a> {
     grouping: Option<Grouping>,
     having: Option<Expr>,
     order: Vec<SortKey>,
+}
+
+impl Clauses<'_> {
+    /// Whether the column is a field of a table that has blanks in place of NULLs.
+    pub fn is_blankable(&self, column: &Column) -> bool {
+        column.field.is_some_and(|field| self.scope.scans[field.scan].table.layout().blank_is_null)
+    }
 }
 
 impl Binder<'_> {
@@ -133,13 +142,16 @@ impl Binder<'_> {
                         columns.push(Column {
                             name,
                             is_alias: false,
+                            is_expressible: true,
                             field: field_of(&origin),
                             expr: self.value_of(scope, origin),
                         });
                     }
                 }
                 Item::Expr { expr: written, alias } => {
+                    let before = self.inexpressible;
                     let mut expr = self.expr(scope, written, Place::Output)?;
+                    let is_expressible = self.inexpressible == before;
                     let (own_name, field) = match written.kind {
                         Kind::Column { table, name } => {
                             (Some(name), self.resolve(scope, table, name).ok().as_ref().and_then(field_of))
@@ -153,11 +165,11 @@ impl Binder<'_> {
                         Kind::SystemVariable { name, .. } => (Some(name), None),
                         _ => (None, None),
                     };
-                    if expr.ty.class() == Class::Date && expr.as_column().is_none() {
+                    if expr.ty.class() == Class::Date && own_name.is_none() {
                         expr = call(Op::Convert, vec![expr], Type::DATE);
                     }
                     let name = alias.or(own_name).map_or(UNNAMED, |name| name.text).to_vec();
-                    columns.push(Column { name, is_alias: alias.is_some(), expr, field });
+                    columns.push(Column { name, is_alias: alias.is_some(), expr, field, is_expressible });
                 }
             }
             check_column_count(columns.len(), select.at)?;
@@ -268,6 +280,7 @@ impl Binder<'_> {
                     Error::new(ace::AE_SQL_ORDER_NOT_SELECTED, "Cannot sort by what DISTINCT leaves out")
                 })?;
             }
+            self.group_missing_rows_as_blank(&scope, &mut distinct);
             plan = Plan::Group(plan.into(), distinct);
         }
         // The vendor's engine numbers rows as it adds them to the result, which it may sort afterwards.

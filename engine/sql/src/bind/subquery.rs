@@ -2,17 +2,30 @@
 
 use apace_columns::{Aggregate, Grouping, Measure};
 use apace_expr::{Comparison, Expr, Node, Op, Slot, Type, Value};
-use apace_value::{Error, Result, ace};
+use apace_value::{Error, FieldType, Result, ace};
 
 use super::expr::call;
 use super::scope::{Enclosing, Scope};
 use super::{Binder, typing};
+use crate::functions::fraction;
 use crate::plan::Plan;
 use crate::subquery;
-use crate::syntax::{Query, Subquery};
+use crate::syntax::{self, Query, Subquery};
 
 fn test(op: Op, operand: Expr) -> Expr {
     call(op, vec![operand], Type::LOGICAL)
+}
+
+/// Has the plan give its only column with the fraction that it may hide.
+fn with_fraction(plan: &mut Plan, column: Expr) -> Expr {
+    if let Plan::Project(_, outputs) = plan
+        && let [(slot, value)] = &mut outputs[..]
+        && let Some(double) = fraction::hidden(value).cloned()
+    {
+        *value = double;
+        return Expr::column(*slot, value.ty);
+    }
+    column
 }
 
 struct Inner {
@@ -27,7 +40,7 @@ impl Binder<'_> {
         scope: &mut Scope,
         kind: Subquery,
         query: &Query,
-        compared: Option<Expr>,
+        compared: Option<(&syntax::Expr, Expr)>,
     ) -> Result<Expr> {
         self.inexpressible += 1;
         self.enclosing.push(Enclosing { scope: std::mem::take(scope), parameters: Vec::new() });
@@ -35,15 +48,23 @@ impl Binder<'_> {
         let Enclosing { scope: around, parameters } = self.enclosing.pop().expect("it was pushed above");
         *scope = around;
         let rows = rows?;
-        let inner = Inner { plan: rows.plan, parameters };
+        let mut inner = Inner { plan: rows.plan, parameters };
         let value = match (&rows.outputs[..], kind) {
             (_, Subquery::Exists) => return Ok(self.function(inner, None)),
             ([only], _) => Expr::column(only.slot, only.ty),
             _ => return Err(Error::new(ace::AE_SQL_SUBQUERY_COLUMNS, "The subquery must have one column")),
         };
+        let compared = compared.map(|(written, bound)| self.adapted(written, bound, value.ty)).transpose()?;
+        // IN compares with the values as they show.
+        let is_listed = matches!(kind, Subquery::Any(Comparison::Equal) | Subquery::All(Comparison::NotEqual));
+        let is_cut =
+            !inner.parameters.is_empty() && compared.as_ref().is_some_and(|own| own.ty.kind == FieldType::Numeric);
+        let (shown, value) =
+            (value.ty, if is_listed || is_cut { value } else { with_fraction(&mut inner.plan, value) });
         match (kind, compared) {
             (Subquery::Any(how), Some(compared)) => self.any(inner, compared, how, value),
             (Subquery::All(how), Some(compared)) => Ok(test(Op::Not, self.any(inner, compared, how.negated(), value)?)),
+            _ if value.ty != shown => Ok(fraction::hide(self.function(inner, Some(value)), shown)),
             _ => Ok(self.function(inner, Some(value))),
         }
     }

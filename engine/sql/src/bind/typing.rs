@@ -39,7 +39,7 @@ fn dominant(left: Type, right: Type) -> Option<Type> {
 fn integer(digits: u32, left: Type, right: Type) -> Option<Type> {
     let widest = match (left.kind, right.kind) {
         _ if !left.is_integer() || !right.is_integer() => return None,
-        (FieldType::Short, FieldType::Short) if left.width.max(right.width) == Type::SHORT.width => Type::SHORT,
+        (FieldType::Short, FieldType::Short) if digits <= Type::SHORT.width => Type::SHORT,
         (FieldType::Short | FieldType::Integer, FieldType::Short | FieldType::Integer) => Type::INTEGER,
         (FieldType::RowVersion, _) | (_, FieldType::RowVersion) => Type { kind: FieldType::RowVersion, ..Type::LONG },
         _ => Type::LONG,

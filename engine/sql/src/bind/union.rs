@@ -1,6 +1,6 @@
 //! UNION and UNION ALL.
 
-use apace_expr::{Expr, Type};
+use apace_expr::{Class, Expr, Node, Op, Type, Value};
 use apace_value::{Error, Result, ace};
 
 use super::expr::{convert, is_null_literal};
@@ -21,6 +21,11 @@ impl Binder<'_> {
             first.iter().zip(&shared).map(|(column, expr)| Column { expr: expr.clone(), ..column.clone() }).collect();
         // With an ORDER BY, the first select's TOP is the whole union's.
         let top = query.selects[0].top.filter(|_| !query.order.is_empty());
+        let any_column = |test: fn(&Column) -> bool| -> Vec<bool> {
+            (0..first.len()).map(|nth| selects.iter().any(|own| test(&own.columns[nth]))).collect()
+        };
+        let has_computed = any_column(|column| !is_copied(&column.expr));
+        let has_other_than_fields = any_column(|column| column.field.is_none());
         let mut branches = Vec::new();
         for (mut clauses, select) in selects.into_iter().zip(query.selects) {
             for (column, shared) in
@@ -28,10 +33,21 @@ impl Binder<'_> {
             {
                 column.expr.ty = shared.ty;
             }
+            let is_merged = branches.len() < query.distinct_selects;
+            let blankable: Vec<_> = clauses.columns.iter().map(|column| clauses.is_blankable(column)).collect();
             let Rows { plan, outputs, .. } =
                 self.static_rows(clauses, select.top.filter(|_| top.is_none() || !branches.is_empty()))?;
-            let converted = outputs.iter().zip(&shared).filter_map(|(own, shared)| {
-                Some((shared.as_column()?, convert(Expr::column(own.slot, own.ty), shared.ty)))
+            let converted = outputs.iter().zip(&shared).enumerate().filter_map(|(nth, (own, shared))| {
+                let value = Expr::column(own.slot, own.ty);
+                // Beside computed values, the vendor's union shows a blank number as 0 and blank text as NULL.
+                let value = match own.ty.class() {
+                    _ if !blankable[nth] || own.ty != shared.ty => convert(value, shared.ty),
+                    Class::Exact if has_computed[nth] => Expr::call(Op::Convert, vec![value], own.ty),
+                    Class::Date if has_other_than_fields[nth] => Expr::call(Op::Convert, vec![value], own.ty),
+                    Class::Text if is_merged && first[nth].field.is_none() => empty_as_null(value),
+                    _ => value,
+                };
+                Some((shared.as_column()?, value))
             });
             branches.push(Plan::Project(plan.into(), converted.collect()));
         }
@@ -96,4 +112,17 @@ fn common_types(bound: &[Clauses], selects: &[Select]) -> Result<Vec<Type>> {
         }
     }
     Ok(types.into_iter().map(|ty| ty.unwrap_or(Type::INTEGER)).collect())
+}
+
+fn empty_as_null(value: Expr) -> Expr {
+    let (ty, is_empty) = (value.ty, Expr::call(Op::IsEmpty, vec![value.clone()], Type::LOGICAL));
+    Expr { node: Node::Case(vec![is_empty, Expr::constant(Value::Null, ty), value]), ty }
+}
+
+/// Whether it is a column, or a choice among columns.
+fn is_copied(expr: &Expr) -> bool {
+    match &expr.node {
+        Node::Case(parts) => parts.iter().skip(1).step_by(2).chain(parts.last()).all(is_copied),
+        _ => expr.as_column().is_some() || is_null_literal(expr),
+    }
 }

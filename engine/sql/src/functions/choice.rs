@@ -14,6 +14,10 @@ pub const FUNCTIONS: &[Definition] = &[
         choice(call.arguments)
     }),
     ("IFNULL ISNULL", "_ _", Live, |mut call| {
+        // Unlike COALESCE, it replaces the empty value of a Visual FoxPro field too.
+        if call.written[0] == Written::NullableField {
+            call.written[0] = Written::BlankableField;
+        }
         let is_missing = is_missing(&call, 0);
         call.arguments.reverse();
         call.arguments.insert(0, is_missing);

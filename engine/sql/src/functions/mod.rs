@@ -8,6 +8,7 @@ mod connection;
 mod date_parts;
 mod dates;
 mod encoding;
+pub mod fraction;
 pub mod group_concat;
 mod math;
 mod operators;
@@ -67,6 +68,7 @@ const TABLES: [&[Definition]; 13] = [
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Written {
     Literal,
+    Parameter,
     /// Of a table without NULLs.
     BlankableField,
     /// Of a table with both NULLs and empty values.
@@ -104,6 +106,11 @@ pub fn call(name: Name, mut call: Call) -> Result<(Expr, Cursor)> {
         match words[nth.min(words.len() - 1)] {
             word if word.contains('_') => {}
             word if call.written[nth] == Written::Literal && is_null_literal(argument) => argument.ty = null_type(word),
+            word if call.written[nth] == Written::Parameter
+                && (word.starts_with('f') || !word.contains(letter(argument.ty))) =>
+            {
+                *argument = crate::parameters::adapted(argument.clone(), null_type(word), &call.date_format)?;
+            }
             word if word.contains(letter(argument.ty)) => {}
             _ => {
                 return Err(bad_argument(format!("Argument {} of {name} cannot be {:?}", nth + 1, argument.ty.kind)));

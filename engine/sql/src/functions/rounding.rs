@@ -1,7 +1,7 @@
 //! Functions that keep a number's type: rounding, and the absolute value.
 
 use apace_expr::{Class, Expr, Value};
-use apace_value::{POWERS_OF_TEN, Result};
+use apace_value::{FieldType, POWERS_OF_TEN, Result};
 
 use super::Cursor::{Live, Static};
 use super::scalar::map_all;
@@ -13,7 +13,14 @@ pub const FUNCTIONS: &[Definition] = &[
             if call.ty(0).is_integer() || call.ty(0).class() == Class::Double { Way::HalfUp } else { Way::HalfAway };
         rounded(call, way)
     }),
-    ("TRUNCATE", "fi i?", Static, |call| rounded(call, Way::TowardZero)),
+    ("TRUNCATE", "fi i?", Static, |call| {
+        let has_places = call.arguments.len() > 1 && call.constant(1).is_none_or(|places| integer(places) != 0);
+        if call.ty(0).kind == FieldType::Numeric && has_places {
+            truncated(call)
+        } else {
+            rounded(call, Way::TowardZero)
+        }
+    }),
     ("FLOOR", "fi", Static, |call| rounded(call, Way::Down)),
     ("CEILING", "fi", Static, |call| rounded(call, Way::Up)),
     ("ABS", "fi", Live, absolute),
@@ -24,6 +31,7 @@ enum Way {
     HalfAway,
     HalfUp,
     TowardZero,
+
     Down,
     Up,
 }
@@ -88,6 +96,30 @@ fn rounded(call: Call, way: Way) -> Result<Expr> {
             })
         }
         _ => function,
+    };
+    Ok(function.call(call.arguments, ty))
+}
+
+/// The vendor's engine truncates a numeric in doubles, so 0.29 becomes 0.28; and it always moves a negative one up.
+fn truncated(call: Call) -> Result<Expr> {
+    let ty = call.ty(0);
+    let cut = move |units: i128, places: i64| {
+        let places = places.min(ty.scale.into());
+        let step = POWERS_OF_TEN[i64::from(ty.scale).saturating_sub(places).min(38) as usize];
+        if units.unsigned_abs() >> f64::MANTISSA_DIGITS != 0 {
+            return units / step * step;
+        }
+        let number = units as f64 / power(ty.scale.into());
+        let scaled = if places < 0 { number / power(places) } else { number * power(places) };
+        (scaled.floor() as i128 + i128::from(units < 0)) * step
+    };
+    let places = call.constant(1).map(integer);
+    let function = Scalar::new(call.name, move |values| ty.checked(Some(cut(values[0].units(), integer(&values[1])))));
+    let function = match places {
+        Some(places) => {
+            function.with_units(move |lanes| map_all(lanes, |units| cut(units.into(), places).try_into().ok()))
+        }
+        None => function,
     };
     Ok(function.call(call.arguments, ty))
 }

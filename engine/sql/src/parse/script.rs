@@ -141,6 +141,21 @@ impl<'a> Parser<'a> {
                     Err(self.expected("AUTOCOMMIT_ON, AUTOCOMMIT_OFF or EXPLICIT"))
                 }
             }
+            () if self.accept("BEGIN")? => {
+                if !self.accept("TRAN")? {
+                    self.expect("TRANSACTION")?;
+                }
+                Ok(Action::Advice)
+            }
+            () if self.accept("COMMIT")? => self.accept("WORK").map(|_| Action::Advice),
+            () if self.accept("ROLLBACK")? => {
+                self.accept("WORK")?;
+                if self.accept("TO")? {
+                    self.expect("SAVEPOINT").and_then(|()| self.name("a savepoint"))?;
+                }
+                Ok(Action::Advice)
+            }
+            () if self.accept("SAVEPOINT")? => self.name("a savepoint").map(|_| Action::Advice),
             () if self.accept("CACHE")? => {
                 self.expect("PREPARE")?;
                 if self.accept("ON")? || self.accept("OFF")? {

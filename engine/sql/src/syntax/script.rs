@@ -57,8 +57,8 @@ pub enum Action<'a> {
     Raise(Name<'a>, &'a [Expr<'a>; 2]),
     RaiseAgain,
     ExecuteImmediate(&'a Expr<'a>),
-    /// `CACHE PREPARE` and `SET TRANSACTION`, which change nothing: no bound statement is kept, and as in the
-    /// vendor's local engine every write is final.
+    /// `CACHE PREPARE` and the transaction statements, which change nothing: no bound statement is kept, and as in
+    /// the vendor's local engine every write is final.
     Advice,
 }
 

@@ -9,6 +9,7 @@ mod locks;
 mod restructure;
 mod rewrite;
 mod setters;
+mod stored_result;
 mod transfer;
 
 use std::sync::Arc;

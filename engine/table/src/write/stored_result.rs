@@ -1,0 +1,27 @@
+//! A static result becomes a table when a call needs one.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use apace_value::{DateFormat, Result};
+
+use crate::cursor::Position;
+use crate::{CopiedRows, Cursor, OpenOptions, Table};
+
+impl Cursor {
+    /// Copies the rows to a new ADT, and from then on reads them there. The position and the filters stay.
+    pub fn store_result(&mut self, path: &Path, options: OpenOptions, dates: &DateFormat) -> Result<()> {
+        let (position, filters) = (self.position, std::mem::take(&mut self.filters));
+        let copied = self.copy_to_new(path, options, CopiedRows::All, dates);
+        let table = copied.and_then(|()| Table::open(path, options));
+        (self.position, self.filters) = (position, filters);
+        let outcome = table.map(|table| {
+            self.layout = Arc::clone(table.layout());
+            self.read_from(table);
+        });
+        if let Position::On { .. } = position {
+            self.refresh_record()?;
+        }
+        outcome
+    }
+}
