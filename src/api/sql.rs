@@ -110,7 +110,8 @@ pub fn get_sql_statement_handle(cursor: Handle, statement: Out<usize>) -> Result
     statement.set(owner.ok_or_else(|| Error::new(AE_INVALID_SQLCURSOR_HANDLE, ""))?)
 }
 
-pub fn sql_peek_statement(cursor: Table, is_live: Out<u8>) -> Result<()> {
+pub fn sql_peek_statement(cursor: Handle, is_live: Out<u8>) -> Result<()> {
+    let cursor = Table::from_handle(cursor).map_err(|_| Error::new(AE_INVALID_HANDLE, "It is no cursor."))?;
     is_live.set(!cursor.is_static())
 }
 

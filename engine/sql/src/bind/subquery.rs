@@ -55,12 +55,11 @@ impl Binder<'_> {
             _ => return Err(Error::new(ace::AE_SQL_SUBQUERY_COLUMNS, "The subquery must have one column")),
         };
         let compared = compared.map(|(written, bound)| self.adapted(written, bound, value.ty)).transpose()?;
-        // IN compares with the values as they show.
+        // A numeric meets the fraction only of one constant value.
         let is_listed = matches!(kind, Subquery::Any(Comparison::Equal) | Subquery::All(Comparison::NotEqual));
-        let is_cut =
-            !inner.parameters.is_empty() && compared.as_ref().is_some_and(|own| own.ty.kind == FieldType::Numeric);
-        let (shown, value) =
-            (value.ty, if is_listed || is_cut { value } else { with_fraction(&mut inner.plan, value) });
+        let is_cut = (is_listed || !inner.parameters.is_empty())
+            && compared.as_ref().is_some_and(|own| own.ty.kind == FieldType::Numeric);
+        let (shown, value) = (value.ty, if is_cut { value } else { with_fraction(&mut inner.plan, value) });
         match (kind, compared) {
             (Subquery::Any(how), Some(compared)) => self.any(inner, compared, how, value),
             (Subquery::All(how), Some(compared)) => Ok(test(Op::Not, self.any(inner, compared, how.negated(), value)?)),

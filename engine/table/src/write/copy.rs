@@ -147,7 +147,7 @@ impl Cursor {
                 definition.counter.next = 1;
             }
             if target == TableType::Adt {
-                fields.push((for_adt(definition, self.layout.is_adt), Origin::Field(nth)));
+                fields.push((for_adt(definition, self.layout.is_adt || self.table().is_none()), Origin::Field(nth)));
                 continue;
             }
             let (kind, length, decimals) = stand_in(field, target == TableType::Vfp, is_same_type);

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use apace_value::{DateFormat, Result};
+use apace_storage::Layout;
+use apace_value::{DateFormat, Error, Result, ace};
 
 use crate::cursor::Position;
 use crate::{CopiedRows, Cursor, OpenOptions, Table};
@@ -15,9 +16,17 @@ impl Cursor {
         let copied = self.copy_to_new(path, options, CopiedRows::All, dates);
         let table = copied.and_then(|()| Table::open(path, options));
         (self.position, self.filters) = (position, filters);
-        let outcome = table.map(|table| {
+        let outcome = table.and_then(|table| {
+            // The filters read the record by its offsets.
+            let offsets =
+                |layout: &Layout| layout.fields.iter().map(|field| (field.offset, field.width)).collect::<Vec<_>>();
+            if offsets(table.layout()) != offsets(&self.layout) {
+                return Err(Error::new(ace::AE_INVALID_FIELDDEF, "No table can have this static cursor's columns."));
+            }
             self.layout = Arc::clone(table.layout());
+            self.record.resize(self.layout.record_length, 0);
             self.read_from(table);
+            Ok(())
         });
         if let Position::On { .. } = position {
             self.refresh_record()?;
