@@ -208,6 +208,9 @@ impl Cursor {
 
     /// The day of the last change, in the date format.
     pub fn last_update(&mut self) -> Result<Vec<u8>> {
+        if self.layout().is_adt {
+            return Err(Error::new(AE_PERMISSION_DENIED, "An ADT does not keep the day of its last change."));
+        }
         let date = self.rows()?.table().map(|table| table.file().last_update()).transpose()?;
         Ok(self.date_format.format(date.flatten().unwrap_or(Date::BLANK)))
     }
@@ -224,7 +227,7 @@ impl Cursor {
         rows.refresh_count()?;
         let last = rows.table().map_or(Ok(rows.record_count()), |table| table.file().snapshot().map(|now| now.rows))?;
         match u32::try_from(bookmark) {
-            Ok(number) if (1..=last).contains(&number) => rows.go_to_record(number),
+            Ok(number) if (1..=last).contains(&number) => rows.go_to_live_record(number),
             _ => Err(Error::new(AE_INVALID_BOOKMARK, format!("There is no record {bookmark}."))),
         }
     }

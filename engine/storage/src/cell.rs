@@ -51,9 +51,8 @@ impl Field {
         let int32 = |at: usize| i32::from_le_bytes(array(&bytes[at..]));
         let int64 = || i64::from_le_bytes(array(bytes));
         match self.format {
-            F::AdtText | F::AdtRaw | F::AdtNumber | F::AdtDate | F::AdtTimestamp | F::AdtMemo if is_all(0) => {
-                Cell::Null
-            }
+            F::AdtText | F::AdtRaw | F::AdtNumber | F::AdtDate | F::AdtTimestamp if is_all(0) => Cell::Null,
+            F::AdtMemo if int64() == 0 => Cell::Null,
             F::Date3 | F::MemoBlock | F::FoxTimestamp | F::DbaseTimestamp if is_all(0) || is_all(b' ') => Cell::Blank,
             F::SortableInt32 | F::SortableDouble if is_all(0) => Cell::Blank,
             F::AdtLogical if bytes[0] == b' ' => Cell::Null,

@@ -145,6 +145,12 @@ impl<'s> Draft<'s> {
         self.table.file()?.write_all(at, &next.to_le_bytes())
     }
 
+    /// Sets the row version that an ADT gave last.
+    pub fn set_row_version(&mut self, last: i64) -> Result<()> {
+        self.table.flush()?;
+        self.table.file()?.write_all(crate::adt::ROW_VERSION_AT as u64, &last.to_le_bytes())
+    }
+
     /// Gives the finished table, held exclusively.
     pub fn finish(mut self) -> Result<Arc<TableFile>> {
         self.complete()?;

@@ -136,7 +136,8 @@ impl<'a> Decoder<'a> {
             Lanes::Flags(flags) => {
                 let among = |set: CodeSet| Bitmap::from_kernel(rows, |words| Isa::best().in_set(&flags, &set, words));
                 if self.field.is_some() && self.layout.is_adt {
-                    self.nulls = among(b" ".iter().copied().collect());
+                    // What is no logical counts as NULL, but a question mark or a NUL as false.
+                    self.nulls = among(b"TtYy1FfNn?\0".iter().copied().collect()).inverted();
                     Data::Bits(among(b"TtYy1".iter().copied().collect()))
                 } else if self.field.is_some() {
                     self.blanks = among(b"TtYyFfNn".iter().copied().collect()).inverted();

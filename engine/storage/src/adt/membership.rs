@@ -47,9 +47,8 @@ impl TableFile {
         self.file.write_all(OWNER_AT as u64, &[header[OWNER_AT]])
     }
 
-    /// Gives the header that will replace this table's the same dictionary, and the same last row version.
+    /// Gives the header that will replace this table's the same dictionary.
     pub(crate) fn hand_down(&self, new_header: &mut [u8]) -> Result<()> {
-        put(new_header, super::ROW_VERSION_AT, &self.fixed_part()?[super::ROW_VERSION_AT..][..8]);
         mark(new_header, self.membership()?.as_ref())
     }
 

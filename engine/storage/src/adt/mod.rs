@@ -36,7 +36,7 @@ const COUNTER_AT: usize = 80;
 const FLAGS_AT: usize = 88;
 const VERSION_AT: usize = 356;
 const FIELD_COUNT_AT: usize = 358;
-const ROW_VERSION_AT: usize = 360;
+pub(crate) const ROW_VERSION_AT: usize = 360;
 
 const IS_FREE_TABLE: u8 = 1;
 const IS_MEMBER: u8 = 2;

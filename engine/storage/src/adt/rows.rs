@@ -64,7 +64,7 @@ impl TableFile {
         freed.map(|()| unlock()).inspect_err(|_| _ = self.set_free_list(list))
     }
 
-    /// Takes a deleted row off the list. The caller has the whole table.
+    /// Takes a deleted row off the list. The caller has it locked.
     pub fn reclaim_row(&self, row: u32, scheme: LockScheme, has_table_lock: bool) -> Result<()> {
         let _header = self.lock_header(scheme, has_table_lock)?;
         let (rows, mut list) = (self.snapshot()?.rows, self.free_list()?);

@@ -16,9 +16,9 @@ impl Cursor {
         self.layout.is_adt && !self.has_pending_change() && self.is_deleted().unwrap_or(false)
     }
 
-    /// Only the holder of the whole table can change a free row.
+    /// A free row takes no new lock as the current row. Only a lock that covers it already lets it be changed.
     pub(super) fn check_not_free(&self) -> Result<()> {
-        if !self.is_on_free_row() || self.is_table_locked() {
+        if !self.is_on_free_row() || self.is_table_locked() || self.is_record_locked(0)? {
             return Ok(());
         }
         Err(Error::new(ace::AE_LOCK_FAILED, format!("Record {} is deleted", self.record_number())))

@@ -77,14 +77,18 @@ impl Cursor {
         let (layout, encoder): (_, Encoder) = (draft.layout().clone(), self.encoder(dates));
         let (blank, mut record) = (layout.blank_record(), Vec::new());
         let mut counters: Vec<_> = design.fields.iter().map(|field| field.counter).collect();
+        let mut row_version = 0;
         self.for_each_row(rows, |source| {
             record.clone_from(&blank);
             layout.set_deleted(&mut record, source.is_deleted()?);
             for ((field, &origin), counter) in layout.fields.iter().zip(origins).zip(&mut counters) {
                 let memo = source.transfer(origin, field, &mut record, &encoder)?;
                 memo.map_or(Ok(()), |memo| draft.push_memo(field, &mut record, &memo))?;
-                if field.kind == T::AutoInc {
-                    if origin == Origin::Nothing {
+                if field.kind == T::RowVersion {
+                    row_version += 1;
+                    field.store(&mut record, &Cell::Integer(row_version))?;
+                } else if field.kind == T::AutoInc {
+                    if origin == Origin::Nothing || field.cell(&record) == Cell::Null {
                         field.store(&mut record, &Cell::Integer(counter.next.into()))?;
                     }
                     if let Cell::Integer(value) = field.cell(&record) {
@@ -94,6 +98,9 @@ impl Cursor {
             }
             draft.push(&record)
         })?;
+        if row_version > 0 {
+            draft.set_row_version(row_version)?;
+        }
         counters.iter().enumerate().try_for_each(|(field, counter)| draft.set_counter(field, counter.next))
     }
 
@@ -150,7 +157,14 @@ impl Cursor {
                 fields.push((for_adt(definition, self.layout.is_adt || self.table().is_none()), Origin::Field(nth)));
                 continue;
             }
-            let (kind, length, decimals) = stand_in(field, target == TableType::Vfp, is_same_type);
+            let (kind, length, decimals) = match field.kind {
+                T::Short if self.layout.is_adt => stand_in(field, false, false),
+                // The vendor's engine counts the two bytes of the length too.
+                T::Varchar | T::Varbinary if self.layout.is_adt => {
+                    stand_in(&Field { length: field.width as u32, ..field.clone() }, target == TableType::Vfp, false)
+                }
+                _ => stand_in(field, target == TableType::Vfp, is_same_type),
+            };
             let is_nullable = target == TableType::Vfp && field.is_nullable && kind != T::AutoInc;
             let origin = if field.kind == T::Time { Origin::TimeOf(nth) } else { Origin::Field(nth) };
             fields.push((FieldDefinition { kind, length, decimals, is_nullable, ..definition }, origin));
@@ -196,7 +210,8 @@ fn stand_in(field: &Field, is_visual: bool, is_same_type: bool) -> (T, u32, u16)
         T::Integer if !keeps_binary_numbers => (T::Numeric, 11, 0),
         T::AutoInc if !is_visual => (T::Numeric, 10, 0),
         T::Time => (T::Numeric, 10, 0),
-        T::LongLong | T::RowVersion => (T::Numeric, 20, 0),
+        T::LongLong => (T::Numeric, 20, 0),
+        T::RowVersion => (T::Numeric, 19, 0),
         T::Double | T::CurDouble if keeps_binary_numbers => (T::Double, 8, decimals),
         T::Double | T::CurDouble => (T::Numeric, 15 + u32::from(decimals.min(17)), decimals.min(17)),
         T::Money if !is_visual => (T::Numeric, 23, 4),

@@ -11,6 +11,9 @@ impl Cursor {
     #[inline]
     pub fn set(&mut self, field: usize, input: Input, dates: &DateFormat) -> Result<()> {
         self.check_input(field, &input)?;
+        if matches!(self.layout.fields[field].kind, T::RowVersion | T::ModTime) {
+            return self.writable_file().and_then(|_| self.record().map(drop));
+        }
         self.begin_change()?;
         let (encoder, description) = (self.encoder(dates), &self.layout.fields[field]);
         match input {

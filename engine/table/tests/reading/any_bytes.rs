@@ -14,7 +14,7 @@ pub fn seeded(cases: u32) -> ProptestConfig {
 }
 
 /// Mostly bytes that mean something in a field.
-fn byte() -> impl Strategy<Value = u8> {
+pub fn byte() -> impl Strategy<Value = u8> {
     prop_oneof![any::<u8>(), select(&b"\0\0\x01\xff\x80\x7f 0199.-e"[..])]
 }
 
@@ -25,7 +25,7 @@ fn column() -> impl Strategy<Value = Column> {
         .prop_map(|((letter, length), decimals, flags)| ("F", letter, length, decimals, flags))
 }
 
-fn read_every_way(cursor: &mut Cursor, field: usize) {
+pub fn read_every_way(cursor: &mut Cursor, field: usize) {
     let dates = DateFormat::default();
     let _ = cursor.get_field(field, Trim::Both, &dates);
     let _ = cursor.get_field_wide(field, Trim::Both, &dates);

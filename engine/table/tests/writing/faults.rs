@@ -14,7 +14,7 @@ use apace_value::{DateFormat, Result};
 use crate::stock::{ROWS, Stock, TYPES, change};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Fault {
+pub enum Fault {
     /// One write stops halfway.
     ShortWrite,
     /// From then on no file grows by more than a byte.
@@ -24,7 +24,7 @@ enum Fault {
 }
 
 #[derive(Clone)]
-struct Faulty {
+pub struct Faulty {
     fault: Fault,
     /// Writes before the fault.
     left: Arc<AtomicI32>,
@@ -33,6 +33,14 @@ struct Faulty {
 struct FaultyFile(Box<dyn RawFile>, Faulty);
 
 impl Faulty {
+    pub fn new(fault: Fault, sound_writes: i32) -> Self {
+        Self { fault, left: Arc::new(sound_writes.into()) }
+    }
+
+    pub fn has_struck(&self) -> bool {
+        self.left.load(Relaxed) < 0
+    }
+
     fn strikes(&self, grows: bool) -> bool {
         let left = self.left.fetch_sub(1, Relaxed);
         match self.fault {
@@ -112,7 +120,7 @@ fn survives(
         TYPES.into_iter().flat_map(|kind| [Fault::ShortWrite, Fault::FullDisk, Fault::Kill].map(|fault| (kind, fault)))
     {
         for sound_writes in 0.. {
-            let (stock, system) = (Stock::new(table_type), Faulty { fault, left: Arc::new(sound_writes.into()) });
+            let (stock, system) = (Stock::new(table_type), Faulty::new(fault, sound_writes));
             let outcome = operation(stock.open_on(&system, sharing).unwrap(), &system);
             let rows = stock.rows();
             let context = format!("{table_type:?}, {fault:?} after {sound_writes} writes: {outcome:?}, {rows:?}");
@@ -124,7 +132,7 @@ fn survives(
             cursor.append_record().and_then(|()| change(&mut cursor, "next", "more")).expect(&context);
             let after = stock.rows();
             assert!(after[..rows.len()] == rows && after[rows.len()].starts_with(" next|more"), "{context}: {after:?}");
-            if system.left.load(Relaxed) >= 0 {
+            if !system.has_struck() {
                 assert!(outcome.is_ok() && sound_writes > 0, "{context}");
                 break;
             }

@@ -1,5 +1,6 @@
 //! Writing tables: faults, refusals, locks and freshness. The recorded cases cover the answers to each call.
 
+mod adt;
 mod faults;
 mod refusals;
 mod sharing;

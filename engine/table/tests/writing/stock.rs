@@ -17,7 +17,7 @@ pub struct Stock {
 }
 
 impl Stock {
-    /// Holds [`ROWS`].
+    /// Holds [`ROWS`]. In an ADT the deleted one is hidden, and the next append takes it.
     pub fn new(table_type: TableType) -> Self {
         let stock = Self { folder: TempDir::new().unwrap(), table_type };
         let options = stock.options(Sharing::Exclusive);
@@ -26,14 +26,14 @@ impl Stock {
         for row in ROWS {
             let (item, note) = row[1..].split_once('|').unwrap();
             cursor.append_record().unwrap();
-            cursor.set_deleted(row.starts_with('*')).unwrap();
             change(&mut cursor, item, note).unwrap();
         }
+        cursor.go_to_record(2).and_then(|()| cursor.set_deleted(true)).unwrap();
         stock
     }
 
     pub fn path(&self) -> PathBuf {
-        self.folder.path().join("t.dbf")
+        self.table_type.complete(&self.folder.path().join("t"))
     }
 
     fn options(&self, sharing: Sharing) -> OpenOptions {
@@ -54,7 +54,11 @@ impl Stock {
         let (mut cursor, mut rows) = (self.open(Sharing::Shared), Vec::new());
         while !cursor.is_at_eof() {
             let values: Vec<_> = (0..cursor.layout().fields.len()).map(|field| text(&mut cursor, field)).collect();
-            rows.push(format!("{}{}", char::from(cursor.record().unwrap()[0]), values.join("|")));
+            rows.push(format!(
+                "{}{}",
+                if cursor.layout().is_adt { ' ' } else { char::from(cursor.record().unwrap()[0]) },
+                values.join("|")
+            ));
             cursor.skip(1).unwrap();
         }
         rows
