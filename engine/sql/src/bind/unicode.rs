@@ -109,9 +109,13 @@ fn from_stored(text: Expr, charset: Charset, page: CodePage) -> Expr {
     Scalar::new("stored to UTF-8", move |values| Ok(decode(values[0].bytes()).into())).call(vec![text], ty)
 }
 
+/// A character that the code page lacks becomes a question mark.
 fn to_stored(unicode: Expr, charset: Charset, page: CodePage) -> Expr {
     let bytes_a_unit = if page == CodePage::UTF_8 { UTF8_BYTES } else { 1 };
     let ty = text_type(unicode.ty, unicode.ty.width / 2 * bytes_a_unit);
-    let encode = move |text: String| charset.to_stored(&page.encode(&text)).into_owned();
+    let encode = move |text: String| {
+        let is_lacking = |character: char| page.encode(character.encode_utf8(&mut [0; 4])).starts_with(b"&#");
+        charset.to_stored(&page.encode(&text.replace(is_lacking, "?"))).into_owned()
+    };
     Scalar::new("UTF-16 to stored", move |values| Ok(encode(decoded(&values[0])).into())).call(vec![unicode], ty)
 }
