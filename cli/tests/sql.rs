@@ -147,3 +147,11 @@ fn a_closed_pipe_ends_the_command_quietly() {
         assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()), "{format}");
     }
 }
+
+#[test]
+fn an_adt_is_found_by_its_folder_or_its_file() {
+    let query = "SELECT Id, Name FROM customers WHERE Name = 'DELTA SYSTEMS' AND Id < 5";
+    for path in ["compat-tests/fixtures/shop-adt", "compat-tests/fixtures/shop-adt/customers.adt"] {
+        assert_eq!(output(&[path, query, "--format", "csv"]), "Id,Name\n4,delta systems\n");
+    }
+}

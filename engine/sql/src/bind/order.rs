@@ -83,7 +83,9 @@ impl Binder<'_> {
             } else {
                 expr
             };
-            keys.push(SortKey { is_expressible: self.inexpressible == before, ..sort_key(expr, item)? });
+            // An index can have a raw field, though a filter cannot.
+            let is_expressible = self.inexpressible == before || expr.as_column().is_some();
+            keys.push(SortKey { is_expressible, ..sort_key(expr, item)? });
         }
         Ok(keys)
     }
