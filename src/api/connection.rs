@@ -15,23 +15,28 @@ pub fn connect26(path: &[u8], server_types: u16, connection: Out<usize>) -> Resu
     connection.set_handle(|| open(ConnectOptions { path: path.to_vec(), server_types, ..Default::default() }))
 }
 
-/// The login and the options concern dictionaries and networks only.
+/// The login concerns dictionaries only, and the options networks.
 pub fn connect60(
     path: &[u8],
     server_types: u16,
-    _user: Option<&[u8]>,
-    _password: Option<&[u8]>,
+    user: Option<&[u8]>,
+    password: Option<&[u8]>,
     _options: u32,
     connection: Out<usize>,
 ) -> Result<()> {
-    connect26(path, server_types, connection)
+    let [path, user, password] = [Some(path), user, password].map(|text| text.unwrap_or_default().to_vec());
+    connection.set_handle(|| open(ConnectOptions { path, server_types, user, password, ..Default::default() }))
 }
 
 pub fn connect101(text: &[u8], options_table: Option<Out<usize>>, connection: Out<usize>) -> Result<()> {
-    connection.set_handle(|| match options_table {
+    connection.set_handle(|| open(parse_options(text, options_table)?))
+}
+
+pub(super) fn parse_options(text: &[u8], options_table: Option<Out<usize>>) -> Result<ConnectOptions> {
+    match options_table {
         Some(_) => Err(Error::new(AE_NOT_IMPLEMENTED, "The table of connection options; pass null for it.")),
-        None => open(ConnectOptions::parse(text)?),
-    })
+        None => ConnectOptions::parse(text),
+    }
 }
 
 fn open(options: ConnectOptions) -> Result<Handle> {
@@ -87,7 +92,7 @@ pub fn find_connection(_server: &[u8], connection: Out<usize>) -> Result<()> {
 
 pub fn find_connection25(path: &[u8], connection: Out<usize>) -> Result<()> {
     let path = paths::absolute(&paths::from_client(path))?;
-    connection.set_handle(|| newest(|connection| connection.folder() == path))
+    connection.set_handle(|| newest(|connection| connection.path() == path))
 }
 
 fn newest(is_wanted: impl Fn(&Connection) -> bool) -> Result<Handle> {
@@ -100,7 +105,7 @@ pub fn get_connection_handle(handle: Handle, connection: Out<usize>) -> Result<(
 }
 
 pub fn get_connection_path(connection: ConnectionHandle, path: Buffer<u8, u16>) -> Result<()> {
-    path.set_text(&paths::to_client(connection.session.folder()))
+    path.set_text(&paths::to_client(connection.session.path()))
 }
 
 pub fn get_connection_type(_: ConnectionHandle, server_type: Out<u16>) -> Result<()> {

@@ -1,7 +1,9 @@
 //! The version, handles of any kind, and helpers that need no table.
 
 use apace_session::{Settings, files, paths};
-use apace_value::ace::{ADS_CONNECTION, ADS_CURSOR, ADS_INDEX_ORDER, ADS_STATEMENT, ADS_TABLE, AE_INVALID_DATE};
+use apace_value::ace::{
+    ADS_CONNECTION, ADS_CURSOR, ADS_DATABASE_CONNECTION, ADS_INDEX_ORDER, ADS_STATEMENT, ADS_TABLE, AE_INVALID_DATE,
+};
 use apace_value::{Date, DateFormat, Error, Result, parse_time};
 
 use crate::boundary::{Buffer, Out};
@@ -21,6 +23,7 @@ pub fn get_version(major: Out<u32>, minor: Out<u32>, letter: Out<u8>, descriptio
 
 pub fn get_handle_type(handle: Handle, kind: Out<u16>) -> Result<()> {
     kind.set(handle.with(|entry| match &entry.object {
+        Object::Connection(connection) if connection.database().is_ok() => ADS_DATABASE_CONNECTION,
         Object::Connection(_) => ADS_CONNECTION,
         Object::Statement(_) => ADS_STATEMENT,
         Object::Cursor(cursor) if cursor.is_from_sql() => ADS_CURSOR,

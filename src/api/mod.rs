@@ -3,6 +3,7 @@
 pub mod callback;
 pub mod connection;
 pub mod dbcapi;
+pub mod dictionary;
 pub mod encryption;
 pub mod error;
 pub mod expression;

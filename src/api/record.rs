@@ -44,7 +44,7 @@ pub fn get_record_length(table: Table, length: Out<u32>) -> Result<()> {
 }
 
 pub fn get_record(table: Table, record: Buffer<u8, u32>) -> Result<()> {
-    record.set(table.record()?)
+    record.set(&table.visible_record()?)
 }
 
 pub fn is_record_deleted(table: Table, answer: Out<u16>) -> Result<()> {

@@ -43,12 +43,20 @@ pub fn open_table90(
 ) -> Result<()> {
     table.set_handle(|| {
         let name = not_empty(name)?;
+        let (table_type, is_member) = type_or_member(table_type, connection.as_ref());
         let mut options = table_options(table_type, char_type, lock_type, rights, collation)?;
         options.set_mode(mode)?;
         let connection = given_or_implied(connection)?;
         let request = OpenRequest { name, alias: alias.unwrap_or_default(), options };
-        adopt(connection.handle, connection.session.open_table(&request)?)
+        let session = &connection.session;
+        adopt(connection.handle, if is_member { session.open_member(&request) } else { session.open_table(&request) }?)
     })
+}
+
+/// On a dictionary connection, `ADS_DEFAULT` asks for a table of the dictionary, which knows its type.
+fn type_or_member(table_type: u16, connection: Option<&ConnectionHandle>) -> (u16, bool) {
+    let is_member = table_type == 0 && connection.is_some_and(|given| given.session.database().is_ok());
+    (if is_member { ADS_ADT as u16 } else { table_type }, is_member)
 }
 
 fn table_options(
@@ -167,7 +175,7 @@ pub fn get_table_rights(table: Table, rights: Out<u16>) -> Result<()> {
 }
 
 pub fn get_table_open_options(table: Table, mode: Out<u32>) -> Result<()> {
-    mode.set(table.options().mode())
+    mode.set(table.open_mode())
 }
 
 pub fn get_last_table_update(mut table: Table, date: Buffer<u8, u16>) -> Result<()> {

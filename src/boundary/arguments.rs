@@ -171,3 +171,12 @@ impl Argument<raw::Pointer<u8>> for Bookmark<'_> {
         }
     }
 }
+
+/// A property's value. A null pointer has none, whatever the length.
+pub struct Nullable<'a>(pub &'a [u8]);
+
+impl Argument<raw::Input<u8, u16>> for Nullable<'_> {
+    unsafe fn from_raw(raw: raw::Input<u8, u16>, position: u32) -> Result<Self, Failure> {
+        Ok(Self(if raw.0.is_null() { &[] } else { unsafe { <&[u8]>::from_raw(raw, position) }? }))
+    }
+}

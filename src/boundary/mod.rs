@@ -12,8 +12,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use apace_value::Error;
 use apace_value::ace::{AE_INVALID_POINTER, AE_NOT_IMPLEMENTED, AE_UNKNOWN_ERRCODE};
-pub use arguments::{Argument, Bookmark, Callback, Field, MaybeEmpty, Text, Wide};
-pub use outputs::{Buffer, Out, Room};
+pub use arguments::{Argument, Bookmark, Callback, Field, MaybeEmpty, Nullable, Text, Wide};
+pub use outputs::{Buffer, InOut, Out, Room};
 pub use unmeasured::Unmeasured;
 
 use crate::last_error;

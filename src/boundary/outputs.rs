@@ -41,6 +41,16 @@ impl<T> Argument<raw::Pointer<T>> for Option<Out<T>> {
     }
 }
 
+/// An output, after what the caller had put in it.
+pub struct InOut<T>(pub T, pub Out<T>);
+
+impl<T> Argument<raw::Pointer<T>> for InOut<T> {
+    unsafe fn from_raw(raw: raw::Pointer<T>, position: u32) -> std::result::Result<Self, Failure> {
+        let out = unsafe { Out::from_raw(raw, position) }?;
+        Ok(Self(unsafe { out.0.read_unaligned() }, out))
+    }
+}
+
 pub trait Length: Copy + Into<u32> + TryFrom<usize> {
     const MAX: Self;
 }

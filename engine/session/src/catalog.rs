@@ -3,17 +3,30 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
+use apace_expr::Value;
 use apace_storage::{Dialect, path_to_bytes};
-use apace_table::{Catalog, OpenOptions, Table, TableType, WritableCatalog};
+use apace_table::{Catalog, Event, Listing, OpenOptions, SystemProcedure, Table, TableType, WritableCatalog};
 use apace_value::ace::{
-    AE_DAMAGED_TABLE, AE_FILE_NOT_FOUND, AE_INVALID_PATH, AE_NO_SUCH_FILE, AE_NOT_A_DBF, AE_TABLE_READONLY,
+    AE_CANNOT_OPEN_DATABASE_TABLE, AE_DAMAGED_TABLE, AE_FILE_NOT_FOUND, AE_INVALID_PATH, AE_LINK_ACTIVATION_FAILED,
+    AE_NO_SUCH_FILE, AE_NOT_A_DBF, AE_TABLE_READONLY,
 };
 use apace_value::{Error, Result};
 
+use crate::dictionary::{Database, system_procedure};
 use crate::temporary::is_temporary;
 use crate::{Connection, TableOptions, paths};
 
+/// A free table. A dictionary's ADT opens only through its dictionary.
 pub(crate) fn open_file(path: &Path, options: &TableOptions) -> Result<Table> {
+    let table = open_any_file(path, options)?;
+    table.file().membership()?.map_or(Ok(table), |membership| {
+        let dictionary = String::from_utf8_lossy(&membership.dictionary);
+        let detail = format!("{} belongs to the data dictionary {dictionary}. Connect to that.", path.display());
+        Err(Error::new(AE_CANNOT_OPEN_DATABASE_TABLE, detail))
+    })
+}
+
+pub(crate) fn open_any_file(path: &Path, options: &TableOptions) -> Result<Table> {
     let is_adt = options.table_type == TableType::Adt;
     match Table::open(path, options.for_open()) {
         // The vendor's client looks for the file itself when it checks rights, and has its own code for a miss.
@@ -42,6 +55,48 @@ pub(crate) struct Folder<'a> {
 }
 
 impl Folder<'_> {
+    /// The connection's dictionary, with the statement's rights.
+    pub fn database(&self) -> Result<Database> {
+        self.connection.database()
+    }
+
+    pub fn has_dictionary(&self) -> bool {
+        self.connection.login().is_some()
+    }
+
+    /// The dictionary that has a table or view of that name, and its name there. `None` if it means a free table.
+    pub fn member<'n>(&self, name: &'n [u8]) -> Result<Option<(Database, &'n [u8])>> {
+        if !self.has_dictionary() || is_temporary(name) {
+            return Ok(None);
+        }
+        let database = self.database()?;
+        if database.has_table(name)? { Ok(Some((database, name))) } else { database.follow_link(name) }
+    }
+
+    fn open(&self, name: &[u8], event: Option<Event>) -> Result<Table> {
+        let Some((database, name)) = self.member(name)? else { return self.open_free(name) };
+        database.open_table(name, TableOptions { checks_rights: true, ..self.options }, event).inspect(self.on_open)
+    }
+
+    pub fn open_free(&self, name: &[u8]) -> Result<Table> {
+        let (path, table_type) = self.locate(name)?;
+        let is_unannounced_dbf = self.options.table_type == TableType::Adt && table_type == TableType::Cdx;
+        let table =
+            open_file(&path, &TableOptions { table_type, checks_rights: true, ..self.options }).map_err(|error| {
+                let is_link = self.has_dictionary() && error.code() == AE_FILE_NOT_FOUND && looks_linked(name);
+                Error::new(
+                    if is_link { AE_LINK_ACTIVATION_FAILED } else { error.code() },
+                    format!("{}. Table name: {}", error.detail().trim_end_matches('.'), String::from_utf8_lossy(name)),
+                )
+            })?;
+        self.connection.check_free(&table)?;
+        (self.on_open)(&table);
+        if is_unannounced_dbf && table.file().dialect() == Dialect::VisualFoxPro {
+            return Table::over(table.file().clone(), OpenOptions { table_type: TableType::Vfp, ..table.options() });
+        }
+        Ok(table)
+    }
+
     pub fn locate(&self, name: &[u8]) -> Result<(PathBuf, TableType)> {
         if is_temporary(name) {
             return self.connection.state().temporary.find(name);
@@ -61,12 +116,24 @@ impl Folder<'_> {
     }
 }
 
+/// Whether the name has a dot that starts no table's extension.
+fn looks_linked(name: &[u8]) -> bool {
+    let path = paths::from_client(name);
+    path.extension().is_some()
+        && !has_extension(&path, "adt")
+        && !has_extension(&path, "dbf")
+        && !name.to_ascii_lowercase().starts_with(b"system.")
+}
+
 fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted))
 }
 
 impl Catalog for Folder<'_> {
     fn table_files(&self) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
+        if self.has_dictionary() {
+            return Ok((self.folder(), self.database()?.table_names()?));
+        }
         let folder = self.connection.folder();
         let unlisted = |error| Error::new(AE_INVALID_PATH, format!("Cannot list {}: {error}", folder.display()));
         let files = folder.read_dir().map_err(unlisted)?.flatten().map(|entry| entry.path());
@@ -85,7 +152,7 @@ impl Catalog for Folder<'_> {
     }
 
     fn folder(&self) -> Vec<u8> {
-        paths::to_client(self.connection.folder())
+        paths::to_client(self.connection.path())
     }
 
     fn last_row_id(&self) -> Vec<u8> {
@@ -103,19 +170,30 @@ impl Catalog for Folder<'_> {
     }
 
     fn open_table(&self, name: &[u8]) -> Result<Table> {
-        let (path, table_type) = self.locate(name)?;
-        let is_unannounced_dbf = self.options.table_type == TableType::Adt && table_type == TableType::Cdx;
-        let table =
-            open_file(&path, &TableOptions { table_type, checks_rights: true, ..self.options }).map_err(|error| {
-                Error::new(
-                    error.code(),
-                    format!("{}. Table name: {}", error.detail().trim_end_matches('.'), String::from_utf8_lossy(name)),
-                )
-            })?;
-        (self.on_open)(&table);
-        if is_unannounced_dbf && table.file().dialect() == Dialect::VisualFoxPro {
-            return Table::over(table.file().clone(), OpenOptions { table_type: TableType::Vfp, ..table.options() });
+        self.open(name, None)
+    }
+
+    fn open_target(&self, name: &[u8], event: Event) -> Result<Table> {
+        self.open(name, Some(event))
+    }
+
+    fn system_table(&self, name: &[u8]) -> Result<Option<Listing>> {
+        let is_file = ["adt", "dbf"].iter().any(|extension| extension.as_bytes().eq_ignore_ascii_case(name));
+        if is_file { Ok(None) } else { self.database()?.system_table(name) }
+    }
+
+    fn system_procedure(&self, name: &[u8]) -> Option<SystemProcedure> {
+        system_procedure(name).filter(|_| self.has_dictionary() || !name.eq_ignore_ascii_case(b"sp_GetTables"))
+    }
+
+    fn call_system_procedure(&self, name: &[u8], arguments: &[Value]) -> Result<Option<Listing>> {
+        if system_procedure(name).is_some_and(|procedure| !procedure.gives_rows) {
+            self.writable()?;
         }
-        Ok(table)
+        self.database()?.call(name, arguments)
+    }
+
+    fn user(&self) -> Option<Vec<u8>> {
+        self.database().ok().map(|database| database.user_name())
     }
 }

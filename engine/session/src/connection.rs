@@ -1,23 +1,31 @@
-//! A connection to a folder of tables.
+//! A connection to a folder of tables, or to a data dictionary.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use apace_dictionary::Proof;
 use apace_storage::find_path;
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
 use crate::catalog::open_file;
+use crate::dictionary::{Login, is_dictionary_path};
 use crate::temporary::TemporaryTables;
 use crate::{Cursor, Overrides, Settings, Statement, TableOptions, check_server_types, configuration, paths, settings};
 
 const MAX_ALIAS_LENGTH: usize = 10;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct ConnectOptions {
-    /// A folder, as a client spells it. Empty for the working folder.
+    /// A folder or a dictionary, as a client spells it. Empty for the working folder.
     pub path: Vec<u8>,
+    /// Empty for an anonymous login.
+    pub user: Vec<u8>,
+    pub password: Vec<u8>,
+    /// These two are for a dictionary that is being made.
+    pub description: Vec<u8>,
+    pub encrypts_dictionary: bool,
     /// 0 for the process's setting.
     pub server_types: u16,
     /// For statements, and for [`Connection::open_own_table`].
@@ -27,6 +35,19 @@ pub struct ConnectOptions {
     pub trims_text: bool,
     /// In seconds; 0 is none.
     pub sql_timeout: u32,
+}
+
+impl ConnectOptions {
+    pub(crate) fn check_server(&self) -> Result<()> {
+        configuration::apply()?;
+        let settings = Settings::current().overridden_by(&self.overrides)?;
+        let server_types = if self.server_types == 0 { settings.server_types } else { self.server_types };
+        check_server_types(server_types)?;
+        if u32::from(server_types) & ADS_LOCAL_SERVER == 0 {
+            return Err(Error::new(AE_NO_REMOTE_SERVER, "Only ADS_LOCAL_SERVER is available."));
+        }
+        Ok(())
+    }
 }
 
 pub struct OpenRequest<'a> {
@@ -52,6 +73,7 @@ pub struct Connection(Arc<Shared>);
 struct Shared {
     serial: u64,
     folder: PathBuf,
+    login: Option<Arc<Login>>,
     tables: TableOptions,
     trims_text: bool,
     overrides: Mutex<Overrides>,
@@ -72,31 +94,36 @@ pub(crate) struct State {
 impl Connection {
     /// The folder need not exist yet.
     pub fn open(options: ConnectOptions) -> Result<Self> {
+        options.check_server()?;
+        let path = paths::absolute(&paths::from_client(&options.path))?;
+        let login =
+            is_dictionary_path(&path).then(|| Login::new(&path, &options.user, Proof::Password(&options.password)));
+        Ok(Self::new(find_path(&path).unwrap_or(path), login.transpose()?, options))
+    }
+
+    /// One to another dictionary, with this one's options.
+    pub(crate) fn beside(&self, login: Login) -> Self {
+        let (tables, overrides) = (self.0.tables, self.overrides().clone());
+        Self::new(login.path().to_owned(), Some(login), ConnectOptions { tables, overrides, ..Default::default() })
+    }
+
+    fn new(mut folder: PathBuf, login: Option<Login>, options: ConnectOptions) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
-        let ConnectOptions { path, server_types, tables, overrides, trims_text, sql_timeout } = options;
-        configuration::apply()?;
-        let settings = Settings::current().overridden_by(&overrides)?;
-        let server_types = if server_types == 0 { settings.server_types } else { server_types };
-        check_server_types(server_types)?;
-        if u32::from(server_types) & ADS_LOCAL_SERVER == 0 {
-            return Err(Error::new(AE_NO_REMOTE_SERVER, "Only ADS_LOCAL_SERVER is available."));
+        let ConnectOptions { tables, overrides, trims_text, sql_timeout, .. } = options;
+        if login.is_some() {
+            folder.pop();
         }
-        let folder = paths::absolute(&paths::from_client(&path))?;
-        let found = find_path(&folder);
-        if folder.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("add")) {
-            let code = if found.is_some() { AE_NOT_IMPLEMENTED } else { AE_FILE_NOT_FOUND };
-            return Err(Error::new(code, format!("Data dictionary {}", folder.display())));
-        }
-        Ok(Self(Arc::new(Shared {
+        Self(Arc::new(Shared {
             serial: OPENED.fetch_add(1, Ordering::Relaxed),
-            folder: found.unwrap_or(folder),
+            folder,
+            login: login.map(Arc::new),
             tables,
             trims_text,
             overrides: Mutex::new(overrides),
             state: Mutex::default(),
             sql_timeout: sql_timeout.into(),
             cancels: 0.into(),
-        })))
+        }))
     }
 
     /// Higher for a later connection.
@@ -106,6 +133,15 @@ impl Connection {
 
     pub fn folder(&self) -> &Path {
         &self.0.folder
+    }
+
+    /// The dictionary, or else the folder.
+    pub fn path(&self) -> &Path {
+        self.login().map_or(self.folder(), |login| login.path())
+    }
+
+    pub(crate) fn login(&self) -> Option<&Arc<Login>> {
+        self.0.login.as_ref()
     }
 
     /// The process's settings, with this connection's own in their place.
@@ -162,12 +198,35 @@ impl Connection {
             // Fails again, with the message that names the first place.
             None => open_file(&places[0], &options)?,
         };
+        self.check_free(&table)?;
         Cursor::for_table(self.clone(), table, alias, options)
+    }
+
+    /// Opens a table of the dictionary by its name.
+    pub fn open_member(&self, request: &OpenRequest) -> Result<Cursor> {
+        if crate::temporary::is_temporary(request.name) {
+            return self.open_table(request);
+        }
+        request.check_alias()?;
+        let table = self.database()?.open_directly(request.name, request.options)?;
+        let options =
+            TableOptions { table_type: table.options().table_type, text: table.options().text, ..request.options };
+        let mut cursor = Cursor::for_table(self.clone(), table, request.alias, options)?;
+        cursor.rows()?.hide_fields();
+        Ok(cursor)
+    }
+
+    pub(crate) fn check_free(&self, table: &apace_table::Table) -> Result<()> {
+        self.login().map_or(Ok(()), |_| self.database()?.check_free(table))
     }
 
     /// Opens a table of the connection's folder, with the connection's options.
     pub fn open_own_table(&self, name: &[u8]) -> Result<Cursor> {
+        if self.login().is_some() && self.database()?.has_table(name)? {
+            return self.open_member(&OpenRequest { name, alias: b"", options: self.0.tables });
+        }
         let table = open_file(&self.folder().join(paths::from_client(name)), &self.0.tables)?;
+        self.check_free(&table)?;
         Cursor::for_table(self.clone(), table, b"", self.0.tables)
     }
 

@@ -5,10 +5,10 @@ use apace_value::{Error, Result};
 
 use crate::ConnectOptions;
 
-/// For networks, pools, logins and new dictionaries: a connection to a local folder has no use for them.
+/// For networks, pools and encrypted dictionaries: a local connection has no use for them.
 const WITHOUT_EFFECT: &str = "applicationid checkfreetableaccess commtype compression connecttimeout connectionlifetime \
-    ddpassword description encryptdictionary encryptiontype fips incrementusercount maxpoolsize password pooling \
-    storedprocedureconnection tlscertificate tlsciphers tlscommonname unusedtimeout userid";
+    ddpassword encryptiontype fips incrementusercount maxpoolsize pooling \
+    storedprocedureconnection tlscertificate tlsciphers tlscommonname unusedtimeout";
 
 const SERVER_TYPES: &[(&str, u32)] = &[
     ("local", ADS_LOCAL_SERVER),
@@ -33,6 +33,10 @@ impl ConnectOptions {
     fn set(&mut self, pair: &Pair) -> Result<()> {
         match pair.name.to_ascii_lowercase().replace(' ', "").as_str() {
             "datasource" => self.path = pair.value.to_vec(),
+            "userid" => self.user = pair.value.to_vec(),
+            "password" => self.password = pair.value.to_vec(),
+            "description" => self.description = pair.value.to_vec(),
+            "encryptdictionary" => self.encrypts_dictionary = pair.flag().unwrap_or(true),
             "servertype" => self.server_types = pair.server_types()?,
             "tabletype" => self.tables.set_table_type(pair.choice(TABLE_TYPES)?)?,
             "chartype" => self.tables.set_char_type(pair.choice(&[("ansi", ADS_ANSI), ("oem", ADS_OEM)])?)?,

@@ -81,6 +81,7 @@ impl Cursor {
         let table = table.ok_or_else(|| Error::new(AE_NOT_IMPLEMENTED, "Cloning an SQL cursor."))?;
         let mut copy = Self::for_table(self.connection.clone(), table.clone(), &self.alias, self.options)?;
         copy.rows()?.open_indexes_of(self)?;
+        copy.rows.hide_fields();
         match (self.is_at_bof(), self.is_at_eof()) {
             (true, false) => copy.rows.go_bof()?,
             (false, true) => copy.rows.go_eof()?,
@@ -153,6 +154,23 @@ impl Cursor {
         &self.options
     }
 
+    /// As `AdsGetTableOpenOptions` reports them.
+    pub fn open_mode(&self) -> u32 {
+        /// The vendor's mark of a dictionary's table, and its mark of one without column limits.
+        const MEMBER: u32 = 0x4000;
+        const WHOLE: u32 = 0x1_0000;
+        let Some(held) = self.hooks().map(|hooks| hooks.rights(None)) else { return self.options.mode() };
+        let changes = [
+            (ADS_PERMISSION_UPDATE, ADS_TABLE_PERM_UPDATE),
+            (ADS_PERMISSION_INSERT, ADS_TABLE_PERM_INSERT),
+            (ADS_PERMISSION_DELETE, ADS_TABLE_PERM_DELETE),
+        ];
+        let lacking = changes.into_iter().filter(|change| held & change.0 == 0).map(|change| change.1);
+        let read_only = if lacking.clone().count() == changes.len() { ADS_READONLY } else { 0 };
+        let limited = if self.has_column_limits() { WHOLE } else { 0 };
+        self.options.mode() & !lacking.sum::<u32>() & !limited | MEMBER | read_only
+    }
+
     /// `None` follows the connection.
     pub fn set_own_exact(&mut self, exact: Option<bool>) {
         (self.own_exact, self.revision) = (exact, 0);
@@ -186,6 +204,7 @@ impl Cursor {
             ADS_BASENAME => path.file_stem(),
             ADS_BASENAMEANDEXT => path.file_name(),
             ADS_FULLPATHNAME => return Ok(paths::to_client(&self.connection.folder().join(path))),
+            ADS_DATADICTIONARY_NAME if let Some(hooks) = self.hooks() => return Ok(hooks.name().to_vec()),
             _ => return Err(Error::new(AE_INVALID_OPTION, format!("File name option {part}."))),
         };
         Ok(path_to_bytes(name.unwrap_or_default().as_ref()))

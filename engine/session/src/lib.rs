@@ -8,6 +8,7 @@ mod configuration;
 mod connection;
 mod connection_string;
 mod cursor;
+pub mod dictionary;
 mod expressions;
 pub mod files;
 mod options;

@@ -68,6 +68,7 @@ impl Cursor {
     pub fn relation(&mut self, expression: &[u8], is_scoped: bool) -> Result<Relation> {
         let settings = self.expression_settings()?;
         let table = &self.need_table()?;
+        self.hooks().map_or(Ok(()), |hooks| hooks.permit(apace_table::Action::ReadAll))?;
         Ok(Relation { expression: Compiled::new(table, expression, Purpose::Evaluation, &settings)?, is_scoped })
     }
 

@@ -132,6 +132,7 @@ impl Statement {
         if let Some(rows) = outcome.cursor.as_mut().filter(|_| self.constrains_updates) {
             rows.constrain_updates();
         }
+        outcome.cursor.iter_mut().for_each(apace_table::Cursor::hide_fields);
         Ok(outcome.cursor.map(|rows| Cursor::for_result(self.connection.clone(), rows, self.tables)))
     }
 

@@ -3,30 +3,52 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use apace_table::{CopiedRows, FieldChanges, Input, OpenOptions, Table, TableType, design_table, parse_fields};
+use apace_table::{
+    CopiedRows, FieldChanges, Input, OpenOptions, Placement, Table, TableType, design_table, parse_fields,
+};
 use apace_value::ace::{AE_BINARY_FILE_ERROR, AE_DATA_TOO_LONG, AE_IS_CURSOR_HANDLE};
 use apace_value::{Error, FieldType, Result};
 
 use crate::{Connection, Cursor, OpenRequest, TableOptions, paths};
 
 impl Connection {
-    /// The new table is open exclusively. `fields` and `memo_size` are as `AdsCreateTable` takes them.
-    pub fn create_table(&self, request: &OpenRequest, fields: &[u8], memo_size: u16) -> Result<Cursor> {
-        request.check_alias()?;
+    /// The new table is open exclusively. It joins the dictionary, under its alias, unless it is to be free.
+    /// `fields` and `memo_size` are as `AdsCreateTable` takes them.
+    pub fn create_table(&self, request: &OpenRequest, fields: &[u8], memo_size: u16, is_free: bool) -> Result<Cursor> {
         let options = TableOptions { exclusive: true, is_created: true, ..request.options };
+        if let Ok(database) = self.database()
+            && database.takes_table(if is_free { Placement::Free } else { Placement::Usual })?
+        {
+            let name = database.create_table(
+                [request.name, request.alias],
+                options,
+                (parse_fields(fields)?, memo_size),
+                &[],
+            )?;
+            return self.open_member(&OpenRequest { name: &name, alias: b"", options });
+        }
+        request.check_alias()?;
         let design = design_table(options.for_open(), parse_fields(fields)?, memo_size)?;
-        let table = Table::create(&self.place_for(request.name)?, &design, options.for_open())?;
+        let table = Table::create(&self.place_for(request.name, options.table_type)?, &design, options.for_open())?;
         Cursor::for_table(self.clone(), table, request.alias, options)
     }
 
     pub fn restructure_table(&self, name: &[u8], options: TableOptions, changes: FieldChanges) -> Result<()> {
         let request = OpenRequest { name, alias: b"", options: TableOptions { exclusive: true, ..options } };
+        if let Ok(database) = self.database()
+            && database.has_table(name)?
+        {
+            let edits = apace_table::Cursor::for_table(database.open_whole(name, options, false)?, true)?
+                .edits_from(changes)?;
+            return database.alter_table(name, edits, &[]);
+        }
         self.open_table(&request)?.into_rows().restructure(changes, &self.settings()?.date_format)
     }
 
     /// Where a new file of that name goes.
-    pub(crate) fn place_for(&self, name: &[u8]) -> Result<PathBuf> {
-        Ok(paths::candidates(name, &self.settings()?)?.swap_remove(0))
+    pub(crate) fn place_for(&self, name: &[u8], table_type: TableType) -> Result<PathBuf> {
+        let path = table_type.complete(&paths::candidates(name, &self.settings()?)?.swap_remove(0));
+        self.login().map_or(Ok(()), |_| self.database()?.check_vacant(&path)).map(|()| path)
     }
 }
 
@@ -43,7 +65,8 @@ impl Cursor {
     pub fn copy_to_new(&mut self, name: &[u8], table_type: Option<TableType>, rows: CopiedRows) -> Result<()> {
         let own = self.options().for_open();
         let options = OpenOptions { table_type: table_type.unwrap_or(own.table_type), ..own };
-        let (path, dates) = (self.connection().place_for(name)?, self.connection().settings()?.date_format);
+        let (path, dates) =
+            (self.connection().place_for(name, options.table_type)?, self.connection().settings()?.date_format);
         let rows = self.own_rows(rows);
         self.rows()?.copy_to_new(&path, options, rows, &dates)
     }

@@ -1,6 +1,6 @@
 //! Runs the statements that work on tables.
 
-use apace_table::Cursor;
+use apace_table::{Cursor, Event};
 use apace_value::Result;
 
 use crate::bind::{self, Context};
@@ -31,7 +31,7 @@ pub fn verify(statement: &Statement, context: &Context) -> Result<()> {
     match statement {
         Statement::Query(query) => bind::query(query, context).map(drop),
         Statement::Write(Write::Insert(name, insert)) => {
-            bind::write::insert(&context.catalog.open_table(name.text)?, insert, context).map(drop)
+            bind::write::insert(&context.catalog.open_target(name.text, Event::Insert)?, insert, context).map(drop)
         }
         &Statement::Write(Write::Update { table, ref change, from, filter }) => {
             bind::write::update(table, change, from, filter, context).map(drop)

@@ -1,13 +1,41 @@
 //! What SQL needs of its connection.
 
+use apace_expr::Value;
 use apace_storage::FieldDefinition;
 use apace_value::{Error, Result, ace};
 
-use crate::{Cursor, Table, TableType};
+use crate::{
+    ColumnRule, Cursor, Event, FieldEdits, Grant, Listing, NewDatabase, Placement, SystemProcedure, Table, TableType,
+};
 
 /// Finds tables by the names that SQL gives.
 pub trait Catalog {
     fn open_table(&self, name: &[u8]) -> Result<Table>;
+
+    /// For a statement that changes its rows. The user need not be able to read them.
+    fn open_target(&self, name: &[u8], _event: Event) -> Result<Table> {
+        self.open_table(name)
+    }
+
+    /// The rows of a dictionary's table whose name starts with `system.`, by the rest of it.
+    fn system_table(&self, _name: &[u8]) -> Result<Option<Listing>> {
+        Ok(None)
+    }
+
+    /// One of a dictionary's. It goes before any of the same name for free tables.
+    fn system_procedure(&self, _name: &[u8]) -> Option<SystemProcedure> {
+        None
+    }
+
+    /// Runs one that [`Self::system_procedure`] knows.
+    fn call_system_procedure(&self, name: &[u8], _arguments: &[Value]) -> Result<Option<Listing>> {
+        Err(Error::new(ace::AE_SQL_UNKNOWN_PROCEDURE, name.escape_ascii().to_string()))
+    }
+
+    /// Who is logged in to the dictionary.
+    fn user(&self) -> Option<Vec<u8>> {
+        None
+    }
 
     /// The folder and the names of its table files, in order, as a client spells them.
     fn table_files(&self) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
@@ -48,11 +76,36 @@ pub trait WritableCatalog {
     /// One that can write, even if the table was opened for reading.
     fn cursor_on(&self, table: &Table) -> Result<Cursor>;
     fn open_exclusively(&self, name: &[u8]) -> Result<Cursor>;
+
+    /// Exclusively, for a user who may alter the table.
+    fn open_to_alter(&self, name: &[u8]) -> Result<Cursor>;
     /// Fails if the name is taken, or no such table can be made.
-    fn type_of_new(&self, name: &[u8]) -> Result<TableType>;
+    fn type_of_new(&self, name: &[u8], placement: Placement) -> Result<TableType>;
     /// The table is open exclusively. It never replaces another.
     fn create_table(&self, name: &[u8], fields: Vec<FieldDefinition>, memo_size: u16) -> Result<Table>;
+    /// As [`Self::create_table`] if the table is to be a free one. Gives the name by which it opens.
+    fn create_placed(
+        &self,
+        name: &[u8],
+        placement: Placement,
+        design: (Vec<FieldDefinition>, u16),
+        rules: &[ColumnRule],
+    ) -> Result<Vec<u8>>;
+
+    /// The cursor is from [`Self::open_to_alter`].
+    fn alter_table(&self, cursor: Cursor, edits: FieldEdits, rules: &[ColumnRule]) -> Result<()>;
+
+    /// Tells the dictionary, if the table is in one.
+    fn note_primary_key(&self, table: &[u8], key: &[u8]) -> Result<()>;
+
     fn drop_table(&self, name: &[u8]) -> Result<()>;
+
+    /// Takes a table out of the dictionary.
+    fn remove_member(&self, name: &[u8], deletes_files: bool) -> Result<()>;
+
+    fn grant(&self, grant: &Grant) -> Result<()>;
+
+    fn create_database(&self, new: &NewDatabase) -> Result<()>;
     fn note_autoincrement(&self, value: i32);
     fn note_row_version(&self, version: i64);
     fn note_row_id(&self, id: Vec<u8>);

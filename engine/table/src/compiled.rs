@@ -77,6 +77,7 @@ impl Columns<'_> {
             clock: apace_storage::local_time,
         };
         let term = xbase::bind(syntax, self, &options)?;
+        crate::write::check_none_hidden(&term.expr, self.layout)?;
         Ok(Compiled { text: Vec::new(), purpose, expr: term.expr, shown: term.shown, layout: self.layout.clone() })
     }
 }

@@ -113,6 +113,7 @@ impl Cursor {
             edit: Editor::default(),
             filters: Filters::default(),
         };
+        cursor.take_up_hooks()?;
         cursor.travel(-1, Forward, 1, Position::Nowhere)?;
         Ok(cursor)
     }

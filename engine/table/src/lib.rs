@@ -1,27 +1,31 @@
 //! Internal to Apace: open tables, and one cursor for tables and results.
 
+mod administration;
 mod catalog;
 mod compiled;
 mod cursor;
 mod definitions;
 mod filter;
 mod getters;
+mod hooks;
 mod index;
 mod order;
 mod read_ahead;
 mod table;
 mod write;
 
+pub use administration::{ColumnRule, Grant, Listing, NewDatabase, Placement, Privilege, SystemProcedure};
 pub use catalog::{Catalog, WritableCatalog};
 pub use compiled::{Compiled, ExpressionSettings, Purpose};
 pub use cursor::{Cursor, ResultRows};
 pub use definitions::{design_table, parse_fields};
 pub use filter::{AofOptions, Customization, Level, Membership};
 pub use getters::{FieldText, Trim};
+pub use hooks::{Action, Event, Hooks};
 pub use index::{
     Counted, IndexOptions, IndexOrder, NewIndex, OpenOrder, OrderId, ProgressCallback, RawKeyLength, ScopeEnd, Seek,
-    SeekKey, is_in_callback, report_progress, set_progress_callback,
+    SeekKey, is_in_callback, renamed, report_progress, set_progress_callback,
 };
 pub use order::RowSet;
 pub use table::{OpenOptions, Table, TableType, TextMode};
-pub use write::{CopiedRows, FieldChanges, FieldEdits, Input, RowCondition, RowQuery};
+pub use write::{CopiedRows, FieldChanges, FieldEdits, Input, RowCondition, RowQuery, RowWrite, store_value};

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use apace_storage::{Dialect, Disk, Draft, Layout, Sharing, TableDesign, TableFile};
 use apace_value::{Charset, CodePage, Error, Result, ace};
 
+use crate::Hooks;
+
 /// Numbered as in the API. A DBF of any dialect opens under any but `Adt`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u16)]
@@ -60,6 +62,7 @@ pub struct Table {
     layout: Arc<Layout>,
     charset: Charset,
     options: OpenOptions,
+    hooks: Option<Arc<dyn Hooks>>,
 }
 
 impl Table {
@@ -95,7 +98,21 @@ impl Table {
         if options.table_type == TableType::Vfp && layout.blank_is_null {
             Arc::make_mut(&mut layout).blank_is_null = false;
         }
-        Ok(Self { file, layout, charset, options })
+        Ok(Self { file, layout, charset, options, hooks: None })
+    }
+
+    /// As a table of a data dictionary, or with `None` as its bare files.
+    pub fn with_hooks(self, hooks: Option<Arc<dyn Hooks>>) -> Self {
+        Self { hooks, ..self }
+    }
+
+    /// For compiling expressions against fields that the table does not have yet.
+    pub fn as_if(&self, layout: Layout) -> Self {
+        Self { layout: Arc::new(layout), ..self.clone() }
+    }
+
+    pub fn hooks(&self) -> Option<&Arc<dyn Hooks>> {
+        self.hooks.as_ref()
     }
 
     pub fn file(&self) -> &Arc<TableFile> {

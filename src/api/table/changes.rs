@@ -2,11 +2,12 @@
 
 use std::cmp::Ordering;
 
+use apace_session::dictionary::Database;
 use apace_session::{CopiedRows, FieldChanges, OpenRequest, TableOptions, files};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
-use super::{adopt, given_or_implied, not_empty, table_options};
+use super::{adopt, given_or_implied, not_empty, table_options, type_or_member};
 use crate::boundary::Out;
 use crate::handles::{ConnectionHandle, FromHandle, Handle, Order, Table};
 
@@ -67,7 +68,10 @@ pub fn create_table90(
         options.set_mode(mode & ADS_TEMP_TABLE)?;
         let connection = given_or_implied(connection)?;
         let request = OpenRequest { name, alias: alias.unwrap_or_default(), options };
-        adopt(connection.handle, connection.session.create_table(&request, fields, memo_size)?)
+        adopt(
+            connection.handle,
+            connection.session.create_table(&request, fields, memo_size, mode & ADS_FREE_TABLE != 0)?,
+        )
     })
 }
 
@@ -93,7 +97,15 @@ pub fn flush_file_buffers(mut table: Table) -> Result<()> {
 }
 
 pub fn delete_table(table: Handle) -> Result<()> {
-    let paths = Table::from_handle(table)?.whole_table()?.paths();
+    let mut open = Table::from_handle(table)?;
+    let (paths, member) = (open.whole_table()?.paths(), open.hooks().map(|hooks| hooks.name().to_vec()));
+    drop(open);
+    if let Some(name) = member {
+        let database = Database::from_handle(table.connection()?)?;
+        database.check_removable(&name)?;
+        table.close();
+        return database.remove_table(&name, true);
+    }
     table.close();
     paths.iter().try_for_each(|path| files::delete(path))
 }
@@ -192,6 +204,7 @@ pub fn restructure_table120(
     reserved: u32,
 ) -> Result<()> {
     check_none(reserved)?;
+    let (table_type, _) = type_or_member(table_type, connection.as_ref());
     let options = table_options(table_type, char_type, lock_type, rights, collation)?;
     let [add, delete, change] = [add, delete, change].map(Option::unwrap_or_default);
     given_or_implied(connection)?.session.restructure_table(

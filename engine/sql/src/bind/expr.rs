@@ -63,7 +63,7 @@ fn logic(node: fn(Vec<Expr>) -> Node, terms: Vec<Expr>) -> Expr {
 
 impl Binder<'_> {
     pub(super) fn condition(&mut self, scope: &mut Scope, expr: &syntax::Expr, place: Place) -> Result<Expr> {
-        let bound = self.expr(scope, expr, place)?;
+        let bound = self.without_hidden(|binder| binder.expr(scope, expr, place))?;
         as_logical(self.adapted(expr, bound, Type::LOGICAL)?, "a condition").map_err(|error| error.at(expr.at))
     }
 

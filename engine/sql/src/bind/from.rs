@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use apace_expr::{Expr, Op, Slot, Type, Value};
+use apace_table::Listing;
 use apace_value::{Charset, Error, Result, ace};
 
 use super::expr::Place;
@@ -16,6 +17,7 @@ use crate::syntax::{Call, From, Item, JoinKind, Kind, Name, Query, Select};
 
 /// A full join runs each of its sides twice, so nesting them doubles the work each time.
 const MOST_FULL_JOINS: usize = 6;
+const SYSTEM: &[u8] = b"system.";
 
 /// A plan whose scans are not complete yet.
 pub enum Tree {
@@ -108,7 +110,8 @@ impl Binder<'_> {
             )
             .at(shown.at));
         }
-        let stem = name.text.rsplitn(2, |&byte| byte == b'.').last().filter(|_| alias.is_none());
+        // `orders.dbf` and `link.orders` both answer to `orders`.
+        let stem = name.text.rsplitn(2, |&byte| byte == b'.').filter(|_| alias.is_none());
         scope
             .relations
             .push(Relation { names: [shown.text].into_iter().chain(stem).map(<[u8]>::to_vec).collect(), columns });
@@ -139,7 +142,13 @@ impl Binder<'_> {
                 vec![(b"iota".to_vec(), Origin::Computed(Expr::column(slot, Type::LOGICAL)))],
             ));
         }
-        let (table, scan) = (self.catalog.open_table(name.text)?, scope.scans.len());
+        if let Some((prefix, rest)) = name.text.split_at_checked(SYSTEM.len())
+            && prefix.eq_ignore_ascii_case(SYSTEM)
+            && let Some(listing) = self.catalog.system_table(rest)?
+        {
+            return self.listed(&listing);
+        }
+        let (table, scan) = (self.open_table(name)?, scope.scans.len());
         self.meet_charset(*table.charset());
         let names = table.layout().fields.iter().map(|field| table.charset().to_client(&field.name).into_owned());
         let columns = names.enumerate().map(|(index, name)| (name, Origin::Field(Field { scan, index }))).collect();
@@ -149,13 +158,16 @@ impl Binder<'_> {
 
     fn procedure(&mut self, call: &Call) -> Result<(Tree, Columns)> {
         let context = Context { catalog: self.catalog, options: self.options, variables: self.variables };
-        let listing = procedures::listing(call, &context)?;
+        self.listed(&procedures::listing(call, &context)?)
+    }
+
+    fn listed(&mut self, listing: &Listing) -> Result<(Tree, Columns)> {
         self.meet_charset(Charset::Ansi);
-        let (rows, mut slots, mut columns) = (listing.spool(self.slots)?, Vec::new(), Vec::new());
-        for &(name, ty) in listing.columns {
+        let (rows, mut slots, mut columns) = (procedures::spool(listing, self.slots)?, Vec::new(), Vec::new());
+        for (name, ty) in listing.columns.iter().cloned() {
             let slot = self.new_slot();
             slots.push((slot, ty));
-            columns.push((name.into(), Origin::Computed(Expr::column(slot, ty))));
+            columns.push((name, Origin::Computed(Expr::column(slot, ty))));
         }
         Ok((Tree::Ready(Plan::Given(Arc::new(rows), slots)), columns))
     }

@@ -8,6 +8,7 @@ mod grouping;
 pub mod literal;
 mod order;
 mod parameter;
+mod rights;
 pub mod row_identity;
 mod scope;
 mod select;
@@ -90,6 +91,7 @@ struct Binder<'a> {
     inexpressible: usize,
     copied_nodes: usize,
     full_joins: usize,
+    rights: rights::Rights,
     /// The clock is read once for a statement.
     now: Option<apace_value::Timestamp>,
     /// The slots of ROWNUM, which no table or grouping gives.
@@ -110,6 +112,7 @@ impl<'a> Binder<'a> {
             inexpressible: 0,
             copied_nodes: 0,
             full_joins: 0,
+            rights: Default::default(),
             now: None,
             row_numbers: Vec::new(),
         }

@@ -79,6 +79,10 @@ impl Binder<'_> {
     }
 
     fn field(&mut self, scope: &mut Scope, Field { scan, index }: Field, input: Input) -> Expr {
+        let table = &scope.scans[scan].table;
+        if let Some(null) = self.in_place_of_hidden(table, &table.layout().fields[index]) {
+            return null;
+        }
         let slot = self.input(&mut scope.scans[scan], input);
         let table = &scope.scans[scan].table;
         let field = &table.layout().fields[index];

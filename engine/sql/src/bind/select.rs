@@ -103,7 +103,7 @@ impl Binder<'_> {
             (Expr::all(terms), in_from == 0 && self.inexpressible == before && scope.table().is_some());
         let mut grouping = self.group_keys(&mut scope, select.group, &columns)?;
         let is_grouped = !select.group.is_empty() || !scope.measures.is_empty() || select.having.is_some();
-        let order = self.sort_keys(&mut scope, order, &columns)?;
+        let order = self.without_hidden(|binder| binder.sort_keys(&mut scope, order, &columns))?;
         if !is_grouped && !scope.measures.is_empty() {
             return Err(
                 Error::new(ace::AE_SQL_NOT_SORTABLE, "Cannot sort by an aggregate without grouping").at(select.at)

@@ -2,7 +2,7 @@
 
 use apace_columns::{Input, field_type};
 use apace_expr::{Class, Expr, Slot, Type};
-use apace_table::Table;
+use apace_table::{Event, Table};
 use apace_value::{Charset, Error, Result, ace};
 
 use super::expr::Place;
@@ -90,6 +90,8 @@ pub fn update(
 ) -> Result<(Plan, Update)> {
     with_binder(context, |binder| {
         let mut scope = Scope::default();
+        let is_delete = change.is_deleted == Some(true) && change.settings.is_empty();
+        binder.rights.target = Some((name.text.to_vec(), if is_delete { Event::Delete } else { Event::Update }));
         let others = from.map(|from| binder.from(&mut scope, from)).transpose()?;
         let aliased = from.and_then(|from| only_alias(from, name)).filter(|_| scope.relation(name).is_none());
         let shown = aliased.unwrap_or(name);
@@ -171,7 +173,8 @@ impl Binder<'_> {
                 let detail = format!("{other} is not the table that is updated");
                 return Err(Error::new(ace::AE_SQL_TABLE_NOT_FOUND, detail).at(other.at));
             }
-            fields.push(self.written_value(scope, &table, field_named(&table, setting.column)?, &setting.value)?);
+            let field = field_named(&table, setting.column)?;
+            fields.push(self.without_hidden(|binder| binder.written_value(scope, &table, field, &setting.value))?);
         }
         let mut read: Vec<usize> = scope.scans[scan].inputs.iter().filter_map(|(_, input)| input.field()).collect();
         read.sort_unstable();

@@ -10,8 +10,9 @@ use super::{Definition, varchar};
 pub const FUNCTIONS: &[Definition] = &[
     ("APPLICATIONID", "", Static, |call| Ok(Expr::constant(call.catalog.application_id().into(), Type::MEMO))),
     ("DATABASE", "", Static, |call| text(call.catalog.folder(), 255)),
-    ("USER", "", Static, |_| {
-        text(std::env::var(if cfg!(windows) { "USERNAME" } else { "USER" }).unwrap_or_default().into(), 0)
+    ("USER", "", Static, |call| {
+        let of_system = || std::env::var(if cfg!(windows) { "USERNAME" } else { "USER" }).unwrap_or_default().into();
+        text(call.catalog.user().unwrap_or_else(of_system), 0)
     }),
     ("LASTROWID", "", Static, |call| text(call.catalog.last_row_id(), 19)),
     ("LASTROWVERSION", "", Static, |call| {

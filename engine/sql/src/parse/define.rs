@@ -1,16 +1,20 @@
 //! The grammar of CREATE, ALTER and DROP.
 
+use apace_table::{ColumnRule, Placement};
 use apace_value::{Error, Result, ace};
 use bumpalo::collections::Vec;
 
 use super::Parser;
 use crate::syntax::{ColumnDesign, Index, Name, Part, Write};
 
-const DICTIONARY_OBJECTS: [&str; 6] = ["VIEW", "PROCEDURE", "FUNCTION", "TRIGGER", "PACKAGE", "DATABASE"];
+const DICTIONARY_OBJECTS: [&str; 5] = ["VIEW", "PROCEDURE", "FUNCTION", "TRIGGER", "PACKAGE"];
 
 impl<'a> Parser<'a> {
     pub(super) fn create(&mut self) -> Result<Write<'a>> {
         self.refuse_dictionary_object()?;
+        if self.accept("DATABASE")? {
+            return self.create_database();
+        }
         if !self.accept("TABLE")? {
             return self.create_index();
         }
@@ -18,10 +22,14 @@ impl<'a> Parser<'a> {
         self.enclosed(|parser| parser.column_or_key(None, &mut parts))?;
         loop {
             match () {
-                () if self.accept("AS")? => self.expect_all(&["FREE", "TABLE"])?,
+                () if self.accept("AS")? => {
+                    parts.push(self.expect_all(&["FREE", "TABLE"]).map(|()| Part::Place(Placement::Free))?)
+                }
                 () if self.accept("IGNORE")? => self.expect("TRANSACTIONS")?,
                 () if self.accept("MEMOBLOCKSIZE")? => parts.push(Part::MemoSize(self.count()?)),
-                () if self.token.is("IN") => return Err(self.needs_dictionary("IN DATABASE")),
+                () if self.accept("IN")? => {
+                    parts.push(self.expect("DATABASE").map(|()| Part::Place(Placement::InDatabase))?)
+                }
                 () => return Ok(Write::CreateTable(table, parts.into_bump_slice())),
             }
         }
@@ -39,10 +47,14 @@ impl<'a> Parser<'a> {
                 }
                 () if self.accept("ALTER")? => {
                     let old = self.accept("COLUMN").and_then(|_| self.name("a column"))?;
-                    if self.token.is("DROP") {
-                        return Err(self.needs_dictionary("A constraint or default"));
+                    match self.accept("DROP")? {
+                        true => parts.push(Part::Rule(ColumnRule {
+                            column: old.text,
+                            property: self.rule_kind()?,
+                            value: None,
+                        })),
+                        false => self.column_or_key(Some(old), &mut parts)?,
                     }
-                    self.column_or_key(Some(old), &mut parts)?;
                 }
                 () if self.accept("DROP")? => parts.push(self.dropped_part()?),
                 () if self.accept("MEMOBLOCKSIZE")? => parts.push(Part::MemoSize(self.count()?)),
@@ -59,7 +71,11 @@ impl<'a> Parser<'a> {
             return Ok(Write::DropIndex { table, index: self.expect(".").and_then(|()| self.name("an index"))? });
         }
         let table = self.expect("TABLE").and_then(|()| self.table_name())?;
-        if self.token.is("FROM") { Err(self.needs_dictionary("FROM DATABASE")) } else { Ok(Write::DropTable(table)) }
+        if !self.accept("FROM")? {
+            return Ok(Write::DropTable(table));
+        }
+        self.expect("DATABASE")?;
+        Ok(Write::RemoveTable(table, !self.accept("NO_DELETE")?))
     }
 
     fn create_index(&mut self) -> Result<Write<'a>> {
@@ -68,15 +84,12 @@ impl<'a> Parser<'a> {
         let table = self.expect("ON").and_then(|()| self.table_name())?;
         let columns =
             self.enclosed(|parser| Ok((parser.name("a column")?, !parser.accept("ASC")? && parser.accept("DESC")?)))?;
-        let mut index = Index { name, columns, is_unique, is_candidate: false, page_size: 0 };
+        let mut index = Index { name, columns, is_unique, is_candidate: false, file: None, page_size: 0 };
         loop {
             match () {
                 () if self.accept("CANDIDATE")? => index.is_candidate = true,
                 () if self.accept("PAGESIZE")? => index.page_size = self.count()?.try_into().unwrap_or(u32::MAX),
-                () if self.token.is("IN") => {
-                    self.expect_all(&["IN", "FILE"]).and_then(|()| self.table_name())?;
-                    return Err(Error::new(ace::AE_FREE_TABLE, "IN FILE needs a data dictionary. Use sp_CreateIndex."));
-                }
+                () if self.accept("IN")? => index.file = Some(self.expect("FILE").and_then(|()| self.table_name())?),
                 () if self.token.is("CONTENT") => {
                     return Err(Error::new(ace::AE_NOT_IMPLEMENTED, "A full text index.").at(self.token.at));
                 }
@@ -125,8 +138,10 @@ impl<'a> Parser<'a> {
                 () if let Some(key) = self.primary_key()? => {
                     parts.push(Part::PrimaryKey(key, self.arena.alloc([name])))
                 }
-                () if self.token.is("CONSTRAINT") || self.token.is("DEFAULT") => {
-                    return Err(self.needs_dictionary("A constraint or default"));
+                () if self.accept("CONSTRAINT")? || self.token.is("DEFAULT") => {
+                    let property = self.rule_kind()?;
+                    let value = if property == ace::ADS_DD_FIELD_CAN_NULL { &[] } else { self.text_literal()? };
+                    parts.push(Part::Rule(ColumnRule { column: name.text, property, value: Some(value) }));
                 }
                 () => break,
             }
@@ -143,7 +158,15 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn needs_dictionary(&self, what: &str) -> Error {
-        Error::new(ace::AE_INVALID_CONSTRAINT, format!("{what} needs a data dictionary")).at(self.token.at)
+    /// The property of a column that these words name.
+    fn rule_kind(&mut self) -> Result<u32> {
+        match () {
+            () if self.accept("DEFAULT")? => Ok(ace::ADS_DD_FIELD_DEFAULT_VALUE),
+            () if self.accept("MINIMUM")? => Ok(ace::ADS_DD_FIELD_MIN_VALUE),
+            () if self.accept("MAXIMUM")? => Ok(ace::ADS_DD_FIELD_MAX_VALUE),
+            () if self.accept("NOT")? => self.expect("NULL").map(|()| ace::ADS_DD_FIELD_CAN_NULL),
+            () if self.accept("ERROR")? => self.expect("MESSAGE").map(|()| ace::ADS_DD_FIELD_VALIDATION_MSG),
+            () => Err(self.expected("NOT NULL, MINIMUM, MAXIMUM, ERROR MESSAGE or DEFAULT")),
+        }
     }
 }

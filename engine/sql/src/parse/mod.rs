@@ -5,6 +5,7 @@ mod define;
 mod expr;
 mod from;
 mod lexer;
+mod rights;
 mod script;
 mod select;
 mod statement;

@@ -21,6 +21,8 @@ impl<'a> Parser<'a> {
             () if self.accept("CREATE")? => Statement::Write(self.create()?),
             () if self.accept("ALTER")? => Statement::Write(self.alter()?),
             () if self.accept("DROP")? => Statement::Write(self.drop_object()?),
+            () if self.accept("GRANT")? => Statement::Write(self.grant(false)?),
+            () if self.accept("REVOKE")? => Statement::Write(self.grant(true)?),
             () => return Err(self.expected("a statement")),
         };
         Ok(self.arena.alloc(statement))

@@ -3,9 +3,10 @@
 use apace_columns::check_watch;
 use apace_expr::{Pattern, Type, Value};
 use apace_storage::Field;
+use apace_table::Listing;
 use apace_value::{FieldType as T, Result};
 
-use super::{Listing, text};
+use super::text;
 use crate::bind::Context;
 
 const fn chars(width: u32) -> Type {
@@ -45,7 +46,7 @@ const LONGEST_MEMO: i64 = 2_147_483_640;
 const ODBC_DATETIME: i64 = 9;
 
 pub fn application_id(_: &[Value], context: &Context) -> Result<Listing> {
-    Ok(Listing { columns: &[("ApplicationID", Type::MEMO)], rows: vec![vec![context.catalog.application_id().into()]] })
+    Ok(Listing::new(&[("ApplicationID", Type::MEMO)], vec![vec![context.catalog.application_id().into()]]))
 }
 
 pub fn tables(given: &[Value], context: &Context) -> Result<Listing> {
@@ -54,7 +55,7 @@ pub fn tables(given: &[Value], context: &Context) -> Result<Listing> {
     let (folder, mut names) = context.catalog.table_files()?;
     names.retain(|name| kinds.split(|byte| b",;".contains(byte)).any(is_table) && is_table_like(name, &given[2]));
     let row = |name: Vec<u8>| vec![folder.clone().into(), Value::Null, name.into(), word("TABLE"), Value::Null];
-    Ok(Listing { columns: &TABLES, rows: names.into_iter().map(row).collect() })
+    Ok(Listing::new(&TABLES, names.into_iter().map(row).collect()))
 }
 
 pub fn columns(given: &[Value], context: &Context) -> Result<Listing> {
@@ -72,14 +73,15 @@ pub fn columns(given: &[Value], context: &Context) -> Result<Listing> {
         let table = context.catalog.open_table(&name)?;
         for (nth, field) in table.layout().fields.iter().enumerate() {
             let column = table.charset().to_client(&field.name).into_owned();
-            if is_like(&column, &given[3]) {
+            if is_like(&column, &given[3]) && table.hooks().is_none_or(|hooks| !hooks.hides(field)) {
+                let rules = table.hooks().map_or(Ok((false, None)), |hooks| hooks.requirement(field))?;
                 let mut row = vec![folder.clone().into(), word(""), stem(&name).to_vec().into(), column.into()];
-                row.extend(described(field, nth, table.layout().blank_is_null));
+                row.extend(described(field, nth, table.layout().blank_is_null, rules));
                 rows.push(row);
             }
         }
     }
-    Ok(Listing { columns: &COLUMNS, rows })
+    Ok(Listing::new(&COLUMNS, rows))
 }
 
 fn word(text: &str) -> Value<'static> {
@@ -101,7 +103,12 @@ fn is_like(name: &[u8], pattern: &Value) -> bool {
 }
 
 /// From DATA_TYPE on.
-fn described(field: &Field, nth: usize, blank_is_null: bool) -> [Value<'static>; 16] {
+fn described(
+    field: &Field,
+    nth: usize,
+    blank_is_null: bool,
+    (is_required, default): (bool, Option<Vec<u8>>),
+) -> [Value<'static>; 16] {
     let (length, digits) = (i64::from(field.length), i64::from(apace_columns::field_type(field).width));
     let (code, name, size, bytes) = match field.kind {
         T::Numeric if field.has_reserved_null() => (2, "NUMERIC", digits, digits + 2),
@@ -140,6 +147,7 @@ fn described(field: &Field, nth: usize, blank_is_null: bool) -> [Value<'static>;
     };
     let (is_number, is_temporal) = (matches!(code, -5 | 2 | 4 | 5 | 8), code > 90);
     let is_nullable = field.is_nullable && !field.kind.is_automatic() || blank_is_null && !matches!(code, 4 | 8);
+    let is_nullable = is_nullable && !is_required;
     let (number, only_if) =
         (Value::integer, |applies: bool, value| if applies { Value::integer(value) } else { Value::Null });
     [
@@ -151,7 +159,7 @@ fn described(field: &Field, nth: usize, blank_is_null: bool) -> [Value<'static>;
         only_if(is_number, 10),
         number(is_nullable.into()),
         Value::Null,
-        word("NULL"),
+        default.map_or(word("NULL"), Value::from),
         number(if is_temporal { ODBC_DATETIME } else { code }),
         only_if(is_temporal, code - 90),
         only_if(!is_number && !is_temporal && field.kind != T::Logical, bytes),

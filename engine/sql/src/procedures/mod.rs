@@ -1,4 +1,4 @@
-//! The system procedures for free tables.
+//! Calls of system procedures, and those that work on any table.
 
 mod listings;
 
@@ -7,7 +7,7 @@ use std::sync::Arc;
 use apace_columns::{Batch, Column, Spool};
 use apace_expr::{Slot, Type, Value};
 use apace_storage::path_from_bytes;
-use apace_table::{IndexOptions, NewIndex};
+use apace_table::{IndexOptions, Listing, NewIndex};
 use apace_value::{Charset, Error, Result, ace};
 
 use crate::bind::{self, Context};
@@ -16,16 +16,11 @@ use crate::result::cursor_over;
 use crate::statement::Outcome;
 use crate::syntax::Call;
 
-/// What a procedure answers. Text is the client's.
-pub struct Listing {
-    pub columns: &'static [(&'static str, Type)],
-    rows: Vec<Vec<Value<'static>>>,
-}
-
 #[derive(Clone, Copy)]
 enum Body {
     Acts(fn(&[Value], &Context) -> Result<()>),
     Lists(fn(&[Value], &Context) -> Result<Listing>),
+    OfCatalog { gives_rows: bool },
 }
 
 const TEXT: Type = Type::MEMO;
@@ -47,39 +42,49 @@ const PROCEDURES: [(&str, &[Type], Body); 9] = [
 ];
 
 pub fn run(call: &Call, context: &Context) -> Result<Outcome> {
-    let listing = match bound(call, context)? {
-        (Body::Acts(act), given) => return act(&given, context).map(|()| Outcome { cursor: None, changed: Some(0) }),
-        (Body::Lists(list), given) => list(&given, context)?,
+    let (body, given) = bound(call, context)?;
+    let Some(listing) = perform(call, body, &given, context)? else {
+        return Ok(Outcome { cursor: None, changed: Some(0) });
     };
-    let outputs = listing.columns.iter().enumerate().map(|(slot, &(name, ty))| Output { name: name.into(), slot, ty });
+    let outputs = listing.columns.iter().cloned().enumerate().map(|(slot, (name, ty))| Output { name, slot, ty });
     let outputs: Vec<_> = outputs.collect();
-    Ok(Outcome { cursor: Some(cursor_over(listing.spool(0)?, &outputs, Charset::Ansi)?), changed: None })
+    Ok(Outcome { cursor: Some(cursor_over(spool(&listing, 0)?, &outputs, Charset::Ansi)?), changed: None })
 }
 
 /// For a call in a FROM clause.
 pub fn listing(call: &Call, context: &Context) -> Result<Listing> {
-    match bound(call, context)? {
-        (Body::Lists(list), given) => list(&given, context),
-        (Body::Acts(_), _) => {
-            Err(Error::new(ace::AE_SQL_NO_PROCEDURE_OUTPUT, format!("{} gives no rows", call.name)).at(call.name.at))
-        }
+    let (body, given) = bound(call, context)?;
+    let gives_rows = matches!(body, Body::Lists(_) | Body::OfCatalog { gives_rows: true });
+    let listing = if gives_rows { perform(call, body, &given, context)? } else { None };
+    listing.ok_or_else(|| {
+        Error::new(ace::AE_SQL_NO_PROCEDURE_OUTPUT, format!("{} gives no rows", call.name)).at(call.name.at)
+    })
+}
+
+fn perform(call: &Call, body: Body, given: &[Value], context: &Context) -> Result<Option<Listing>> {
+    match body {
+        Body::Acts(act) => act(given, context).map(|()| None),
+        Body::Lists(list) => list(given, context).map(Some),
+        Body::OfCatalog { .. } => context.catalog.call_system_procedure(call.name.text, given),
     }
 }
 
-impl Listing {
-    /// The columns come in the slots from `first` on.
-    pub fn spool(&self, first: Slot) -> Result<Spool> {
-        let (mut batch, mut spool) = (Batch::new(self.rows.len()), Spool::default());
-        for (nth, &(_, ty)) in self.columns.iter().enumerate() {
-            batch.set(first + nth, Arc::new(Column::from_values(ty, self.rows.iter().map(|row| row[nth].borrowed()))));
-        }
-        if self.rows.is_empty() { Ok(spool) } else { spool.push(batch).map(|()| spool) }
+/// The columns come in the slots from `first` on.
+pub fn spool(listing: &Listing, first: Slot) -> Result<Spool> {
+    let (mut batch, mut spool) = (Batch::new(listing.rows.len()), Spool::default());
+    for (nth, &(_, ty)) in listing.columns.iter().enumerate() {
+        batch.set(first + nth, Arc::new(Column::from_values(ty, listing.rows.iter().map(|row| row[nth].borrowed()))));
     }
+    if listing.rows.is_empty() { Ok(spool) } else { spool.push(batch).map(|()| spool) }
 }
 
 fn bound(&Call { name, arguments }: &Call, context: &Context) -> Result<(Body, Vec<Value<'static>>)> {
     let fault = |code, why: &str| Err(Error::new(code, format!("Procedure {name} {why}")).at(name.at));
-    let Some(&(_, types, body)) = PROCEDURES.iter().find(|(known, ..)| name.is(known.as_bytes())) else {
+    let own = PROCEDURES.iter().find(|(known, ..)| name.is(known.as_bytes())).map(|&(_, types, body)| (types, body));
+    let of_catalog = context.catalog.system_procedure(name.text);
+    let Some((types, body)) =
+        of_catalog.map(|found| (found.inputs, Body::OfCatalog { gives_rows: found.gives_rows })).or(own)
+    else {
         return fault(ace::AE_SQL_UNKNOWN_PROCEDURE, "is unknown");
     };
     if arguments.len() != types.len() {
@@ -121,16 +126,8 @@ fn create_index(given: &[Value], context: &Context) -> Result<()> {
             format!("An index with collation {}.", collation.escape_ascii()),
         ));
     }
-    let mut cursor = context.catalog.writable()?.open_exclusively(table_name(given)?)?;
-    let has = |bit: u32| given[5].units() as u32 & bit != 0;
-    let options = IndexOptions {
-        is_compound: has(ace::ADS_COMPOUND),
-        is_unique: has(ace::ADS_UNIQUE),
-        is_descending: has(ace::ADS_DESCENDING),
-        is_custom: has(ace::ADS_CUSTOM),
-        is_candidate: has(ace::ADS_CANDIDATE),
-        page_size: page_size(&given[6]),
-    };
+    let mut cursor = context.catalog.writable()?.open_to_alter(table_name(given)?)?;
+    let options = IndexOptions::from_bits(given[5].units() as u32, page_size(&given[6]));
     let [tag, expression, condition] = [2, 3, 4].map(|nth| text(&given[nth]));
     let file = &path_from_bytes(text(&given[1]));
     cursor.create_index(&NewIndex { file, tag, expression, condition, while_true: b"", options }).map(drop)

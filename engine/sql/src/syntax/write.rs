@@ -1,5 +1,7 @@
 //! The statements that change tables.
 
+use apace_table::{ColumnRule, Grant, NewDatabase, Placement};
+
 use super::{Expr, From, Name, Query, TypeName};
 
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +19,10 @@ pub enum Write<'a> {
     CreateTable(Name<'a>, Design<'a>),
     AlterTable(Name<'a>, Design<'a>),
     DropTable(Name<'a>),
+    /// `DROP TABLE ... FROM DATABASE`, with whether its files go.
+    RemoveTable(Name<'a>, bool),
+    Grant(Grant<'a>),
+    CreateDatabase(NewDatabase<'a>),
     CreateIndex(Name<'a>, Index<'a>),
     DropIndex {
         table: Name<'a>,
@@ -76,6 +82,8 @@ pub enum Part<'a> {
     PrimaryKey(Option<Name<'a>>, &'a [Name<'a>]),
     DropPrimaryKey(Option<Name<'a>>),
     MemoSize(u64),
+    Rule(ColumnRule<'a>),
+    Place(Placement),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -95,6 +103,8 @@ pub struct Index<'a> {
     pub columns: &'a [(Name<'a>, bool)],
     pub is_unique: bool,
     pub is_candidate: bool,
+    /// `IN FILE`.
+    pub file: Option<Name<'a>>,
     /// 0 if none is given.
     pub page_size: u32,
 }

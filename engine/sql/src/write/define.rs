@@ -1,35 +1,35 @@
 //! CREATE TABLE and ALTER TABLE.
 
-use apace_table::{FieldEdits, TableType, WritableCatalog};
+use apace_table::{ColumnRule, FieldEdits, Placement, TableType, WritableCatalog};
 use apace_value::{Error, Result, ace};
 
 use super::{columns, indexes};
-use crate::bind::Context;
 use crate::syntax::{Design, Name, Part};
 
 pub fn create(name: Name, design: Design, tables: &dyn WritableCatalog) -> Result<()> {
-    let table_type = tables.type_of_new(name.text)?;
-    let edits = edits(design, table_type)?;
+    let place = |part: &Part| if let Part::Place(placement) = *part { Some(placement) } else { None };
+    let placement = design.iter().find_map(place).unwrap_or(Placement::Usual);
+    let edits = edits(design, tables.type_of_new(name.text, placement)?)?;
     let fields = columns::renamed_apart(edits.add.into_iter().map(|(field, _)| field).collect());
-    tables.create_table(name.text, fields, edits.memo_size.try_into().unwrap_or(u16::MAX))?;
-    add_primary_key(name, design, tables).inspect_err(|_| _ = tables.drop_table(name.text))
+    let memo_size = edits.memo_size.try_into().unwrap_or(u16::MAX);
+    let made = tables.create_placed(name.text, placement, (fields, memo_size), &rules(design))?;
+    add_primary_key(Name { text: &made, ..name }, design, tables).inspect_err(|_| _ = tables.drop_table(&made))
 }
 
-pub fn alter(name: Name, design: Design, context: &Context) -> Result<()> {
-    let tables = context.catalog.writable()?;
-    let mut cursor = tables.open_exclusively(name.text)?;
+pub fn alter(name: Name, design: Design, tables: &dyn WritableCatalog) -> Result<()> {
+    let mut cursor = tables.open_to_alter(name.text)?;
     let edits = edits(design, cursor.own_table()?.options().table_type)?;
     for part in design {
         if let Part::DropPrimaryKey(key) = *part {
             indexes::remove(&mut cursor, key)?;
         }
     }
-    if edits.is_empty() {
-        drop(cursor);
-    } else {
-        cursor.edit_fields(edits, &context.options.date_format)?;
-    }
+    tables.alter_table(cursor, edits, &rules(design))?;
     add_primary_key(name, design, tables)
+}
+
+fn rules(design: Design<'_>) -> Vec<ColumnRule<'_>> {
+    design.iter().filter_map(|part| if let Part::Rule(rule) = *part { Some(rule) } else { None }).collect()
 }
 
 fn edits(design: Design, table_type: TableType) -> Result<FieldEdits> {
@@ -49,7 +49,7 @@ fn edits(design: Design, table_type: TableType) -> Result<FieldEdits> {
             Part::PrimaryKey(..) if matches!(table_type, TableType::Cdx | TableType::Ntx) => {
                 return Err(Error::new(ace::AE_NOT_IMPLEMENTED, "A CDX or NTX table has no primary key."));
             }
-            Part::PrimaryKey(..) | Part::DropPrimaryKey(_) => {}
+            Part::PrimaryKey(..) | Part::DropPrimaryKey(_) | Part::Rule(_) | Part::Place(_) => {}
         }
     }
     Ok(edits)
@@ -58,7 +58,8 @@ fn edits(design: Design, table_type: TableType) -> Result<FieldEdits> {
 fn add_primary_key(table: Name, design: Design, tables: &dyn WritableCatalog) -> Result<()> {
     design.iter().try_for_each(|part| match *part {
         Part::PrimaryKey(name, columns) => {
-            indexes::create_key(&mut tables.open_exclusively(table.text)?, name, columns)
+            let key = indexes::create_key(&mut tables.open_to_alter(table.text)?, name, columns)?;
+            tables.note_primary_key(table.text, &key)
         }
         _ => Ok(()),
     })

@@ -21,28 +21,36 @@ pub fn create(cursor: &mut Cursor, index: &Index) -> Result<()> {
     }
     let is_descending = index.columns.iter().all(|&(_, is_descending)| is_descending);
     let expression = key_expression(&table, index.columns, is_descending)?;
-    let file = if is_ntx { path_from_bytes(name.text) } else { PathBuf::new() };
+    if index.file.is_some() && table.hooks().is_none() {
+        return Err(Error::new(ace::AE_FREE_TABLE, "IN FILE needs a table of a data dictionary. Use sp_CreateIndex."));
+    }
+    let file = index.file.or(is_ntx.then_some(name)).map_or(PathBuf::new(), |file| path_from_bytes(file.text));
+    // A deleted row's key must not stand for a parent, or block its reuse.
+    let is_listed_key = index.is_candidate && !is_adt && table.hooks().is_some();
+    let condition: &[u8] = if is_listed_key { b"!Deleted()" } else { b"" };
     if cursor.orders().any(|open| name.is(open.order.name())) {
         return Err(Error::new(ace::AE_INDEX_EXISTS, format!("The table has an index {name}")).at(name.at));
     }
     let Index { is_unique, is_candidate, page_size, .. } = *index;
     let options =
         IndexOptions { is_compound: !is_ntx, is_unique, is_descending, is_candidate, is_custom: false, page_size };
-    let new =
-        NewIndex { file: &file, tag: name.text, expression: &expression, condition: b"", while_true: b"", options };
+    let new = NewIndex { file: &file, tag: name.text, expression: &expression, condition, while_true: b"", options };
     cursor.create_index(&new).map(drop)
 }
 
-pub fn create_key(cursor: &mut Cursor, name: Option<Name>, columns: &[Name]) -> Result<()> {
+/// Gives its name.
+pub fn create_key(cursor: &mut Cursor, name: Option<Name>, columns: &[Name]) -> Result<Vec<u8>> {
     let usual = key_name(cursor.own_table()?);
     let name = name.unwrap_or(Name { text: &usual, at: 0 });
     let columns: Vec<_> = columns.iter().map(|&column| (column, false)).collect();
-    create(cursor, &Index { name, columns: &columns, is_unique: false, is_candidate: true, page_size: 0 })
+    create(cursor, &Index { name, columns: &columns, is_unique: false, is_candidate: true, file: None, page_size: 0 })?;
+    Ok(name.text.to_vec())
 }
 
 /// `None` is the primary key that was given no name.
 pub fn remove(cursor: &mut Cursor, name: Option<Name>) -> Result<()> {
-    let usual = key_name(cursor.own_table()?);
+    let listed = cursor.hooks().map_or(Ok(None), |hooks| hooks.primary_key())?;
+    let usual = listed.unwrap_or(key_name(cursor.own_table()?));
     let name = name.unwrap_or(Name { text: &usual, at: 0 });
     let order = cursor.orders().find(|open| name.is(open.order.name())).map(|open| open.id);
     let missing = || Error::new(ace::AE_INVALID_INDEX_ORDER_NAME, format!("The table has no index {name}"));

@@ -7,7 +7,7 @@ mod merge;
 mod staged;
 mod target;
 
-use apace_table::Cursor;
+use apace_table::{Cursor, Event, Placement};
 use apace_value::Result;
 
 use self::staged::Staged;
@@ -32,16 +32,19 @@ pub fn run(statement: &Write, context: &Context) -> Result<Outcome> {
             return Ok(Outcome { cursor: Some(select_into(table, query, context)?), changed: None });
         }
         Write::CreateTable(table, design) => define::create(table, design, tables)?,
-        Write::AlterTable(table, design) => define::alter(table, design, context)?,
+        Write::AlterTable(table, design) => define::alter(table, design, tables)?,
         Write::DropTable(table) => tables.drop_table(table.text)?,
-        Write::CreateIndex(table, ref index) => indexes::create(&mut tables.open_exclusively(table.text)?, index)?,
-        Write::DropIndex { table, index } => indexes::remove(&mut tables.open_exclusively(table.text)?, Some(index))?,
+        Write::RemoveTable(table, deletes_files) => tables.remove_member(table.text, deletes_files)?,
+        Write::Grant(ref grant) => tables.grant(grant)?,
+        Write::CreateDatabase(ref new) => tables.create_database(new)?,
+        Write::CreateIndex(table, ref index) => indexes::create(&mut tables.open_to_alter(table.text)?, index)?,
+        Write::DropIndex { table, index } => indexes::remove(&mut tables.open_to_alter(table.text)?, Some(index))?,
     }
     Ok(Outcome::default())
 }
 
 fn insert(name: Name, insert: &Insert, context: &Context) -> Result<u32> {
-    let table = context.catalog.open_table(name.text)?;
+    let table = context.catalog.open_target(name.text, Event::Insert)?;
     let insertions = bind::write::insert(&table, insert, context)?;
     let staged = insertions.iter().map(|(plan, values)| Staged::for_insert(plan.clone(), values));
     let staged = staged.collect::<Result<Vec<_>>>()?;
@@ -54,7 +57,7 @@ fn insert(name: Name, insert: &Insert, context: &Context) -> Result<u32> {
 fn select_into(name: Name, query: &Query, context: &Context) -> Result<Cursor> {
     let bind::write::Copy { plan, columns, values } = bind::write::copy(query, context)?;
     let (rows, tables) = (Staged::for_insert(Some(plan), &values)?, context.catalog.writable()?);
-    let table_type = tables.type_of_new(name.text)?;
+    let table_type = tables.type_of_new(name.text, Placement::Free)?;
     let field = |(value, (name, is_field)): (_, &(Vec<u8>, bool))| {
         columns::holding(name, rows.type_of(value), *is_field, table_type)
     };

@@ -10,7 +10,7 @@ use apace_value::{Error, Result, ace};
 use super::order::{Keys, logical};
 use super::progress::Progress;
 use super::{IndexOrder, OrderId};
-use crate::{Compiled, Cursor, Purpose, Table, TableType};
+use crate::{Action, Compiled, Cursor, Purpose, Table, TableType};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct IndexOptions {
@@ -105,6 +105,7 @@ impl Cursor {
     /// While an order is selected, the new one takes only its records. It replaces an order of the same name.
     pub fn create_index(&mut self, new: &NewIndex) -> Result<OrderId> {
         self.write_record()?;
+        self.permit(Action::AddOrder(new.tag.trim_ascii()))?;
         self.load_orders();
         let static_result = || Error::new(ace::AE_NOT_IMPLEMENTED, "An index on a static SQL cursor.");
         let table = self.table().ok_or_else(static_result)?.clone();
@@ -148,7 +149,7 @@ impl Cursor {
             self.orders.note_structural_change();
             table.file().set_index_flag(true)?;
         }
-        Ok(id)
+        self.note_orders(Some(&path)).map(|()| id)
     }
 
     /// The file that a new tag joins, which this opens if need be. `None` if the order gets a new file.

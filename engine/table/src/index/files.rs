@@ -9,7 +9,7 @@ use apace_storage::{Disk, FileId, Sharing, find_path};
 use apace_value::{Error, Result, ace};
 
 use super::{IndexOrder, OpenOrder, OrderId};
-use crate::{Compiled, Cursor, ExpressionSettings, Purpose, Table, TableType};
+use crate::{Action, Compiled, Cursor, ExpressionSettings, Purpose, Table, TableType};
 
 /// Counts the tags that this process has added to structural files, which other cursors must then keep up to date.
 static STRUCTURAL_CHANGES: AtomicU64 = AtomicU64::new(1);
@@ -237,8 +237,11 @@ impl Cursor {
     pub fn orders(&mut self) -> impl Iterator<Item = &OpenOrder> {
         self.load_orders();
         let shows_structural = self.table().is_some_and(|table| table.options().table_type != TableType::Ntx);
-        self.orders.open.iter().filter(move |open| {
-            open.order.definition().content != Content::FullText && (shows_structural || !open.order.is_structural)
+        let cursor = &*self;
+        cursor.orders.open.iter().filter(move |open| {
+            open.order.definition().content != Content::FullText
+                && !cursor.hides_order(&open.order)
+                && (shows_structural || !open.order.is_structural)
         })
     }
 
@@ -317,7 +320,7 @@ impl Cursor {
     /// Closes the selected order's file.
     pub fn close_index(&mut self) -> Result<()> {
         let order = self.selected()?.order.clone();
-        if order.is_structural {
+        if order.is_structural || self.keeps_index(order.path()) {
             return Err(Error::new(ace::AE_AUTOOPEN_INDEX, order.path().display().to_string()));
         }
         self.write_record()?;
@@ -325,15 +328,23 @@ impl Cursor {
         Ok(())
     }
 
-    /// All but the structural one.
+    /// All but the structural one, and those that a dictionary lists.
     pub fn close_indexes(&mut self) -> Result<()> {
         self.write_record()?;
-        self.orders.close(|order| !order.is_structural);
+        let kept: Vec<_> = self.orders.files().into_iter().filter(|file| self.keeps_index(file.path())).collect();
+        self.orders.close(|order| !order.is_structural && kept.iter().all(|file| file.id() != order.file.id()));
         Ok(())
     }
 
     /// Deletes the selected order, and its file if it is the last there.
     pub fn delete_order(&mut self) -> Result<()> {
+        let name = self.selected()?.order.name().to_vec();
+        self.permit(Action::RemoveOrder(&name))?;
+        self.remove_selected_order()?;
+        self.note_orders(None)
+    }
+
+    fn remove_selected_order(&mut self) -> Result<()> {
         let order = self.selected()?.order.clone();
         self.check_own(&order.file)?;
         if order.file.tags()?.len() > 1 {

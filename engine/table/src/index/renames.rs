@@ -45,7 +45,7 @@ pub(super) fn with_names_replaced(
 }
 
 /// The expression with the new names. `None` if it uses a deleted field.
-pub(super) fn renamed(text: &[u8], renames: &Renames) -> Option<Vec<u8>> {
+pub fn renamed(text: &[u8], renames: &Renames) -> Option<Vec<u8>> {
     let odd_names: Vec<_> = renames.iter().map(|(old, _)| &old[..]).filter(|old| !is_plain_name(old)).collect();
     let mut is_whole = true;
     let result = with_names_replaced(text, &odd_names, |name| {

@@ -3,6 +3,7 @@
 
 mod adt;
 mod copy;
+mod hooked;
 mod input;
 mod live;
 mod locks;
@@ -17,13 +18,16 @@ use std::sync::Arc;
 use apace_storage::{Field, Memo, Overwritten, TableFile};
 use apace_value::{Error, FieldType, Result, ace};
 pub use copy::CopiedRows;
+pub use hooked::RowWrite;
+pub(crate) use hooked::check_none_hidden;
 pub use input::Input;
 pub(crate) use live::Written;
 pub use live::{RowCondition, RowQuery};
 pub use restructure::{FieldChanges, FieldEdits};
+pub use setters::store_value;
 
 use self::locks::Locks;
-use crate::{Cursor, Table};
+use crate::{Action, Cursor, Event, Hooks, Table};
 
 /// What a cursor keeps for writing.
 #[derive(Default)]
@@ -42,6 +46,9 @@ pub(crate) struct Editor {
     takes_autoincrements: bool,
     live: Option<live::Live>,
     written: Written,
+    hooks: Option<Arc<dyn Hooks>>,
+    /// Those of [`Hooks::index_files`] that are open.
+    listed_indexes: Arc<[std::path::PathBuf]>,
 }
 
 #[derive(Clone, Copy)]
@@ -66,12 +73,14 @@ impl Cursor {
     /// Adds a blank row to the file at once, and starts a change of it.
     pub fn append_record(&mut self) -> Result<()> {
         self.write_record()?;
+        self.permit(Action::Change(Event::Insert))?;
         let (file, scheme) = (self.writable_file()?, self.lock_scheme()?);
         let edit = &mut self.edit;
         if edit.blank.is_empty() {
             edit.blank = file.layout().blank_record();
         }
         edit.stored.clone_from(&edit.blank);
+        edit.hooks.iter().try_for_each(|hooks| hooks.fill_defaults(&mut edit.stored))?;
         let appended = file.append(&mut edit.stored, scheme, edit.locks.has_table(), |row| edit.locks.has_row(row));
         let appended = appended.inspect_err(|_| _ = self.go_eof())?;
         self.edit.locks.implicit = appended.lock;
@@ -92,6 +101,7 @@ impl Cursor {
         self.update_aof();
         match self.edit.pending {
             None => Ok(()),
+            Some(pending) if let Some(hooks) = self.hooks() => self.write_through(hooks.clone(), pending),
             Some(pending) => self.write_pending(pending),
         }
     }
@@ -109,6 +119,8 @@ impl Cursor {
     }
 
     pub fn set_deleted(&mut self, is_deleted: bool) -> Result<()> {
+        let is_old = self.setting() == Event::Update;
+        self.permit(Action::Change(if is_deleted && is_old { Event::Delete } else { self.setting() }))?;
         self.begin_change()?;
         self.layout.set_deleted(&mut self.record, is_deleted);
         Ok(())

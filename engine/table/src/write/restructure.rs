@@ -1,6 +1,6 @@
 //! Adding, deleting and changing a table's fields.
 
-use apace_storage::{Dialect, Disk, FieldDefinition, TableDesign};
+use apace_storage::{Dialect, Disk, FieldDefinition, Layout, TableDesign};
 use apace_value::{DateFormat, Error, FieldType, Result, ace};
 
 use super::CopiedRows;
@@ -22,7 +22,7 @@ pub struct FieldChanges<'a> {
 }
 
 /// [`FieldChanges`] as data. A field may come with its place, from 1.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct FieldEdits {
     pub add: Vec<Placed>,
     pub delete: Vec<Vec<u8>>,
@@ -49,6 +49,11 @@ struct Planned {
 impl Cursor {
     pub fn restructure(mut self, changes: FieldChanges, dates: &DateFormat) -> Result<()> {
         self.exclusive_file()?;
+        let edits = self.edits_from(changes)?;
+        self.edit_fields(edits, dates)
+    }
+
+    pub fn edits_from(&self, changes: FieldChanges) -> Result<FieldEdits> {
         let list = |text| entries(text).filter(|entry| !entry.trim_ascii().is_empty());
         let mut edits = FieldEdits { memo_size: changes.memo_size, ..Default::default() };
         for entry in list(changes.change) {
@@ -58,7 +63,18 @@ impl Cursor {
         }
         edits.delete = list(changes.delete).map(<[u8]>::to_vec).collect();
         edits.add = list(changes.add).map(|entry| placed(&items(entry))).collect::<Result<_>>()?;
-        self.edit_fields(edits, dates)
+        Ok(edits)
+    }
+
+    /// The fields that the table would have.
+    pub fn layout_after(&self, changes: &FieldEdits) -> Result<Layout> {
+        let table = self.own_table()?;
+        if changes.is_empty() {
+            return Ok(Layout::clone(table.layout()));
+        }
+        let fields = self.plan(changes)?.into_iter().map(|field| field.definition).collect();
+        let draft = table.file().draft(&Disk, &design_table(table.options(), fields, 0)?)?;
+        Ok(Layout { blank_is_null: table.layout().blank_is_null, ..draft.layout().clone() })
     }
 
     /// The table must be open exclusively. Its files stay as they were, as `NAME.EXT.BAK`.

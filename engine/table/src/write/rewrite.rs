@@ -5,21 +5,24 @@ use std::sync::Arc;
 use apace_storage::{Disk, TableFile};
 use apace_value::{Error, Result, ace};
 
-use crate::Cursor;
 use crate::definitions::memo_block_size;
+use crate::{Action, Cursor};
 
 impl Cursor {
     /// Removes the deleted rows and unused memo blocks. `memo_size` is as `AdsCreateTable` takes it, or 0 for no change.
     pub fn pack(&mut self, memo_size: u32) -> Result<()> {
+        self.permit(Action::Pack)?;
         let block_size = memo_block_size(memo_size, self.layout.is_adt)?;
         self.rewrite(|file| file.pack(&Disk, false, block_size))
     }
 
     pub fn recall_all(&mut self) -> Result<()> {
+        self.permit(Action::Pack)?;
         self.rewrite(|file| file.pack(&Disk, true, None))
     }
 
     pub fn zap(&mut self) -> Result<()> {
+        self.permit(Action::Zap)?;
         self.rewrite(TableFile::zap)?;
         self.leave_emptied_table();
         Ok(())

@@ -5,11 +5,19 @@ use apace_storage::{Cell, Field, Memo};
 use apace_value::{DateFormat, Error, FieldType as T, Result, ace};
 
 use super::input::{Encoder, Input, store_bytes};
-use crate::{Cursor, TableType};
+use crate::{Action, Cursor, TableType};
 
 impl Cursor {
     #[inline]
     pub fn set(&mut self, field: usize, input: Input, dates: &DateFormat) -> Result<()> {
+        match self.hooks() {
+            None => self.set_input(field, input, dates),
+            Some(_) => self.set_checked(field, |cursor| cursor.set_input(field, input, dates)),
+        }
+    }
+
+    #[inline]
+    fn set_input(&mut self, field: usize, input: Input, dates: &DateFormat) -> Result<()> {
         self.check_input(field, &input)?;
         if matches!(self.layout.fields[field].kind, T::RowVersion | T::ModTime) {
             return self.writable_file().and_then(|_| self.record().map(drop));
@@ -34,6 +42,13 @@ impl Cursor {
     /// Stores a value of the field's family. Text is as the table stores it; if it is too long, it is stored cut and
     /// reported as an error.
     pub fn set_value(&mut self, field: usize, value: &Value) -> Result<()> {
+        match self.hooks() {
+            None => self.put_value(field, value),
+            Some(_) => self.set_checked(field, |cursor| cursor.put_value(field, value)),
+        }
+    }
+
+    fn put_value(&mut self, field: usize, value: &Value) -> Result<()> {
         self.begin_change()?;
         let description = &self.layout.fields[field];
         if self.ignores_values_for(description) {
@@ -48,9 +63,12 @@ impl Cursor {
             let cause = format!("The record has {} bytes, not {}", self.record.len(), record.len());
             return Err(Error::new(ace::AE_INVALID_RECORD_LENGTH, cause));
         }
+        self.permit(Action::Change(self.setting()))?;
         self.begin_change()?;
         self.edit.memos.clear();
+        let before = self.hooks().map(|_| self.record.clone());
         self.record[1..].copy_from_slice(&record[1..]);
+        before.map_or(Ok(()), |before| self.restore_hidden_fields(&before))?;
         if self.layout.is_adt { self.copy_foreign_memos() } else { Ok(()) }
     }
 
@@ -115,7 +133,7 @@ impl Cursor {
 }
 
 /// Puts a value in the record, or gives it back if the field lives in the memo file.
-fn store_value(field: &Field, record: &mut [u8], value: &Value) -> Result<Option<Memo>> {
+pub fn store_value(field: &Field, record: &mut [u8], value: &Value) -> Result<Option<Memo>> {
     let cell = match *value {
         Value::Bytes(ref bytes) => return store_bytes(field, record, bytes[..].into()),
         Value::Null => Cell::Null,

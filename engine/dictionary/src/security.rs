@@ -1,0 +1,148 @@
+//! Apace's own file of passwords, memberships and rights. The vendor's are enciphered, and are left alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+
+use apace_value::{Error, Result, ace};
+
+use crate::{Id, Rights, Target};
+
+const SIGNATURE: &str = "apace-security";
+const VERSION: &str = "1";
+/// In place of a hash.
+const NO_PASSWORD: &str = "-";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Security {
+    /// The dictionary holds the same. Empty while it has no security file.
+    pub token: String,
+    /// A checksum of the vendor's enciphered password, by which a change of it shows.
+    pub vendor_password: u32,
+    /// Hashes, empty for no password. The database stands for the administrator. A link has its login's hash.
+    pub passwords: BTreeMap<Id, String>,
+    /// Each user, and a group.
+    pub members: BTreeSet<(Id, Id)>,
+    /// By user or group.
+    pub rights: BTreeMap<(Id, Target), Rights>,
+}
+
+/// `.shop.add.security`. Programs that list the folder do not expect a fourth file.
+pub(crate) fn path_beside(dictionary: &Path) -> PathBuf {
+    let mut name = std::ffi::OsString::from(".");
+    name.push(dictionary.file_name().unwrap_or_default());
+    dictionary.with_file_name(name).with_added_extension("security")
+}
+
+impl Security {
+    pub fn retain(&mut self, exists: impl Fn(Id) -> bool) {
+        self.passwords.retain(|&id, _| exists(id));
+        self.members.retain(|&(user, group)| exists(user) && exists(group));
+        self.rights.retain(|&(who, on), _| exists(who) && !matches!(on, Target::Object(id) if !exists(id)));
+    }
+
+    /// The error says what is wrong with the file.
+    pub fn read(dictionary: &Path) -> std::result::Result<Self, String> {
+        let path = path_beside(dictionary);
+        let path = apace_storage::find_path(&path).unwrap_or(path);
+        let fault = |why: &str| format!("its security file {} {why}", path.display());
+        let text = std::fs::read_to_string(&path).map_err(|error| fault(&format!("cannot be read: {error}")))?;
+        match text.lines().next().and_then(|line| line.split_once(' ')) {
+            Some((SIGNATURE, version)) if version != VERSION => {
+                Err(fault(&format!("is of the later version {version}")))
+            }
+            _ => Self::parse(&text).ok_or_else(|| fault("is damaged")),
+        }
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let (mut security, mut lines) = (Self::default(), text.lines());
+        // A file that is cut short could otherwise lose a password.
+        if (lines.next()?.split_once(' ')?, lines.next_back()?) != ((SIGNATURE, VERSION), "end") {
+            return None;
+        }
+        for line in lines {
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                ["dictionary", token, sum] => {
+                    (security.token, security.vendor_password) = (token.into(), sum.parse().ok()?)
+                }
+                ["password", id, NO_PASSWORD] => _ = security.passwords.insert(id.parse().ok()?, String::new()),
+                ["password", id, hash] if !hash.is_empty() => {
+                    _ = security.passwords.insert(id.parse().ok()?, hash.into())
+                }
+                ["member", user, group] => _ = security.members.insert((user.parse().ok()?, group.parse().ok()?)),
+                ["right", who, sort, on, held, grantable] => {
+                    let target = match sort {
+                        "on" => Target::Object(on.parse().ok()?),
+                        "new" => Target::New(on.parse().ok()?),
+                        _ => return None,
+                    };
+                    let rights = Rights { held: held.parse().ok()?, grantable: grantable.parse().ok()? };
+                    security.rights.insert((who.parse().ok()?, target), rights);
+                }
+                _ => return None,
+            }
+        }
+        Some(security)
+    }
+
+    fn to_text(&self) -> String {
+        let mut text = format!("{SIGNATURE} {VERSION}\ndictionary {} {}\n", self.token, self.vendor_password);
+        for (id, hash) in &self.passwords {
+            _ = writeln!(text, "password {id} {}", if hash.is_empty() { NO_PASSWORD } else { hash });
+        }
+        for (user, group) in &self.members {
+            _ = writeln!(text, "member {user} {group}");
+        }
+        for ((who, target), Rights { held, grantable }) in &self.rights {
+            _ = match target {
+                Target::Object(id) => writeln!(text, "right {who} on {id} {held} {grantable}"),
+                Target::New(kind) => writeln!(text, "right {who} new {kind} {held} {grantable}"),
+            };
+        }
+        text + "end\n"
+    }
+
+    /// Replaces the file in one step. Whoever may read the dictionary must be able to read it.
+    pub fn write(&self, dictionary: &Path) -> Result<()> {
+        let path = path_beside(dictionary);
+        let path = apace_storage::find_path(&path).unwrap_or(path);
+        let write = || {
+            let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+            file.write_all(self.to_text().as_bytes())?;
+            let model = dictionary.metadata()?;
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                // Only root may give a file away, but any member may choose its group.
+                _ = fchown(&file, Some(model.uid()), Some(model.gid()))
+                    .or_else(|_| fchown(&file, None, Some(model.gid())));
+            }
+            file.as_file().set_permissions(model.permissions())?;
+            file.as_file().sync_all()?;
+            file.persist(&path).map(drop).map_err(|failure| failure.error)
+        };
+        write().map_err(|error| Error::new(ace::AE_WRITE_FAILED, format!("Cannot write {}: {error}", path.display())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST_VERSION: &str = "apace-security 1\ndictionary 00ff 77\npassword 1 $argon2id$x\npassword 5 -\n\
+        member 5 -1\nright 5 on 2 9 1\nright 5 new 1 128 0\nend\n";
+
+    #[test]
+    fn the_first_version_reads_and_is_written_alike() {
+        let security = Security::parse(FIRST_VERSION).unwrap();
+        assert_eq!(security.rights[&(5, Target::Object(2))], Rights { held: 9, grantable: 1 });
+        assert_eq!(security.to_text(), FIRST_VERSION);
+    }
+
+    #[test]
+    fn a_file_that_is_cut_short_is_refused() {
+        assert!((0..FIRST_VERSION.len() - 1).all(|length| Security::parse(&FIRST_VERSION[..length]).is_none()));
+    }
+}

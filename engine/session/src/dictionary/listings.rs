@@ -1,0 +1,147 @@
+//! The procedures that list a dictionary's tables, procedures and keys, in the shapes of ODBC's catalog functions.
+
+use apace_dictionary::slot::key;
+use apace_dictionary::{Id, Kind, Model, Object, Rule};
+use apace_expr::{Pattern, Type, Value};
+use apace_table::Listing;
+use apace_value::Result;
+
+use super::Database;
+use super::procedures::Given;
+use super::system_tables::{chars, text};
+use crate::paths;
+
+const NOT_DEFERRABLE: i64 = 7;
+const RETURNS_ROWS: i64 = 2;
+
+/// The catalog, the schema and the name.
+fn whole_name(model: &Model, object: &Object) -> Vec<Value<'static>> {
+    vec![paths::to_client(model.path()).into(), Vec::new().into(), text(&object.name)]
+}
+
+/// An empty pattern takes every name.
+fn is_like(object: &Object, pattern: &[u8]) -> bool {
+    pattern.is_empty()
+        || Pattern::new(&pattern.to_ascii_uppercase(), Some(b'\\')).matches(&object.name.to_ascii_uppercase())
+}
+
+pub(super) fn tables(database: &Database, given: &Given) -> Result<Listing> {
+    let columns = [
+        ("TABLE_CAT", chars(200)),
+        ("TABLE_SCHEM", chars(200)),
+        ("TABLE_NAME", chars(255)),
+        ("TABLE_TYPE", chars(17)),
+        ("REMARKS", Type::MEMO),
+    ];
+    let (model, wanted, mut rows) = (database.model()?, given.text(3).to_ascii_uppercase(), Vec::new());
+    for (kind, word) in [(Kind::Table, "TABLE"), (Kind::View, "VIEW")] {
+        let is_wanted =
+            |part: &[u8]| [word, &format!("'{word}'"), "%", ""].iter().any(|form| form.as_bytes() == part.trim_ascii());
+        let listed =
+            database.visible(&model, kind).filter(|_| wanted.split(|byte| b",;".contains(byte)).any(is_wanted));
+        let row =
+            |object: &Object| [whole_name(&model, object), vec![text(word.as_bytes()), text(&object.comment)]].concat();
+        rows.extend(listed.filter(|object| is_like(object, given.text(2))).map(row));
+    }
+    Ok(Listing::new(&columns, rows))
+}
+
+pub(super) fn procedures(database: &Database, given: &Given) -> Result<Listing> {
+    let columns = [
+        ("PROCEDURE_CAT", chars(200)),
+        ("PROCEDURE_SCHEM", chars(200)),
+        ("PROCEDURE_NAME", chars(255)),
+        ("RFFU1", Type::INTEGER),
+        ("RFFU2", Type::INTEGER),
+        ("RFFU3", Type::INTEGER),
+        ("REMARKS", Type::MEMO),
+        ("PROCEDURE_TYPE", Type::SHORT),
+    ];
+    let model = database.model()?;
+    let row = |object: &Object| {
+        [
+            whole_name(&model, object),
+            vec![Value::integer(0); 3],
+            vec![text(&object.comment), Value::integer(RETURNS_ROWS)],
+        ]
+        .concat()
+    };
+    Ok(Listing::new(
+        &columns,
+        database.visible(&model, Kind::Procedure).filter(|object| is_like(object, given.text(2))).map(row).collect(),
+    ))
+}
+
+fn columns_of(model: &Model, key: Id) -> Result<impl Iterator<Item = Value<'static>>> {
+    Ok(model.get(key)?.text(key::EXPRESSION).split(|&byte| byte == b';').map(|name| text(name.trim_ascii())))
+}
+
+pub(super) fn primary_keys(database: &Database, given: &Given) -> Result<Listing> {
+    let columns = [
+        ("TABLE_CAT", chars(200)),
+        ("TABLE_SCHEM", chars(200)),
+        ("TABLE_NAME", chars(255)),
+        ("COLUMN_NAME", chars(200)),
+        ("KEY_SEQ", Type::SHORT),
+        ("PK_NAME", chars(200)),
+    ];
+    let (model, mut rows) = (database.model()?, Vec::new());
+    let table = model.find(Kind::Table, given.text(2))?;
+    if let Some(key) = table.primary_key().filter(|_| database.sees(&model, table)) {
+        for (column, place) in columns_of(&model, key)?.zip(1..) {
+            rows.push(
+                [whole_name(&model, table), vec![column, Value::integer(place), text(&model.get(key)?.name)]].concat(),
+            );
+        }
+    }
+    Ok(Listing::new(&columns, rows))
+}
+
+pub(super) fn related_keys(database: &Database, given: &Given, as_parent: bool) -> Result<Listing> {
+    let columns = [
+        ("PKTABLE_CAT", chars(200)),
+        ("PKTABLE_SCHEM", chars(200)),
+        ("PKTABLE_NAME", chars(255)),
+        ("PKCOLUMN_NAME", chars(255)),
+        ("FKTABLE_CAT", chars(200)),
+        ("FKTABLE_SCHEM", chars(200)),
+        ("FKTABLE_NAME", chars(255)),
+        ("FKCOLUMN_NAME", chars(255)),
+        ("KEY_SEQ", Type::SHORT),
+        ("UPDATE_RULE", Type::SHORT),
+        ("DELETE_RULE", Type::SHORT),
+        ("FK_NAME", chars(200)),
+        ("PK_NAME", chars(200)),
+        ("DEFERRABILITY", Type::SHORT),
+    ];
+    let (model, mut rows) = (database.model()?, Vec::new());
+    let table = model.find(Kind::Table, given.text(2))?.id;
+    let odbc = |rule| match rule {
+        Rule::Cascade => 0,
+        Rule::SetNull => 2,
+        Rule::Restrict => 3,
+        Rule::SetDefault => 4,
+    };
+    let relations = database.visible(&model, Kind::Relation).map(apace_dictionary::Relation::of);
+    for rule in relations.filter(|rule| table == if as_parent { rule.parent } else { rule.child }) {
+        for ((primary, foreign), place) in
+            columns_of(&model, rule.parent_key)?.zip(columns_of(&model, rule.child_key)?).zip(0..)
+        {
+            let mut row = [
+                whole_name(&model, model.get(rule.parent)?),
+                vec![primary],
+                whole_name(&model, model.get(rule.child)?),
+                vec![foreign],
+            ]
+            .concat();
+            row.extend([place, odbc(rule.on_update), odbc(rule.on_delete)].map(Value::integer));
+            row.extend([
+                text(&model.get(rule.child_key)?.name),
+                text(&model.get(rule.parent_key)?.name),
+                Value::integer(NOT_DEFERRABLE),
+            ]);
+            rows.push(row);
+        }
+    }
+    Ok(Listing::new(&columns, rows))
+}

@@ -1,0 +1,45 @@
+//! Storing views, procedures and triggers.
+
+use apace_dictionary::{Body, Kind, Procedure, Trigger, relative_path};
+use apace_table::parse_fields;
+use apace_value::Result;
+use apace_value::ace::*;
+
+use super::Database;
+use crate::paths;
+
+impl Database {
+    /// Its maker must be able to run it, since its users will not need to.
+    pub(super) fn verify_view(&self, sql: &[u8]) -> Result<()> {
+        let mut statement = self.connection.statement();
+        statement.prepare(sql)?;
+        statement.verify().map_err(|error| apace_value::Error::new(error.code(), error.detail()))
+    }
+
+    pub fn add_view(&self, name: &[u8], comment: &[u8], sql: &[u8]) -> Result<()> {
+        self.require_create(&*self.model()?, Kind::View)?;
+        self.verify_view(sql)?;
+        self.change(|model| self.add(model, Kind::View, name, comment).map(|view| view.set_view_sql(sql)))
+    }
+
+    pub fn add_procedure(&self, name: &[u8], comment: &[u8], mut procedure: Procedure) -> Result<()> {
+        for fields in [&procedure.inputs, &procedure.outputs].into_iter().filter(|fields| !fields.is_empty()) {
+            parse_fields(fields)?;
+        }
+        self.change(|model| {
+            if let Body::External { kind: ADS_STORED_PROC, library, .. } = &mut procedure.body {
+                *library = relative_path(model.folder(), &model.folder().join(paths::from_client(library)));
+            }
+            self.add(model, Kind::Procedure, name, comment).map(|object| procedure.store(object))
+        })
+    }
+
+    pub fn add_trigger(&self, name: &[u8], owner: &[u8], comment: &[u8], trigger: &Trigger) -> Result<()> {
+        self.change(|model| {
+            let owner = model.table_or_view(owner)?;
+            self.require(model, owner, ADS_PERMISSION_ALTER)?;
+            self.require_create(model, Kind::Procedure)?;
+            trigger.store(model.add(owner.id, Kind::Trigger, name, comment)?)
+        })
+    }
+}

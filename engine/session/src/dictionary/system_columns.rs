@@ -1,0 +1,235 @@
+//! The columns of the system tables that have a row for each object of a kind.
+
+use apace_dictionary::Kind;
+use apace_expr::Type;
+use apace_value::FieldType;
+use apace_value::ace::*;
+
+use self::Source::*;
+use super::system_tables::chars;
+
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    Name,
+    /// Its name, unless it is the database.
+    Parent,
+    Property(u32),
+    Zero,
+    Nothing,
+}
+
+pub(super) type Column = (&'static str, Type, Source);
+
+const WIDE: Type = Type::plain(FieldType::NMemo);
+const NAME: Column = ("Name", chars(200), Name);
+const PARENT: Column = ("Parent", chars(200), Parent);
+const COMMENT: Column = ("Comment", Type::MEMO, Property(ADS_DD_COMMENT));
+const USER_PROPERTY: Column = ("User_Defined_Prop", Type::plain(FieldType::Binary), Property(ADS_DD_USER_DEFINED_PROP));
+const TRIGGERS_OFF: Column = ("Triggers_Disabled", Type::LOGICAL, Property(ADS_DD_TRIGGERS_DISABLED));
+
+/// Apace does not replicate, so the tables of no kind are empty.
+#[rustfmt::skip]
+pub(super) const TABLES: &[(&str, Option<Kind>, &[Column])] = &[
+    ("dictionary", Some(Kind::Database), &[
+        ("Version_Major", Type::SHORT, Property(ADS_DD_VERSION_MAJOR)),
+        ("Version_Minor", Type::SHORT, Property(ADS_DD_VERSION_MINOR)),
+        ("Default_Table_Path", chars(260), Property(ADS_DD_DEFAULT_TABLE_RELATIVE_PATH)),
+        ("Temp_Table_Path", chars(260), Property(ADS_DD_TEMP_TABLE_RELATIVE_PATH)),
+        ("Log_In_Required", Type::LOGICAL, Property(ADS_DD_LOG_IN_REQUIRED)),
+        ("Verify_Access_Rights", Type::LOGICAL, Property(ADS_DD_VERIFY_ACCESS_RIGHTS)),
+        ("Encrypt_Table_Password", chars(20), Nothing),
+        ("Encrypt_New_Table", Type::LOGICAL, Property(ADS_DD_ENCRYPT_NEW_TABLE)),
+        ("Enable_Internet", Type::LOGICAL, Property(ADS_DD_ENABLE_INTERNET)),
+        ("Internet_Security_Level", Type::SHORT, Property(ADS_DD_INTERNET_SECURITY_LEVEL)),
+        ("Max_Failed_Attempts", Type::SHORT, Property(ADS_DD_MAX_FAILED_ATTEMPTS)),
+        ("Logins_Disabled", Type::LOGICAL, Property(ADS_DD_LOGINS_DISABLED)),
+        ("Logins_Disabled_Msg", Type::MEMO, Property(ADS_DD_LOGINS_DISABLED_ERRSTR)),
+        COMMENT,
+        USER_PROPERTY,
+        ("FTS_Delimiters", WIDE, Property(ADS_DD_FTS_DELIMITERS)),
+        ("FTS_Noise_Words", WIDE, Property(ADS_DD_FTS_NOISE)),
+        ("FTS_Drop_Chars", WIDE, Property(ADS_DD_FTS_DROP_CHARS)),
+        ("FTS_Conditional_Chars", WIDE, Property(ADS_DD_FTS_CONDITIONAL_CHARS)),
+        ("Dictionary_Encrypted", Type::LOGICAL, Property(ADS_DD_ENCRYPTED)),
+        ("Encrypt_Indexes", Type::LOGICAL, Property(ADS_DD_ENCRYPT_INDEXES)),
+        ("Query_Log_Table", chars(260), Nothing),
+        ("Encrypt_Communication", Type::LOGICAL, Property(ADS_DD_ENCRYPT_COMMUNICATION)),
+        ("Disable_DLL_Caching", Type::LOGICAL, Property(ADS_DD_DISABLE_DLL_CACHING)),
+        TRIGGERS_OFF,
+        ("Data_Encryption_Type", Type::INTEGER, Property(ADS_DD_DATA_ENCRYPTION_TYPE)),
+        ("Query_Via_Root", Type::INTEGER, Property(ADS_DD_QUERY_VIA_ROOT)),
+    ]),
+    ("fts", Some(Kind::Database), &[
+        ("FTS_Delimiters", WIDE, Property(ADS_DD_FTS_DELIMITERS)),
+        ("FTS_Noise_Words", WIDE, Property(ADS_DD_FTS_NOISE)),
+        ("FTS_Drop_Chars", WIDE, Property(ADS_DD_FTS_DROP_CHARS)),
+        ("FTS_Conditional_Chars", WIDE, Property(ADS_DD_FTS_CONDITIONAL_CHARS)),
+    ]),
+    ("tables", Some(Kind::Table), &[
+        NAME,
+        ("Table_Relative_Path", chars(260), Property(ADS_DD_TABLE_RELATIVE_PATH)),
+        ("Table_Type", Type::SHORT, Property(ADS_DD_TABLE_TYPE)),
+        ("Table_Auto_Create", Type::LOGICAL, Property(ADS_DD_TABLE_AUTO_CREATE)),
+        ("Table_Primary_Key", chars(128), Property(ADS_DD_TABLE_PRIMARY_KEY)),
+        ("Table_Default_Index", chars(128), Property(ADS_DD_TABLE_DEFAULT_INDEX)),
+        ("Table_Encryption", Type::LOGICAL, Property(ADS_DD_TABLE_ENCRYPTION)),
+        ("Table_Permission_Level", Type::SHORT, Property(ADS_DD_TABLE_PERMISSION_LEVEL)),
+        ("Table_Memo_Block_Size", Type::SHORT, Property(ADS_DD_TABLE_MEMO_BLOCK_SIZE)),
+        ("Table_Validation_Expr", WIDE, Property(ADS_DD_TABLE_VALIDATION_EXPR)),
+        ("Table_Validation_Msg", Type::MEMO, Property(ADS_DD_TABLE_VALIDATION_MSG)),
+        COMMENT,
+        USER_PROPERTY,
+        TRIGGERS_OFF,
+        ("Table_Caching", Type::SHORT, Property(ADS_DD_TABLE_CACHING)),
+        ("Table_Trans_Free", Type::LOGICAL, Property(ADS_DD_TABLE_TXN_FREE)),
+        ("Table_WEB_delta", Type::LOGICAL, Property(ADS_DD_TABLE_WEB_DELTA)),
+    ]),
+    ("columns", Some(Kind::Field), &[
+        NAME,
+        PARENT,
+        ("Field_Num", Type::INTEGER, Property(ADS_DD_FIELD_NUM)),
+        ("Field_Type", Type::SHORT, Property(ADS_DD_FIELD_TYPE)),
+        ("Field_Length", Type::INTEGER, Property(ADS_DD_FIELD_LENGTH)),
+        ("Field_Decimal", Type::SHORT, Property(ADS_DD_FIELD_DECIMAL)),
+        ("Field_Min_Value", WIDE, Property(ADS_DD_FIELD_MIN_VALUE)),
+        ("Field_Max_Value", WIDE, Property(ADS_DD_FIELD_MAX_VALUE)),
+        ("Field_Can_Be_Null", Type::LOGICAL, Property(ADS_DD_FIELD_CAN_NULL)),
+        ("Field_Default_Value", WIDE, Property(ADS_DD_FIELD_DEFAULT_VALUE)),
+        ("Field_Validation_Msg", Type::MEMO, Property(ADS_DD_FIELD_VALIDATION_MSG)),
+        COMMENT,
+        USER_PROPERTY,
+        ("Field_Options", Type::INTEGER, Property(ADS_DD_FIELD_OPTIONS)),
+    ]),
+    ("indexes", Some(Kind::Key), &[
+        NAME,
+        PARENT,
+        ("Index_File_Name", chars(200), Property(ADS_DD_INDEX_FILE_NAME)),
+        ("Index_Expression", chars(510), Property(ADS_DD_INDEX_EXPRESSION)),
+        ("Index_Condition", chars(510), Property(ADS_DD_INDEX_CONDITION)),
+        ("Index_Options", Type::INTEGER, Property(ADS_DD_INDEX_OPTIONS)),
+        ("Index_Key_Length", Type::SHORT, Property(ADS_DD_INDEX_KEY_LENGTH)),
+        ("Index_FTS_Min_Length", Type::SHORT, Property(ADS_DD_INDEX_FTS_MIN_LENGTH)),
+        ("Index_FTS_Delimiters", WIDE, Property(ADS_DD_INDEX_FTS_DELIMITERS)),
+        ("Index_FTS_Noise", WIDE, Property(ADS_DD_INDEX_FTS_NOISE)),
+        ("Index_FTS_Drop_Chars", WIDE, Property(ADS_DD_INDEX_FTS_DROP_CHARS)),
+        ("Index_FTS_Conditional_Chars", WIDE, Property(ADS_DD_INDEX_FTS_CONDITIONAL_CHARS)),
+        COMMENT,
+        ("Index_Collation", chars(40), Property(ADS_DD_INDEX_COLLATION)),
+    ]),
+    ("indexfiles", Some(Kind::IndexFile), &[
+        NAME,
+        PARENT,
+        ("Index_File_Path", chars(260), Property(ADS_DD_INDEX_FILE_RELATIVE_PATH)),
+        ("Index_File_PageSize", Type::INTEGER, Property(ADS_DD_INDEX_FILE_PAGESIZE)),
+    ]),
+    ("relations", Some(Kind::Relation), &[
+        NAME,
+        ("RI_Primary_Table", chars(200), Property(ADS_DD_RI_PRIMARY_TABLE)),
+        ("RI_Primary_Index", chars(200), Property(ADS_DD_RI_PRIMARY_INDEX)),
+        ("RI_Foreign_Table", chars(200), Property(ADS_DD_RI_FOREIGN_TABLE)),
+        ("RI_Foreign_Index", chars(200), Property(ADS_DD_RI_FOREIGN_INDEX)),
+        ("RI_UpdateRule", Type::SHORT, Property(ADS_DD_RI_UPDATERULE)),
+        ("RI_DeleteRule", Type::SHORT, Property(ADS_DD_RI_DELETERULE)),
+        ("RI_No_PKey_Error", Type::MEMO, Property(ADS_DD_RI_NO_PKEY_ERROR)),
+        ("RI_Cascade_Error", Type::MEMO, Property(ADS_DD_RI_CASCADE_ERROR)),
+    ]),
+    ("views", Some(Kind::View), &[
+        NAME,
+        ("View_Stmt_Len", Type::SHORT, Property(ADS_DD_VIEW_STMT_LEN)),
+        ("View_Stmt", WIDE, Property(ADS_DD_VIEW_STMT)),
+        COMMENT,
+        TRIGGERS_OFF,
+    ]),
+    ("storedprocedures", Some(Kind::Procedure), &[
+        NAME,
+        ("Proc_Input", Type::MEMO, Property(ADS_DD_PROC_INPUT)),
+        ("Proc_Output", Type::MEMO, Property(ADS_DD_PROC_OUTPUT)),
+        ("Proc_DLL_Name", chars(260), Property(ADS_DD_PROC_DLL_NAME)),
+        ("Proc_DLL_Function_Name", chars(260), Property(ADS_DD_PROC_DLL_FUNCTION_NAME)),
+        COMMENT,
+        ("Proc_Invoke_Option", Type::INTEGER, Property(ADS_DD_PROC_INVOKE_OPTION)),
+        ("SQL_Script", WIDE, Property(ADS_DD_PROC_SCRIPT)),
+    ]),
+    ("functions", Some(Kind::Function), &[
+        NAME,
+        ("Package", chars(200), Parent),
+        ("Return Type", chars(20), Property(ADS_DD_FUNCTION_OUTPUT)),
+        ("Input Parameters", Type::MEMO, Property(ADS_DD_FUNCTION_INPUT)),
+        ("Implementation", WIDE, Property(ADS_DD_FUNCTION_SCRIPT)),
+        COMMENT,
+        USER_PROPERTY,
+    ]),
+    ("packages", Some(Kind::Package), &[
+        NAME,
+        ("Options", Type::INTEGER, Zero),
+        COMMENT,
+        USER_PROPERTY,
+    ]),
+    ("triggers", Some(Kind::Trigger), &[
+        NAME,
+        ("Trig_TableName", chars(200), Parent),
+        ("Trig_Event_Type", Type::INTEGER, Property(ADS_DD_TRIG_EVENT_TYPE)),
+        ("Trig_Trigger_Type", Type::INTEGER, Property(ADS_DD_TRIG_TRIGGER_TYPE)),
+        ("Trig_Container_Type", Type::INTEGER, Property(ADS_DD_TRIG_CONTAINER_TYPE)),
+        ("Trig_Container", WIDE, Property(ADS_DD_TRIG_CONTAINER)),
+        ("Trig_Function_Name", chars(260), Property(ADS_DD_TRIG_FUNCTION_NAME)),
+        ("Trig_Priority", Type::INTEGER, Property(ADS_DD_TRIG_PRIORITY)),
+        ("Trig_Options", Type::INTEGER, Property(ADS_DD_TRIG_OPTIONS)),
+        COMMENT,
+        TRIGGERS_OFF,
+    ]),
+    ("links", Some(Kind::Link), &[
+        NAME,
+        ("Link_Path", chars(260), Property(ADS_DD_LINK_RELATIVE_PATH)),
+        ("Link_Options", Type::INTEGER, Property(ADS_DD_LINK_OPTIONS)),
+        ("Link_UserName", chars(200), Property(ADS_DD_LINK_USERNAME)),
+    ]),
+    ("users", Some(Kind::User), &[
+        ("Name", chars(50), Name),
+        ("Enable_Internet", Type::LOGICAL, Property(ADS_DD_ENABLE_INTERNET)),
+        ("Logins_Disabled", Type::LOGICAL, Property(ADS_DD_LOGINS_DISABLED)),
+        COMMENT,
+        USER_PROPERTY,
+        ("Require_Old_Password", Type::LOGICAL, Property(ADS_DD_REQUIRE_OLD_PASSWORD)),
+    ]),
+    ("usergroups", Some(Kind::Group), &[
+        ("Name", chars(100), Name),
+        COMMENT,
+        USER_PROPERTY,
+    ]),
+    ("publications", None, &[
+        NAME,
+        COMMENT,
+        ("Options", Type::INTEGER, Nothing),
+        USER_PROPERTY,
+    ]),
+    ("publicationarticles", None, &[
+        NAME,
+        PARENT,
+        ("Ident_Columns", Type::MEMO, Nothing),
+        ("Filter", WIDE, Nothing),
+        ("Include_Columns", Type::MEMO, Nothing),
+        ("Exclude_Columns", Type::MEMO, Nothing),
+        ("INSERT_MERGE", Type::LOGICAL, Nothing),
+        ("UPDATE_MERGE", Type::LOGICAL, Nothing),
+    ]),
+    ("subscriptions", None, &[
+        NAME,
+        ("Publication", chars(200), Nothing),
+        ("Target", chars(260), Nothing),
+        ("Target_UserName", chars(200), Nothing),
+        ("Replication_Queue", chars(260), Nothing),
+        ("Forward", Type::LOGICAL, Nothing),
+        ("Enabled", Type::LOGICAL, Nothing),
+        COMMENT,
+        ("Options", Type::INTEGER, Nothing),
+        USER_PROPERTY,
+        ("Paused", Type::LOGICAL, Nothing),
+        ("TCP/IP", Type::LOGICAL, Nothing),
+        ("TCP/IP_V6", Type::LOGICAL, Nothing),
+        ("UDP/IP", Type::LOGICAL, Nothing),
+        ("IPX", Type::LOGICAL, Nothing),
+        ("TLS", Type::LOGICAL, Nothing),
+        ("Connection_String", Type::MEMO, Nothing),
+    ]),
+];
