@@ -22,14 +22,16 @@ METHODS: dict[str, tuple[Callable[[duckdb.DuckDBPyRelation], Any], Callable[[Any
 }
 
 
-def load(csv: str, threads: int) -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(config={"threads": threads, "autoinstall_known_extensions": False})
-    columns = "{'ID': 'INTEGER', 'TAG': 'VARCHAR', 'AMT': 'DECIMAL(8,2)'}"
-    connection.execute(f"CREATE TABLE raw AS FROM read_csv(?, header = false, columns = {columns})", [csv])
-    connection.execute("CREATE TYPE tag AS ENUM (SELECT DISTINCT TAG FROM raw ORDER BY TAG)")
-    connection.execute("CREATE TABLE bench AS SELECT ID, TAG::tag AS TAG, AMT FROM raw")
+def load(connection: duckdb.DuckDBPyConnection, name: str, csv: str, columns: list[tuple[str, str]]) -> None:
+    types = ", ".join(f"'{column}': '{kind.replace('ENUM', 'VARCHAR')}'" for column, kind in columns)
+    connection.execute(f"CREATE TABLE raw AS FROM read_csv(?, header = false, columns = {{{types}}})", [csv])
+    values = []
+    for column, kind in columns:
+        if kind == "ENUM":
+            connection.execute(f"CREATE TYPE {column}_values AS ENUM (SELECT DISTINCT {column} FROM raw ORDER BY 1)")
+        values.append(f"{column}::{column}_values AS {column}" if kind == "ENUM" else column)
+    connection.execute(f"CREATE TABLE {name} AS SELECT {', '.join(values)} FROM raw")
     connection.execute("DROP TABLE raw")
-    return connection
 
 
 def measure(connection: duckdb.DuckDBPyConnection, method: str, queries: list[str]) -> dict[str, object]:
@@ -50,7 +52,9 @@ def main() -> None:
     # Python's collector would add its pauses to DuckDB's times.
     gc.disable()
     job = json.load(sys.stdin)
-    connection = load(job["csv"], job["threads"])
+    connection = duckdb.connect(config={"threads": job["threads"], "autoinstall_known_extensions": False})
+    for table in job["tables"]:
+        load(connection, table["name"], table["csv"], table["columns"])
     print(json.dumps([measure(connection, method, job["queries"]) for method in METHODS]))
 
 

@@ -1,5 +1,6 @@
 //! The child process in which a library runs. It reads a job and writes a reply, both as JSON.
 
+use std::ffi::CString;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::PathBuf;
@@ -20,11 +21,14 @@ pub const CHILD_FLAG: &str = "--child";
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     pub library: PathBuf,
-    pub dialect: Dialect,
     pub folder: PathBuf,
-    pub table: Table,
-    pub workload: String,
-    pub variants: Range<Variant>,
+    pub task: Task,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    Time { workload: String, dialect: Dialect, table: Table, variants: Range<Variant> },
+    Execute(Vec<String>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,10 +47,18 @@ pub fn serve() -> Result<()> {
 }
 
 fn run(job: &Job) -> Result<Vec<Sample>> {
-    let workload = WORKLOADS.iter().find(|workload| workload.name == job.workload).context("no such workload")?;
     let connection = Connection::open(ace_loader::load(&job.library)?, &job.folder)?;
-    let run = |variant| workload.run(&connection, job.dialect, job.table, variant);
-    let samples = job.variants.clone().map(run).collect::<Result<_>>()?;
+    let samples = match &job.task {
+        Task::Time { workload, dialect, table, variants } => {
+            let workload = WORKLOADS.iter().find(|known| known.name == workload).context("no such workload")?;
+            let run = |variant| workload.run(&connection, *dialect, *table, variant);
+            variants.clone().map(run).collect::<Result<_>>()?
+        }
+        Task::Execute(statements) => {
+            statements.iter().try_for_each(|text| connection.execute(&CString::new(&**text)?))?;
+            Vec::new()
+        }
+    };
     connection.close()?;
     Ok(samples)
 }

@@ -86,6 +86,27 @@ impl Connection {
         Ok(Cursor { ace: self.ace, handle })
     }
 
+    /// A statement without rows. It gets a handle of its own, since the vendor's keep their tables open.
+    pub fn execute(&self, sql: &CStr) -> Result<()> {
+        let mut statement = 0;
+        call!(self.ace, AdsCreateSQLStatement(self.handle, &mut statement))?;
+        call!(self.ace, AdsStmtSetTableType(statement, ADS_CDX as u16))?;
+        call!(self.ace, AdsExecuteSQLDirect(statement, input(sql), null_mut()))?;
+        call!(self.ace, AdsCloseSQLStatement(statement))
+    }
+
+    pub fn prepare(&self, sql: &CStr) -> Result<()> {
+        call!(self.ace, AdsPrepareSQL(self.statement, input(sql)))
+    }
+
+    /// Runs the prepared query with that value for its parameter.
+    pub fn query_with(&self, value: i32) -> Result<Cursor> {
+        let mut handle = 0;
+        call!(self.ace, AdsSetLong(self.statement, field(1), value))?;
+        call!(self.ace, AdsExecuteSQL(self.statement, &mut handle))?;
+        Ok(Cursor { ace: self.ace, handle })
+    }
+
     pub fn create_table(&self, name: &CStr, fields: &CStr) -> Result<Cursor> {
         let [kind, text, locking, rights] =
             [ADS_CDX, ADS_ANSI, ADS_COMPATIBLE_LOCKING, ADS_IGNORERIGHTS].map(|n| n as u16);

@@ -8,17 +8,42 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::{number_cell, text_cell};
 use crate::child::ask;
+use crate::data::Data;
 use crate::library::{Times, median};
-use crate::table::Table;
-use crate::workloads::{Dialect, Work, Workload};
+use crate::sales::{SCHEMAS, Sales};
+use crate::table::{FIELDS, Field, Table};
+use crate::workloads::{Dialect, Target, Work, Workload};
 
 const PYTHON: &str = "python3";
 
 #[derive(Serialize)]
 struct Job<'a> {
-    csv: &'a Path,
+    tables: Vec<&'a Source>,
     threads: usize,
     queries: Vec<String>,
+}
+
+/// A table, as a CSV file.
+#[derive(Serialize)]
+struct Source {
+    name: &'static str,
+    csv: PathBuf,
+    /// Names and types. `ENUM` is text with few values.
+    columns: Vec<(&'static str, String)>,
+    #[serde(skip)]
+    data: Data,
+}
+
+impl Source {
+    fn new(name: &'static str, fields: &[Field], data: Data, folder: &Path) -> Self {
+        let column = |&(name, kind, length, decimals): &Field| match (kind, decimals) {
+            (b'N', 0) => (name, "INTEGER".into()),
+            (b'N', _) => (name, format!("DECIMAL({length},{decimals})")),
+            (b'D', _) => (name, "DATE".into()),
+            _ => (name, if ["TAG", "REGION", "STATUS"].contains(&name) { "ENUM" } else { "VARCHAR" }.into()),
+        };
+        Self { name, csv: folder.join(name).with_extension("csv"), columns: fields.iter().map(column).collect(), data }
+    }
 }
 
 /// One way to fetch results, with a run for each query of the job.
@@ -38,7 +63,7 @@ enum Value {
 
 pub struct DuckDb {
     table: Table,
-    csv: PathBuf,
+    sources: Vec<Source>,
 }
 
 impl DuckDb {
@@ -48,18 +73,30 @@ impl DuckDb {
         status.is_ok_and(|status| status.success())
     }
 
-    pub fn prepare(table: Table, folder: &Path) -> Result<Self> {
+    pub fn prepare(needed: &[Data], table: Table, folder: &Path) -> Result<Self> {
         ensure!(Self::is_installed(), "DuckDB is missing: {PYTHON} -m pip install -r bench/requirements.txt");
-        let csv = folder.join("bench.csv");
-        table.write_csv(&csv)?;
-        Ok(Self { table, csv })
+        let mut sources = vec![Source::new("bench", &FIELDS, Data::Plain, folder)];
+        table.write_csv(&sources[0].csv)?;
+        for schema in SCHEMAS.iter().filter(|_| needed.contains(&Data::Sales)) {
+            let source = Source::new(schema.name, schema.fields, Data::Sales, folder);
+            schema.write_csv(Sales(table), &source.csv)?;
+            sources.push(source);
+        }
+        Ok(Self { table, sources })
+    }
+
+    /// Whether the workload is a query that needs no index and no file format.
+    pub fn runs(workload: &Workload) -> bool {
+        workload.is_query() && matches!(workload.data, Data::Plain | Data::Sales)
     }
 
     /// The warm time by the fastest way of fetching. `None` unless the workload is a query.
     pub fn measure(&self, workload: &Workload, repeats: usize) -> Result<Option<Times>> {
         let Work::Query { sql, .. } = workload.work else { return Ok(None) };
-        let queries = (0..=repeats).map(|variant| sql(Dialect::DuckDb, variant)).collect();
-        let job = Job { csv: &self.csv, threads: std::thread::available_parallelism()?.get(), queries };
+        let target = Target { dialect: Dialect::DuckDb, data: workload.data, table: self.table };
+        let queries = (0..=repeats).map(|variant| sql(target, variant)).collect();
+        let tables = self.sources.iter().filter(|source| source.data == workload.data).collect();
+        let job = Job { tables, threads: std::thread::available_parallelism()?.get(), queries };
         let methods: Vec<Method> = ask(Command::new(PYTHON).args(["-c", include_str!("../time_duckdb.py")]), &job)?;
         let cell = |value: &Value| match value {
             Value::Number(number) => number_cell(*number),

@@ -3,13 +3,16 @@
 mod answer;
 mod child;
 mod client;
+mod data;
 mod duckdb;
 mod library;
 mod report;
+mod sales;
 mod table;
 mod workloads;
 
 pub use child::{CHILD_FLAG, serve};
+pub use data::{Data, install};
 pub use duckdb::DuckDb;
 pub use library::{Library, Times};
 pub use report::Report;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::child::{CHILD_FLAG, Job, Reply, ask};
+use crate::child::{CHILD_FLAG, Job, Reply, Task, ask};
 use crate::table::Table;
 use crate::workloads::{Dialect, Variant, Workload};
 
@@ -66,17 +66,25 @@ impl Library {
         variants: Range<Variant>,
         budget_mb: Option<u32>,
     ) -> Result<Option<Reply>> {
+        let task =
+            Task::Time { workload: workload.name.into(), dialect: self.dialect, table, variants: variants.clone() };
+        let place = || format!("{} on {}", workload.name, self.name);
+        let reply = self.ask(task, folder, budget_mb).with_context(place)?;
+        for (sample, variant) in reply.iter().flat_map(|reply| &reply.samples).zip(variants) {
+            workload.verify(table, variant, &sample.answer).with_context(place)?;
+        }
+        Ok(reply)
+    }
+
+    pub(crate) fn execute(&self, statements: Vec<String>, folder: &Path) -> Result<()> {
+        self.ask(Task::Execute(statements), folder, None)?.map(drop).context("the tables cannot be made")
+    }
+
+    fn ask(&self, task: Task, folder: &Path, budget_mb: Option<u32>) -> Result<Option<Reply>> {
         ensure!(self.path.is_file(), "no library at {}", self.path.display());
         let library = std::path::absolute(&self.path)?;
         let mut command = ace_loader::child_command(&self.program, &library)?;
         command.arg(CHILD_FLAG).current_dir(folder).envs(budget_mb.map(|mb| ("APACE_MEMORY_MB", mb.to_string())));
-        let name = workload.name.into();
-        let job = Job { library, dialect: self.dialect, folder: folder.into(), table, workload: name, variants };
-        let place = || format!("{} on {}", workload.name, self.name);
-        let reply: Option<Reply> = ask(&mut command, &job).with_context(place)?;
-        for (sample, variant) in reply.iter().flat_map(|reply| &reply.samples).zip(job.variants) {
-            workload.verify(table, variant, &sample.answer).with_context(place)?;
-        }
-        Ok(reply)
+        ask(&mut command, &Job { library, folder: folder.into(), task })
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use bench::{CHILD_FLAG, Dialect, DuckDb, Library, Report, Table, Times, WORKLOADS, Workload, serve};
+use bench::{CHILD_FLAG, Data, Dialect, DuckDb, Library, Report, Table, Times, WORKLOADS, Workload, install, serve};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 
@@ -63,19 +63,22 @@ fn run(options: &Options) -> Result<()> {
     let libraries = libraries(options)?;
     let is_chosen = |workload: &&Workload| options.only.is_empty() || options.only.iter().any(|n| n == workload.name);
     let workloads: Vec<_> = WORKLOADS.iter().filter(is_chosen).collect();
-    let queries: Vec<_> = workloads.iter().copied().filter(|workload| workload.is_query()).collect();
+    let only =
+        |is_kept: fn(&Workload) -> bool| -> Vec<_> { workloads.iter().copied().filter(|one| is_kept(one)).collect() };
+    let scans = only(|workload| workload.is_query() && workload.data == Data::Plain);
+    let needed: Vec<_> = if options.memory_check { &scans } else { &workloads }.iter().map(|one| one.data).collect();
     let default_rows = if options.memory_check { Table::ROWS_IN_A_GIGABYTE } else { DEFAULT_ROWS };
     let table = Table { rows: options.rows.unwrap_or(default_rows), seed: SEED };
     let folder = tempfile::Builder::new().prefix("apace-bench-").tempdir()?;
     let folder = folder.path();
-    let duckdb = options.duckdb.then(|| DuckDb::prepare(table, folder)).transpose()?;
+    let duckdb = options.duckdb.then(|| DuckDb::prepare(&needed, table, folder)).transpose()?;
     if cfg!(debug_assertions) {
         eprintln!("This is a debug build: use --release for times that mean something.");
     }
-    eprintln!("Writing {} rows, then letting the file age two seconds so that its stamp is trusted.", table.rows);
-    table.install(folder)?;
+    eprintln!("Writing {} rows, then letting the files age two seconds so that their stamps are trusted.", table.rows);
+    install(&needed, table, &libraries[0], folder)?;
     if options.memory_check {
-        return check_memory(&libraries[0], &queries, table, folder);
+        return check_memory(&libraries[0], &scans, table, folder);
     }
 
     let mut report = Report::default();
@@ -89,11 +92,13 @@ fn run(options: &Options) -> Result<()> {
         time(&library.name, &workloads, &|workload| library.measure(workload, table, folder))?;
     }
     if let Some(duckdb) = duckdb {
-        time("duckdb", &queries, &|workload| duckdb.measure(workload, options.repeats.get()))?;
+        time("duckdb", &only(DuckDb::runs), &|workload| duckdb.measure(workload, options.repeats.get()))?;
     }
     print!("{}", if options.csv { report.csv() } else { report.text() });
     eprintln!("Every answer was verified. Times are medians; a ratio is the engine's time over Apace's.");
-    eprintln!("The means cover the queries, and the mean of first queries leaves out the bare count.");
+    eprintln!(
+        "One mean covers the queries of bench.dbf, without the first run of the bare count, and one the reports."
+    );
     Ok(())
 }
 

@@ -1,9 +1,12 @@
 //! The times of all engines, with ratios and geometric means against the first.
 
+use crate::data::Data;
 use crate::library::Times;
 use crate::workloads::Workload;
 
 const HEADER: [&str; 6] = ["engine", "workload", "first_ms", "warm_ms", "first_ratio", "warm_ratio"];
+
+const MEANS: [(&str, Data); 2] = [("geometric-mean", Data::Plain), ("reports-mean", Data::Sales)];
 
 /// A workload, and its times unless the engine does not implement it.
 type Measured = (&'static Workload, Option<Times>);
@@ -30,7 +33,7 @@ impl Report {
     fn rows(&self) -> Vec<[String; 6]> {
         let mut rows = vec![HEADER.map(String::from)];
         for (index, (engine, measured)) in self.engines.iter().enumerate() {
-            let (mut first_ratios, mut warm_ratios) = (Vec::new(), Vec::new());
+            let mut means = MEANS.map(|(name, data)| (name, data, Vec::new(), Vec::new()));
             let mut push = |name: &str, [first, warm]: [String; 2], [first_ratio, warm_ratio]: [Option<f64>; 2]| {
                 rows.push([engine.clone(), name.into(), first, warm, figure(first_ratio, 2), figure(warm_ratio, 2)]);
             };
@@ -43,17 +46,15 @@ impl Report {
                 let base = base.and_then(|&(_, times)| times);
                 let first_ratio = base.and_then(|base| Some(times.first? / base.first?));
                 let warm_ratio = base.map(|base| times.warm / base.warm);
-                first_ratios.extend(first_ratio.filter(|_| workload.scans));
-                warm_ratios.extend(warm_ratio.filter(|_| workload.is_query()));
+                if let Some((.., first_ratios, warm_ratios)) = means.iter_mut().find(|mean| mean.1 == workload.data) {
+                    first_ratios.extend(first_ratio.filter(|_| workload.scans));
+                    warm_ratios.extend(warm_ratio.filter(|_| workload.is_query()));
+                }
                 let milliseconds = [times.first, Some(times.warm)].map(|time| figure(time.map(|time| time * 1e3), 3));
                 push(workload.name, milliseconds, [first_ratio, warm_ratio]);
             }
-            if !warm_ratios.is_empty() {
-                push(
-                    "geometric-mean",
-                    Default::default(),
-                    [geometric_mean(&first_ratios), geometric_mean(&warm_ratios)],
-                );
+            for (name, _, first_ratios, warm_ratios) in means.into_iter().filter(|mean| !mean.3.is_empty()) {
+                push(name, Default::default(), [geometric_mean(&first_ratios), geometric_mean(&warm_ratios)]);
             }
         }
         rows

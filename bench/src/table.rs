@@ -3,8 +3,6 @@
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::thread;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -12,12 +10,10 @@ use serde::{Deserialize, Serialize};
 pub const TAGS: usize = 26;
 
 /// Name, type, length and decimals.
-const FIELDS: [(&str, u8, u8, u8); 3] = [("ID", b'N', 8, 0), ("TAG", b'C', 4, 0), ("AMT", b'N', 8, 2)];
-const RECORD_SIZE: u16 = 21;
-const HEADER_SIZE: u16 = 32 * (FIELDS.len() as u16 + 1) + 1;
+pub type Field = (&'static str, u8, u8, u8);
 
-/// Apace trusts a file's stamp only once it is two seconds old, and checks the bytes of a younger file at each query.
-const SETTLING_TIME: Duration = Duration::from_millis(2100);
+pub const FIELDS: [Field; 3] = [("ID", b'N', 8, 0), ("TAG", b'C', 4, 0), ("AMT", b'N', 8, 2)];
+const RECORD_SIZE: u16 = 21;
 
 #[derive(Clone, Copy)]
 pub struct Row {
@@ -59,34 +55,16 @@ impl Table {
         (1..=self.rows).map(move |id| self.row(id))
     }
 
-    /// Writes `bench.dbf`, and waits until it is as old as a table at rest.
-    pub fn install(self, folder: &Path) -> Result<()> {
-        let path = folder.join("bench.dbf");
-        self.write_dbf(&path).with_context(|| format!("cannot write {}", path.display()))?;
-        thread::sleep(SETTLING_TIME);
-        Ok(())
-    }
-
     pub(crate) fn write_dbf(self, path: &Path) -> Result<()> {
         let mut out = BufWriter::with_capacity(1 << 20, File::create(path)?);
-        let version_and_date = [3, 120, 1, 1];
-        let sizes = [HEADER_SIZE.to_le_bytes(), RECORD_SIZE.to_le_bytes()].concat();
-        out.write_all(&[&version_and_date[..], &self.rows.to_le_bytes(), &sizes, &[0; 20]].concat())?;
-        for (name, kind, length, decimals) in FIELDS {
-            let mut field = [0; 32];
-            field[..name.len()].copy_from_slice(name.as_bytes());
-            (field[11], field[16], field[17]) = (kind, length, decimals);
-            out.write_all(&field)?;
-        }
-        out.write_all(b"\r")?;
+        write_header(&mut out, &FIELDS, self.rows)?;
         for row in self.iter() {
             write!(out, " {:8}", row.id)?;
             out.write_all(&tag_text(row.tag))?;
             write!(out, "{:5}.{:02}", row.cents / 100, row.cents % 100)?;
         }
         out.write_all(b"\x1a")?;
-        // Otherwise the kernel would write the pages back during the timings.
-        Ok(out.into_inner()?.sync_all()?)
+        Ok(out.flush()?)
     }
 
     pub(crate) fn write_csv(self, path: &Path) -> Result<()> {
@@ -97,6 +75,20 @@ impl Table {
         }
         Ok(out.flush()?)
     }
+}
+
+pub fn write_header(out: &mut impl Write, fields: &[Field], rows: u32) -> Result<()> {
+    let version_and_date = [3, 120, 1, 1];
+    let record_size = 1 + fields.iter().map(|field| u16::from(field.2)).sum::<u16>();
+    let sizes = [(32 * (fields.len() as u16 + 1) + 1).to_le_bytes(), record_size.to_le_bytes()].concat();
+    out.write_all(&[&version_and_date[..], &rows.to_le_bytes(), &sizes, &[0; 20]].concat())?;
+    for &(name, kind, length, decimals) in fields {
+        let mut field = [0; 32];
+        field[..name.len()].copy_from_slice(name.as_bytes());
+        (field[11], field[16], field[17]) = (kind, length, decimals);
+        out.write_all(&field)?;
+    }
+    Ok(out.write_all(b"\r")?)
 }
 
 /// Gives the ID, TAG and AMT of each record of a file with these fields, without the help of any library.

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::Command;
 
-use bench::{Dialect, DuckDb, Library, Table, WORKLOADS};
+use bench::{Data, Dialect, DuckDb, Library, Table, WORKLOADS, install};
 
 const BENCH: &str = env!("CARGO_BIN_EXE_bench");
 
@@ -14,7 +14,7 @@ fn bench(arguments: &[&str]) -> String {
 }
 
 fn assert_timed_every_query(csv: &str, engine: &str) {
-    for query in WORKLOADS.iter().filter(|workload| workload.is_query()) {
+    for query in WORKLOADS.iter().filter(|workload| engine == "apace" || DuckDb::runs(workload)) {
         let row = csv.lines().find(|row| row.starts_with(&format!("{engine},{},", query.name)));
         let warm = row.and_then(|row| row.split(',').nth(3)?.parse::<f64>().ok());
         assert!(warm.is_some(), "{engine} has no time for {}:\n{csv}", query.name);
@@ -39,7 +39,7 @@ fn duckdb_gives_the_same_answers() {
 #[test]
 #[cfg(target_os = "linux")]
 fn the_memory_check_reports_each_query() {
-    let queries = WORKLOADS.iter().filter(|workload| workload.is_query()).count();
+    let queries = WORKLOADS.iter().filter(|workload| workload.is_query() && workload.data == Data::Plain).count();
     assert_eq!(bench(&["--memory-check"]).matches("verified, peak resident memory").count(), queries);
 }
 
@@ -47,9 +47,10 @@ fn the_memory_check_reports_each_query() {
 fn a_wrong_answer_is_caught() {
     let folder = tempfile::tempdir().unwrap();
     let installed = Table { rows: 3000, seed: 1 };
-    installed.install(folder.path()).unwrap();
+
     let path = ace_loader::built_library().unwrap();
     let apace = Library { name: "apace".into(), path, dialect: Dialect::Apace, repeats: 1, program: BENCH.into() };
+    install(&[], installed, &apace, folder.path()).unwrap();
     let sums = WORKLOADS.iter().find(|workload| workload.name == "group-by").unwrap();
 
     assert!(apace.measure(sums, installed, folder.path()).unwrap().is_some());

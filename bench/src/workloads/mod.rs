@@ -1,7 +1,9 @@
 //! What is timed. A new workload is one constant in a file of this folder, and its name in [`WORKLOADS`].
 
+mod keyed;
 mod navigation;
 mod queries;
+mod reports;
 mod writes;
 
 use std::ffi::CString;
@@ -12,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::{Answer, Sample, number_cell, text_cell};
 use crate::client::Connection;
+use crate::data::Data;
 use crate::table::Table;
 
 pub const WORKLOADS: &[Workload] = &[
@@ -34,6 +37,24 @@ pub const WORKLOADS: &[Workload] = &[
     navigation::AOF,
     navigation::AOF_INDEXED,
     navigation::AOF_BETWEEN,
+    keyed::CREATE_INDEX,
+    keyed::POINT,
+    keyed::RANGE,
+    keyed::PREPARED_POINTS,
+    reports::BY_REGION,
+    reports::TOP_CUSTOMERS,
+    reports::BY_MONTH,
+    reports::TOP_PRODUCTS,
+    reports::NOTE_SEARCH,
+    reports::IDLE_CUSTOMERS,
+    reports::LARGE_ORDERS,
+    reports::BUYERS,
+    queries::COUNT_TAG.on_adt("adt-count-tag"),
+    queries::WHERE_TAG.on_adt("adt-where-tag"),
+    queries::AGGREGATES.on_adt("adt-aggregates"),
+    queries::GROUP_BY.on_adt("adt-group-by"),
+    queries::ORDER_LIMIT.on_adt("adt-order-limit"),
+    queries::BETWEEN.on_adt("adt-between"),
 ];
 
 /// The number of a run. Queries take their literals from it, so that no engine can reuse a result.
@@ -41,6 +62,7 @@ pub type Variant = usize;
 
 pub struct Workload {
     pub name: &'static str,
+    pub data: Data,
     pub(crate) work: Work,
     /// The right answer, computed from the generator of the table.
     pub(crate) expected: fn(Table, Variant) -> Answer,
@@ -52,7 +74,7 @@ pub struct Workload {
 
 pub(crate) enum Work {
     Query {
-        sql: fn(Dialect, Variant) -> String,
+        sql: fn(Target, Variant) -> String,
         columns: &'static [Column],
     },
     /// Any other calls. The function does its own timing, so that it can leave out its preparation.
@@ -73,9 +95,21 @@ pub enum Dialect {
     DuckDb,
 }
 
-impl Dialect {
-    fn table(self) -> &'static str {
-        if self == Self::Apace { "bench.dbf" } else { "bench" }
+/// What a query is written for.
+#[derive(Clone, Copy)]
+pub(crate) struct Target {
+    pub dialect: Dialect,
+    pub data: Data,
+    pub table: Table,
+}
+
+impl Target {
+    fn table_name(self) -> &'static str {
+        match (self.data, self.dialect) {
+            (Data::Adt, _) => "[typed.adt]",
+            (_, Dialect::Apace) => "bench.dbf",
+            _ => "bench",
+        }
     }
 }
 
@@ -84,6 +118,10 @@ fn same_rows(_: Table, expected: &Answer, got: &Answer) -> bool {
 }
 
 impl Workload {
+    const fn on_adt(self, name: &'static str) -> Self {
+        Self { name, data: Data::Adt, ..self }
+    }
+
     pub fn is_query(&self) -> bool {
         matches!(self.work, Work::Query { .. })
     }
@@ -96,7 +134,9 @@ impl Workload {
         variant: Variant,
     ) -> Result<Sample> {
         match self.work {
-            Work::Query { sql, columns } => time_query(connection, sql(dialect, variant), columns),
+            Work::Query { sql, columns } => {
+                time_query(connection, sql(Target { dialect, data: self.data, table }, variant), columns)
+            }
             Work::Calls(calls) => calls(connection, dialect, table, variant),
         }
     }
@@ -118,7 +158,7 @@ fn time_query(connection: &Connection, sql: String, columns: &[Column]) -> Resul
         for (index, (cell, column)) in row.iter_mut().zip(columns).enumerate() {
             *cell = match column {
                 Column::Number => number_cell(cursor.number(index + 1)?),
-                Column::Text => text_cell(cursor.text(index + 1, &mut buffer)?),
+                Column::Text => text_cell(cursor.text(index + 1, &mut buffer)?.trim_ascii_end()),
             };
         }
         answer.push(&row);
@@ -138,7 +178,7 @@ mod tests {
     #[test]
     fn every_workload_refuses_a_changed_cell_and_a_wrong_row_count() {
         for workload in WORKLOADS {
-            let tables = [30, 300, 3000].map(|rows| Table { rows, ..TABLE });
+            let tables = [30, 300, 3000, 10_000].map(|rows| Table { rows, ..TABLE });
             let is_kept_whole = |&table: &Table| (1..=KEPT_ROWS as u64).contains(&(workload.expected)(table, 0).rows);
             let table = tables.into_iter().find(is_kept_whole).expect(workload.name);
             let rows = (workload.expected)(table, 0).first_rows;

@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use super::{Dialect, Variant, Work, Workload, same_rows};
 use crate::answer::{Answer, Cell, Sample, number_cell, text_cell, whole_cell};
 use crate::client::{Connection, Cursor, Order};
+use crate::data::Data;
 use crate::table::{Row, TAGS, Table, scramble, tag_text};
 
 const MOST_SEEKS: u32 = 20_000;
@@ -21,6 +22,7 @@ pub const WALK: Workload = Workload {
     work: Work::Calls(|connection, _, _, _| timed(connection.open_table(c"bench.dbf")?, |cursor| walk(cursor, None))),
     expected: |table, _| table.iter().map(cells).collect(),
     agrees: same_rows,
+    data: Data::Plain,
     scans: false,
 };
 
@@ -76,11 +78,11 @@ pub const AOF_BETWEEN: Workload = Workload {
     ..WALK
 };
 
-fn cells(row: Row) -> [Cell; 3] {
+pub fn cells(row: Row) -> [Cell; 3] {
     [whole_cell(row.id), text_cell(&tag_text(row.tag)), row.cents]
 }
 
-fn read_row(cursor: &Cursor) -> Result<[Cell; 3]> {
+pub fn read_row(cursor: &Cursor) -> Result<[Cell; 3]> {
     Ok([number_cell(cursor.number(1)?), text_cell(cursor.text(2, &mut [0; 8])?), number_cell(cursor.number(3)?)])
 }
 

@@ -3,17 +3,18 @@
 use std::collections::{BTreeSet, BinaryHeap};
 
 use super::Column::{Number, Text};
-use super::{Column, Dialect, Variant, Work, Workload, same_rows};
+use super::{Column, Dialect, Target, Variant, Work, Workload, same_rows};
 use crate::answer::{Answer, Cell, KEPT_ROWS, text_cell, whole_cell};
+use crate::data::Data;
 use crate::table::{Row, TAGS, Table, tag_text};
 
 const fn query(
     name: &'static str,
     columns: &'static [Column],
-    sql: fn(Dialect, Variant) -> String,
+    sql: fn(Target, Variant) -> String,
     expected: fn(Table, Variant) -> Answer,
 ) -> Workload {
-    Workload { name, work: Work::Query { sql, columns }, expected, agrees: same_rows, scans: true }
+    Workload { name, work: Work::Query { sql, columns }, expected, agrees: same_rows, data: Data::Plain, scans: true }
 }
 
 pub const COUNT: Workload = Workload {
@@ -21,7 +22,7 @@ pub const COUNT: Workload = Workload {
     ..query(
         "count",
         &[Number],
-        |dialect, _| format!("SELECT COUNT(*) FROM {}", dialect.table()),
+        |target, _| format!("SELECT COUNT(*) FROM {}", target.table_name()),
         |table, _| Answer::from_iter([[whole_cell(table.rows)]]),
     )
 };
@@ -29,7 +30,7 @@ pub const COUNT: Workload = Workload {
 pub const COUNT_TAG: Workload = query(
     "count-tag",
     &[Number],
-    |dialect, variant| select_tag(dialect, variant).replace("ID, AMT", "COUNT(*)"),
+    |target, variant| select_tag(target, variant).replace("ID, AMT", "COUNT(*)"),
     |table, variant| Answer::from_iter([[whole_cell(rows_with_tag(table, variant).count() as i64)]]),
 );
 
@@ -41,7 +42,7 @@ pub const AGGREGATES: Workload = Workload {
     ..query(
         "aggregates",
         &[Number, Number, Number, Number],
-        |dialect, _| format!("SELECT SUM(AMT), AVG(AMT), MIN(AMT), MAX(AMT) FROM {}", dialect.table()),
+        |target, _| format!("SELECT SUM(AMT), AVG(AMT), MIN(AMT), MAX(AMT) FROM {}", target.table_name()),
         |table, _| {
             let add = |(sum, min, max), row: Row| (sum + row.cents, row.cents.min(min), row.cents.max(max));
             let (sum, min, max) = table.iter().fold((0, i64::MAX, i64::MIN), add);
@@ -53,7 +54,7 @@ pub const AGGREGATES: Workload = Workload {
 pub const GROUP_BY: Workload = query(
     "group-by",
     &[Text, Number, Number],
-    |dialect, _| format!("SELECT TAG, COUNT(*), SUM(AMT) FROM {} GROUP BY TAG", dialect.table()),
+    |target, _| format!("SELECT TAG, COUNT(*), SUM(AMT) FROM {} GROUP BY TAG", target.table_name()),
     |table, _| groups(table).map(|(tag, count, sum)| [tag, whole_cell(count), sum]).collect(),
 );
 
@@ -62,9 +63,11 @@ pub const ORDER_LIMIT: Workload = Workload {
     ..query(
         "order-limit",
         &[Number, Number],
-        |dialect, variant| match dialect {
-            Dialect::Vendor => format!("SELECT TOP {} ID, AMT FROM {} ORDER BY AMT", limit(variant), dialect.table()),
-            _ => format!("SELECT ID, AMT FROM {} ORDER BY AMT LIMIT {}", dialect.table(), limit(variant)),
+        |target, variant| match target.dialect {
+            Dialect::Vendor => {
+                format!("SELECT TOP {} ID, AMT FROM {} ORDER BY AMT", limit(variant), target.table_name())
+            }
+            _ => format!("SELECT ID, AMT FROM {} ORDER BY AMT LIMIT {}", target.table_name(), limit(variant)),
         },
         |table, variant| {
             let mut lowest = BinaryHeap::new();
@@ -82,16 +85,16 @@ pub const ORDER_LIMIT: Workload = Workload {
 pub const DISTINCT: Workload = query(
     "distinct",
     &[Text],
-    |dialect, _| format!("SELECT DISTINCT TAG FROM {}", dialect.table()),
+    |target, _| format!("SELECT DISTINCT TAG FROM {}", target.table_name()),
     |table, _| groups(table).map(|(tag, ..)| [tag]).collect(),
 );
 
 pub const BETWEEN: Workload = query(
     "between",
     &[Number],
-    |dialect, variant| {
+    |target, variant| {
         let (low, high) = bounds(variant);
-        format!("SELECT COUNT(*) FROM {} WHERE AMT BETWEEN {low} AND {high}", dialect.table())
+        format!("SELECT COUNT(*) FROM {} WHERE AMT BETWEEN {low} AND {high}", target.table_name())
     },
     |table, variant| {
         let (low, high) = bounds(variant);
@@ -103,15 +106,19 @@ pub const BETWEEN: Workload = query(
 pub const UNION_ALL: Workload = query(
     "union-all",
     &[Number, Number],
-    |dialect, variant| format!("{} UNION ALL {}", select_tag(dialect, variant), select_tag(dialect, variant + 1)),
+    |target, variant| format!("{} UNION ALL {}", select_tag(target, variant), select_tag(target, variant + 1)),
     |table, variant| rows_with_tag(table, variant).chain(rows_with_tag(table, variant + 1)).collect(),
 );
 
 pub const HAVING: Workload = query(
     "having",
     &[Text, Number],
-    |dialect, variant| {
-        format!("SELECT TAG, COUNT(*) FROM {} GROUP BY TAG HAVING COUNT(*) > {}", dialect.table(), threshold(variant))
+    |target, variant| {
+        format!(
+            "SELECT TAG, COUNT(*) FROM {} GROUP BY TAG HAVING COUNT(*) > {}",
+            target.table_name(),
+            threshold(variant)
+        )
     },
     |table, variant| {
         let large = groups(table).filter(|&(_, count, _)| count > threshold(variant));
@@ -132,8 +139,8 @@ fn threshold(variant: Variant) -> i64 {
     100 + variant as i64
 }
 
-fn select_tag(dialect: Dialect, tag: usize) -> String {
-    format!("SELECT ID, AMT FROM {} WHERE TAG = '{}'", dialect.table(), tag_text(tag).escape_ascii())
+fn select_tag(target: Target, tag: usize) -> String {
+    format!("SELECT ID, AMT FROM {} WHERE TAG = '{}'", target.table_name(), tag_text(tag).escape_ascii())
 }
 
 fn rows_with_tag(table: Table, tag: usize) -> impl Iterator<Item = [Cell; 2]> {

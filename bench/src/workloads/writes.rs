@@ -8,6 +8,7 @@ use super::navigation::{check_order_by_amount, remove_table};
 use super::{Work, Workload, same_rows};
 use crate::answer::{Answer, Sample, number_cell, text_cell, whole_cell};
 use crate::client::Connection;
+use crate::data::Data;
 use crate::table::{Table, read_dbf, tag_text};
 
 pub const CREATE: Workload = Workload {
@@ -17,6 +18,7 @@ pub const CREATE: Workload = Workload {
         table.iter().map(|row| [whole_cell(row.id), text_cell(&tag_text(row.tag)), row.cents]).collect()
     },
     agrees: same_rows,
+    data: Data::Plain,
     scans: false,
 };
 

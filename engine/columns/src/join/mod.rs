@@ -41,8 +41,8 @@ pub fn join(probe: Arc<dyn Source>, build: &Arc<dyn Source>, join: Join) -> Resu
     let (mut shares, mut joined) = (vec![Share::ALL], Spool::default());
     while let Some(share) = shares.pop() {
         match JoinTable::of_share(build, join.clone(), share) {
-            Ok(table) if share == Share::ALL => return Ok(Arc::new(Probe { input: probe, table })),
-            Ok(table) => joined.extend(&(Arc::new(Probe { input: probe.clone(), table }) as _), 0, u64::MAX)?,
+            Ok(table) if share == Share::ALL => return Ok(Arc::new(table).probed_by(probe)),
+            Ok(table) => joined.extend(&Arc::new(table).probed_by(probe.clone()), 0, u64::MAX)?,
             Err(error) if error.code() != ace::AE_SQL_OUT_OF_MEMORY || join.keys.is_empty() => return Err(error),
             Err(_) => shares.extend(share.split().ok_or_else(|| over_budget("Joining rows of one key"))?),
         }
@@ -50,9 +50,15 @@ pub fn join(probe: Arc<dyn Source>, build: &Arc<dyn Source>, join: Join) -> Resu
     Ok(Arc::new(joined))
 }
 
+impl JoinTable {
+    pub fn probed_by(self: Arc<Self>, input: Arc<dyn Source>) -> Arc<dyn Source> {
+        Arc::new(Probe { input, table: self })
+    }
+}
+
 struct Probe {
     input: Arc<dyn Source>,
-    table: JoinTable,
+    table: Arc<JoinTable>,
 }
 
 impl Source for Probe {

@@ -13,6 +13,9 @@ pub struct Lookup {
     pub join: Join,
     /// For a scalar subquery: a slot for whether a row was found, and the value.
     pub value: Option<(Slot, Expr)>,
+    /// For aggregates whose rows depend on more than equal values: they are computed after the join, grouped by a
+    /// slot that numbers the outer rows.
+    pub totals: Option<Grouping>,
 }
 
 struct Puller<'a> {
@@ -52,6 +55,7 @@ pub fn decorrelate(
         };
     }
     let mut puller = Puller { parameters, new_slot, terms: Vec::new() };
+    let mut totals = None;
     let plan = match (plan, &mut value) {
         // Where no group is found, the subquery still has its one row, in which only the counts are not NULL.
         (Plan::Group(input, grouping), Some(value)) if grouping.keys.is_empty() => {
@@ -63,7 +67,16 @@ pub fn decorrelate(
             value.replace(&|expr| {
                 expr.as_column().filter(|&slot| is_count(slot)).map(|_| if_found(expr.clone(), Value::integer(0)))
             });
-            puller.through_group(*input, grouping)?
+            match puller.through_group((*input).clone(), grouping.clone()) {
+                Some(grouped) => grouped,
+                None => {
+                    let row = (puller.new_slot)();
+                    let keys = vec![(row, Expr::column(row, Type::INTEGER), KeyRule::ascending(Blanks::AsZero))];
+                    totals = Some(Grouping { keys, ..grouping });
+                    puller.terms.clear();
+                    puller.pull(*input)?
+                }
+            }
         }
         (plan, value) => {
             *value = value.take().map(|value| if_found(value, Value::Null));
@@ -71,7 +84,17 @@ pub fn decorrelate(
         }
     };
     let (mut join, mut residual, mut needed) = (Join::default(), Vec::new(), Vec::new());
-    value.iter().for_each(|value| value.list_slots(&mut needed));
+    match &totals {
+        Some(Grouping { keys, measures }) => {
+            measures
+                .iter()
+                .flat_map(|(_, measure)| &measure.argument)
+                .for_each(|argument| argument.list_slots(&mut needed));
+            join.probe_slots =
+                parameters.iter().copied().filter(|slot| needed.contains(slot)).chain([keys[0].0]).collect();
+        }
+        None => value.iter().for_each(|value| value.list_slots(&mut needed)),
+    }
     join.build_slots = plan.slots().into_iter().filter(|(slot, _)| needed.contains(slot)).collect();
     for term in puller.terms {
         term.list_slots(&mut needed);
@@ -81,7 +104,12 @@ pub fn decorrelate(
         }
     }
     join.residual = Expr::all(residual);
-    (!join.keys.is_empty()).then(|| Lookup { plan: plan.prepared(needed), join, value: found.as_column().zip(value) })
+    (!join.keys.is_empty()).then(|| Lookup {
+        plan: plan.prepared(needed),
+        join,
+        value: found.as_column().zip(value),
+        totals,
+    })
 }
 
 impl Puller<'_> {

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use apace_columns::{Batch, BatchFunction, Column, JoinTable, call_on_batches};
+use apace_columns::{Batch, BatchFunction, Column, Grouping, Join, JoinKey, JoinTable, Spool, call_on_batches, group};
 use apace_expr::{Expr, Slot, Type, Value};
 use apace_value::{Error, Result, ace};
 
@@ -31,7 +31,7 @@ pub struct Subquery {
     value: Option<Expr>,
     pub lookup: Option<Lookup>,
     /// `None` inside if building it failed: single runs meet only the faults that concern them.
-    table: OnceLock<Option<JoinTable>>,
+    table: OnceLock<Option<Arc<JoinTable>>>,
     runs: AtomicUsize,
     remembered: Mutex<(HashMap<Vec<u8>, Value<'static>>, usize)>,
 }
@@ -70,6 +70,18 @@ fn several_rows() -> Error {
     Error::new(ace::AE_SQL_SUBQUERY_ROWS, "A subquery that stands for one value has more than one row")
 }
 
+/// Numbers the batch's rows in the grouping's key, and gives a table of the aggregates of each one's matches.
+fn totals_by_row(batch: &mut Batch, matches: &Arc<JoinTable>, grouping: &Grouping) -> Result<JoinTable> {
+    let (slot, row, _) = grouping.keys[0].clone();
+    batch.set(slot, Column::from_values(row.ty, (0..batch.rows as i64).map(Value::integer)).into());
+    let mut outer = Spool::default();
+    outer.push(batch.clone())?;
+    let totals = group(&matches.clone().probed_by(Arc::new(outer)), grouping)?;
+    let build_slots = grouping.measures.iter().map(|(slot, measure)| (*slot, measure.ty)).collect();
+    let keys = vec![JoinKey { ty: row.ty, probe: row.clone(), build: row }];
+    JoinTable::new(&(Arc::new(totals) as _), Join { keys, build_slots, ..Join::default() })
+}
+
 impl BatchFunction for Subquery {
     fn name(&self) -> &str {
         &self.name
@@ -85,7 +97,9 @@ impl BatchFunction for Subquery {
         if let Some(lookup) = &self.lookup
             && self.runs.fetch_add(rows.min(RUNS_BEFORE_LOOKUP + 1), Ordering::Relaxed) + rows > RUNS_BEFORE_LOOKUP
             && let Some(table) = self.table.get_or_init(|| {
-                JoinTable::new(&execute::source(lookup.plan.clone(), false).ok()?, lookup.join.clone()).ok()
+                JoinTable::new(&execute::source(lookup.plan.clone(), false).ok()?, lookup.join.clone())
+                    .ok()
+                    .map(Arc::new)
             })
         {
             return self.look_up(lookup, table, operands);
@@ -100,9 +114,11 @@ impl BatchFunction for Subquery {
 }
 
 impl Subquery {
-    fn look_up(&self, lookup: &Lookup, table: &JoinTable, operands: &Batch) -> Result<Arc<Column>> {
+    fn look_up(&self, lookup: &Lookup, table: &Arc<JoinTable>, operands: &Batch) -> Result<Arc<Column>> {
         let mut batch = operands.only(&[]);
         self.parameters.iter().enumerate().for_each(|(nth, &(slot, _))| batch.set(slot, operands.column(nth).clone()));
+        let totals = lookup.totals.as_ref().map(|grouping| totals_by_row(&mut batch, table, grouping)).transpose()?;
+        let table = totals.as_ref().unwrap_or(table);
         let matches = table.first_matches(&batch)?;
         let Some((found_slot, value)) = &lookup.value else { return Ok(Arc::new(Column::from_bits(matches.found))) };
         if !matches.several.is_clear() {
