@@ -53,14 +53,16 @@ pub struct TableScan {
 }
 
 impl TableScan {
-    /// `layout` is the file's, as its user sees it. An ADT's deleted rows are always hidden.
+    /// `layout` is the file's, as its user sees it. An ADT's free rows are always hidden, but a scan of no
+    /// inputs reads nothing for that if the header counts none.
     pub fn new(
         file: &Arc<TableFile>,
         layout: &Layout,
         inputs: Vec<(Slot, Input)>,
         hides_deleted: bool,
     ) -> Result<Self> {
-        let (snapshot, hides_deleted) = (file.snapshot()?, hides_deleted || layout.is_adt);
+        let snapshot = file.snapshot()?;
+        let hides_deleted = hides_deleted || layout.is_adt && (!inputs.is_empty() || file.free_rows()? > 0);
         let stamp = snapshot.stamp.filter(|stamp| limits::trusts_stamps() && stamp.is_settled());
         let ground = file.exclusive_epoch().map(Ground::Exclusive).or(stamp.map(Ground::Stamp));
         let field = |(_, input): &(Slot, Input)| input.field();

@@ -152,7 +152,8 @@ impl Binder<'_> {
         self.meet_charset(*table.charset());
         let names = table.layout().fields.iter().map(|field| table.charset().to_client(&field.name).into_owned());
         let columns = names.enumerate().map(|(index, name)| (name, Origin::Field(Field { scan, index }))).collect();
-        scope.scans.push(Scan::new(table, !self.options.show_deleted));
+        let hides_deleted = !self.options.show_deleted || table.layout().is_adt;
+        scope.scans.push(Scan::new(table, hides_deleted));
         Ok((Tree::Scan(scan), columns))
     }
 

@@ -206,6 +206,13 @@ impl Binder<'_> {
         let stops_early = matches!(limit, Some(Limit::Rows { .. }))
             && is_expressible
             && order.windows(2).all(|pair| pair[0].descending == pair[1].descending);
+        // As in the vendor's engine, an ADT's header answers for its deleted rows, unless it has some.
+        if grouping.as_ref().is_some_and(|grouping| is_lone_count(grouping, &columns))
+            && filter.is_none()
+            && scope.table().is_some_and(|table| table.layout().is_adt)
+        {
+            scope.scans[0].hides_deleted = false;
+        }
         let filter = filter.and_then(|filter| match &grouping {
             // The vendor's engine answers a lone COUNT(*) from the filter alone.
             Some(grouping) if is_lone_count(grouping, &columns) && having.is_none() && is_expressible => {
