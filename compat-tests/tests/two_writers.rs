@@ -31,16 +31,21 @@ impl Row {
     }
 }
 
+fn file_name(kind: &str) -> &'static str {
+    if kind == "ADS_ADT" { "t.adt" } else { "t.dbf" }
+}
+
 /// Tag, key and options.
 const ORDERS: [(&str, &str, &str); 3] = [("id", "ID", "0"), ("name", "NAME", "0"), ("down", "NAME", "ADS_DESCENDING")];
 
 fn create(kind: &str, rows: &[Row]) -> Vec<String> {
-    let fields = "ID,N,6,0;NAME,C,40;NOTE,M";
+    let (file, fields) = (file_name(kind), "ID,N,6,0;NAME,C,40;NOTE,M");
     let mut steps =
-        vec![format!("AdsCreateTable $conn \"t.dbf\" null {kind} ADS_ANSI 1 2 0 \"{fields}\" >h:t => 0 handle")];
+        vec![format!("AdsCreateTable $conn \"{file}\" null {kind} ADS_ANSI 1 2 0 \"{fields}\" >h:t => 0 handle")];
     steps.extend(ORDERS.map(|(tag, key, options)| match kind {
         "ADS_NTX" => format!("AdsCreateIndex61 $t \"{tag}.ntx\" null \"{key}\" null null {options} 0 >h:i => 0 handle"),
         _ => {
+            let options = if kind == "ADS_ADT" && key == "ID" { "ADS_UNIQUE" } else { options };
             format!("AdsCreateIndex61 $t null \"{tag}\" \"{key}\" null null ADS_COMPOUND|{options} 0 >h:i => 0 handle")
         }
     }));
@@ -49,7 +54,8 @@ fn create(kind: &str, rows: &[Row]) -> Vec<String> {
 }
 
 fn open(kind: &str) -> Vec<String> {
-    let mut steps = vec![format!("AdsOpenTable $conn \"t.dbf\" null {kind} ADS_ANSI 1 2 ADS_SHARED >h:t => 0 handle")];
+    let file = file_name(kind);
+    let mut steps = vec![format!("AdsOpenTable $conn \"{file}\" null {kind} ADS_ANSI 1 2 ADS_SHARED >h:t => 0 handle")];
     steps.extend(ORDERS.map(|(tag, ..)| match kind {
         "ADS_NTX" => format!("AdsOpenIndex $t \"{tag}.ntx\" >h:{tag} >u16=1 => 0 handle 1"),
         _ => format!("AdsGetIndexHandle $t \"{tag}\" >h:{tag} => 0 handle"),
@@ -58,7 +64,7 @@ fn open(kind: &str) -> Vec<String> {
 }
 
 /// Writer 0 has the even IDs and writer 1 the odd ones. Each finds the rows that it updates by a seek.
-fn write(writer: usize, rows: &mut [Row]) -> Vec<String> {
+fn write(kind: &str, writer: usize, rows: &mut [Row]) -> Vec<String> {
     let mut steps = Vec::new();
     for round in 0..ROUNDS {
         if round % ROUNDS_IN_STEP == 0 {
@@ -74,6 +80,10 @@ fn write(writer: usize, rows: &mut [Row]) -> Vec<String> {
             format!("AdsSetString $t \"NOTE\" \"{note}\" {} => 0", note.len()),
             "AdsWriteRecord $t => 0".into(),
         ]);
+        // Either writer may then take the deleted row and its memo's blocks.
+        if kind == "ADS_ADT" && round % 3 == 0 {
+            steps.extend(["AdsDeleteRecord $t => 0".into(), "AdsWriteRecord $t => 0".into(), changed.append()]);
+        }
         rows[*id] = changed.clone();
     }
     steps.push("meet end 2 => 0".into());
@@ -117,17 +127,44 @@ fn check_together(folder: &Path, first: (&Path, &[String]), second: (&Path, &[St
 
 fn write_together(other: &Path) -> Result<()> {
     let own = ace_loader::built_library()?;
-    for kind in ["ADS_CDX", "ADS_NTX", "ADS_VFP"] {
+    for kind in ["ADS_CDX", "ADS_NTX", "ADS_VFP", "ADS_ADT"] {
         for creator in [&own, other] {
             let folder = tempfile::tempdir()?;
             let mut rows: Vec<_> = (0..FIRST_ROWS + 2 * ROUNDS).map(|id| Row::new(id, 0)).collect();
             check(creator, folder.path(), &create(kind, &rows[..FIRST_ROWS]))?;
-            let writes = [0, 1].map(|writer| write(writer, &mut rows));
+            let writes = [0, 1].map(|writer| write(kind, writer, &mut rows));
             let [first, second] = writes.map(|writes| [open(kind), writes, find_all(&rows)].concat());
             check_together(folder.path(), (&own, &first), (other, &second)).context(kind)?;
         }
     }
     Ok(())
+}
+
+/// Both offer each key of a unique order at once. Whoever is first, the table must end with one row for each.
+fn race_for_unique_keys(other: &Path) -> Result<()> {
+    let (folder, own) = (tempfile::tempdir()?, ace_loader::built_library()?);
+    check(&own, folder.path(), &create("ADS_ADT", &[]))?;
+    let rows: Vec<_> = (0..ROUNDS).map(|id| Row::new(id, 0)).collect();
+    let mut steps = open("ADS_ADT");
+    for row in &rows {
+        steps.extend((row.id % 3 == 0).then(|| format!("meet round{} 2 => 0", row.id)));
+        steps.extend([row.append().replace(" => 0", ""), "AdsCancelUpdate $t".into()]);
+    }
+    let case = Case::new("race", &steps);
+    let run =
+        |library| Runner::new(env!("CARGO_BIN_EXE_run-cases"))?.run_process(library, folder.path(), case.steps.iter());
+    std::thread::scope(|scope| {
+        let second = scope.spawn(|| run(other));
+        run(&own).and(second.join().expect("a run does not panic"))
+    })?;
+    let steps = [open("ADS_ADT"), find_all(&rows)].concat();
+    check(&own, folder.path(), &steps).and(check(other, folder.path(), &steps))
+}
+
+#[test]
+fn of_two_writers_only_one_gets_a_unique_key() -> Result<()> {
+    race_for_unique_keys(&ace_loader::built_library()?)?;
+    ace_loader::vendor_library()?.map_or(Ok(()), |vendor| race_for_unique_keys(&vendor))
 }
 
 /// Creates a structural index, or a further tag, while Apace has the table open and has written to it.
@@ -149,6 +186,47 @@ fn add_tags_meanwhile(other: &Path) -> Result<()> {
         reader.extend([format!("AdsGetIndexHandle $t \"{tag}\" >h:i => 0 handle"), "walk $t $i => [2 3 1]".into()]);
     }
     check(other, folder.path(), &reader)
+}
+
+/// Makes a file of two tags again, with the tags in each other's places, while Apace has it open.
+fn rebuild_file_meanwhile(other: &Path, kind: &str) -> Result<()> {
+    let (folder, own, file) = (tempfile::tempdir()?, ace_loader::built_library()?, file_name(kind));
+    let index =
+        |tag| format!("AdsCreateIndex61 $t \"x\" \"{tag}\" \"{tag}\" null null ADS_COMPOUND 0 >h:{tag} => 0 handle");
+    let create = format!("AdsCreateTable $conn \"{file}\" null {kind} ADS_ANSI 1 2 0 \"A,C,2;B,C,2\" >h:t => 0 handle");
+    check(&own, folder.path(), &[create, index("A"), index("B")])?;
+    let open = |sharing| {
+        vec![
+            format!("AdsOpenTable $conn \"{file}\" null {kind} ADS_ANSI 1 2 {sharing} >h:t => 0 handle"),
+            "AdsOpenIndex $t \"x\" >hs:2:x >u16=2 => 0 handles 2".into(),
+            "AdsGetIndexHandle $t \"A\" >h:A => 0 handle".into(),
+            "AdsGetIndexHandle $t \"B\" >h:B => 0 handle".into(),
+        ]
+    };
+    let [before, after] = ["before", "after"].map(|time| format!("meet {time} 2 => 0"));
+    let walks = vec!["walk $t $A => [1 2]".to_owned(), "walk $t $B => [2 1]".into()];
+    let writes =
+        vec!["add $t A=\"a\" B=\"z\" => 0".into(), before.clone(), after.clone(), "add $t A=\"b\" B=\"y\" => 0".into()];
+    let rebuild = vec![
+        "AdsDeleteIndex $A => 0".into(),
+        index("A"),
+        "AdsReindex $t => 0".into(),
+        "AdsCloseTable $t => 0".into(),
+        after,
+    ];
+    let (writer, indexer) =
+        ([open("ADS_SHARED"), writes, walks.clone()], [vec![before], open("ADS_EXCLUSIVE"), rebuild]);
+    check_together(folder.path(), (&own, &writer.concat()), (other, &indexer.concat()))?;
+    check(other, folder.path(), &[open("ADS_SHARED"), walks].concat())
+}
+
+#[test]
+#[cfg_attr(windows, ignore)]
+fn a_file_that_another_process_rebuilds_is_read_again() -> Result<()> {
+    for other in [Some(ace_loader::built_library()?), ace_loader::vendor_library()?].into_iter().flatten() {
+        ["ADS_CDX", "ADS_ADT"].into_iter().try_for_each(|kind| rebuild_file_meanwhile(&other, kind).context(kind))?;
+    }
+    Ok(())
 }
 
 /// Windows refuses an exclusive open beside a shared one.

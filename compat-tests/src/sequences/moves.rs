@@ -14,9 +14,9 @@ impl Script {
     }
 
     fn any_key(&mut self, order: usize) -> Key {
-        match self.orders[order].design.key.1(&Row::default()) {
+        match self.orders[order].design.key.1(&Row::blank(Kind::Cdx)).first_segment() {
             Key::Text(_) => Key::Text(self.any_letters()),
-            Key::Number(_) => Key::Number(self.any_quantity()),
+            _ => Key::Number(self.any_quantity()),
         }
     }
 
@@ -27,7 +27,8 @@ impl Script {
     /// Whatever the scopes.
     fn is_shown(&self, number: usize) -> bool {
         let row = &self.rows[number - 1];
-        (self.shows_deleted || !row.is_deleted) && self.user.filter.iter().chain(&self.user.aof).all(|holds| holds(row))
+        (self.shows_deleted && self.kind != Kind::Adt || !row.is_deleted)
+            && self.user.filter.iter().chain(&self.user.aof).all(|holds| holds(row))
     }
 
     /// The record numbers from the top down, each with whether a move may land on it.
@@ -49,7 +50,7 @@ impl Script {
     }
 
     pub fn arrive(&mut self, place: Place) {
-        self.user.place = place;
+        (self.user.place, self.user.has_cancelled) = (place, false);
         if let Place::On(number) = place {
             self.user.row = self.rows[number - 1].clone();
         }
@@ -74,8 +75,12 @@ impl Script {
     }
 
     pub fn read_row(&mut self) {
-        let Some(number) = self.user.record() else { return };
+        let Some(number) = self.live_record() else { return };
         let Row { name, quantity, note, is_deleted } = self.user.row.clone();
+        if self.kind == Kind::Adt {
+            self.step("AdsIsNull $t \"QTY\" >u16", format!("0 {}", u8::from(quantity.is_none())));
+        }
+        let (name, quantity) = (name.unwrap_or_default(), quantity.unwrap_or_default());
         let size = NAME_WIDTH + 1;
         self.step(
             format!("AdsGetString $t \"NAME\" >text:{size} >u32={size} ADS_RTRIM"),
@@ -108,9 +113,16 @@ impl Script {
 
     pub fn go_to_record(&mut self) {
         let number = 1 + self.below(self.rows.len() + 1);
-        self.step(format!("AdsGotoRecord $t {number}"), 0);
-        if self.user.record() != Some(number) {
+        let moves = self.user.record() != Some(number);
+        if moves || self.kind == Kind::Adt && self.user.row.is_deleted {
             self.commit();
+        }
+        // Past an ADT's end, the vendor's engine reports a deleted record unless it was on a live one.
+        if self.is_free(number) || self.kind == Kind::Adt && number > self.rows.len() && self.live_record().is_none() {
+            return;
+        }
+        self.step(format!("AdsGotoRecord $t {number}"), 0);
+        if moves {
             self.arrive(if number <= self.rows.len() { Place::On(number) } else { Place::Nowhere });
         }
     }
@@ -126,12 +138,16 @@ impl Script {
         let records = self.records(order);
         let own = records.iter().position(|record| Some(record.0) == self.user.record());
         // While rows are hidden, the vendor's longer skip from a record without a key goes one too far.
-        let hides_rows = !self.shows_deleted || self.user.filter.is_some() || self.user.aof.is_some();
+        let hides_rows =
+            !self.shows_deleted || self.kind == Kind::Adt || self.user.filter.is_some() || self.user.aof.is_some();
         let is_astray = hides_rows && own.is_none() && self.user.record().is_some();
         let rows = if is_astray { rows.signum() } else { rows };
         let tag = order.map(|nth| self.orders[nth].design.tag);
-        if tag.is_some_and(|tag| is_astray && self.user.scopes.contains_key(tag) || self.user.stale_tags.contains(tag))
-        {
+        // After a cancelled append, it skips from the key that the record was to have.
+        let is_abandoned = self.live_record().is_none() && self.user.has_cancelled;
+        if tag.is_some_and(|tag| {
+            is_abandoned || is_astray && self.user.scopes.contains_key(tag) || self.user.stale_tags.contains(tag)
+        }) {
             return self.go_to_end();
         }
         // The records above the place, and the first below it.
@@ -219,7 +235,7 @@ impl Script {
         let refresh = if self.other.is_some() && order.is_none() { "|ADS_REFRESHCOUNT" } else { "" };
         self.step(
             format!("{call} {handle} ADS_IGNOREFILTERS{refresh} >u32"),
-            format!("0 {}", self.records(order).len()),
+            format!("0 {}", self.records(order).len() - order.map_or(self.free_records.len(), |_| 0)),
         );
         // The vendor's count under an AOF misses what was written since.
         if self.user.aof.is_none() || !self.user.has_written_under_aof {

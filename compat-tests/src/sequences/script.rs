@@ -4,11 +4,12 @@ use std::fmt::Display;
 
 use fastrand::Rng;
 
-use super::table::{DESIGNS, Kind, NAME_WIDTH, Order, Row};
+use super::table::{Kind, NAME_WIDTH, Order, Row, designs};
 use super::user::{Change, Place, User};
 use crate::case::Case;
 
 const ACTIONS_PER_HALF: usize = 35;
+const DUPLICATE_KEYS: u32 = 7059;
 
 /// An action does nothing in a state that does not suit it.
 type Action = fn(&mut Script);
@@ -44,6 +45,8 @@ pub struct Script {
     pub rng: Rng,
     pub kind: Kind,
     pub rows: Vec<Row>,
+    /// The deleted records of an ADT, of which an append takes the last.
+    pub free_records: Vec<usize>,
     pub orders: Vec<Order>,
     pub user: User,
     /// The second handle, if there is one.
@@ -60,8 +63,9 @@ impl Script {
     pub fn write(seed: u64) -> Case {
         let mut script = Self {
             rng: Rng::with_seed(seed),
-            kind: [Kind::Cdx, Kind::Ntx, Kind::Vfp][(seed % 3) as usize],
+            kind: [Kind::Cdx, Kind::Ntx, Kind::Vfp, Kind::Adt][(seed % 4) as usize],
             rows: Vec::new(),
+            free_records: Vec::new(),
             orders: Vec::new(),
             user: User::default(),
             other: None,
@@ -106,14 +110,15 @@ impl Script {
         self.steps.push(text.to_string().replace("$t", &format!("${}", self.handle)));
     }
 
+    fn file_name(&self) -> String {
+        format!("{}.{}", self.file, self.kind.extension())
+    }
+
     fn create(&mut self) {
-        let quantity = if self.kind == Kind::Vfp && self.one_in(2) { "Integer" } else { "N,5,0" };
+        let quantity = if matches!(self.kind, Kind::Vfp | Kind::Adt) && self.one_in(2) { "Integer" } else { "N,5,0" };
         let (file, kind, fields) =
-            (&self.file, self.kind.constant(), format!("NAME,C,{NAME_WIDTH};QTY,{quantity};NOTE,M"));
-        self.step(
-            format!("AdsCreateTable $conn \"{file}.dbf\" null {kind} ADS_ANSI 1 2 0 \"{fields}\" >h:a"),
-            "0 handle",
-        );
+            (self.file_name(), self.kind.constant(), format!("NAME,C,{NAME_WIDTH};QTY,{quantity};NOTE,M"));
+        self.step(format!("AdsCreateTable $conn \"{file}\" null {kind} ADS_ANSI 1 2 0 \"{fields}\" >h:a"), "0 handle");
         self.create_order();
         for _ in 0..self.pick(&[0, 3, 12, 40]) {
             self.append();
@@ -126,7 +131,8 @@ impl Script {
     }
 
     fn create_order(&mut self) {
-        let design = &DESIGNS[self.below(DESIGNS.len())];
+        let designs = designs(self.kind);
+        let design = &designs[self.below(designs.len())];
         let is_there = self.orders.iter().any(|order| order.design.tag == design.tag);
         // The vendor's engine forgets that an NTX is unique when it rebuilds it.
         if !self.is_exclusive || is_there || design.is_unique && self.kind == Kind::Ntx {
@@ -142,11 +148,15 @@ impl Script {
         options.extend(design.is_unique.then_some("ADS_UNIQUE"));
         let condition = design.condition.map_or("null".into(), |(text, _)| format!("\"{text}\""));
         let options = options.join("|");
-        self.step(
-            format!("AdsCreateIndex61 $t {place} \"{key}\" {condition} null {options} 0 >h:{handle}{tag}"),
-            "0 handle",
-        );
-        self.orders.push(Order::build(design, self.kind, &self.rows));
+        let page_size = if self.kind == Kind::Adt { self.pick(&[0, 0, 700, 1024, 4096]) } else { 0 };
+        let call =
+            format!("AdsCreateIndex61 $t {place} \"{key}\" {condition} null {options} {page_size} >h:{handle}{tag}");
+        let order = Order::build(design, self.kind, &self.rows);
+        if self.rows.iter().zip(1..).any(|(row, number)| order.refuses(number, row)) {
+            return self.step(call, DUPLICATE_KEYS);
+        }
+        self.step(call, "0 handle");
+        self.orders.push(order);
         self.check_place();
     }
 
@@ -169,6 +179,7 @@ impl Script {
         }
         self.commit();
         self.rows.retain(|row| call == "AdsReindex" || call == "AdsPackTable" && !row.is_deleted);
+        self.free_records.retain(|_| call == "AdsReindex");
         self.orders.iter_mut().for_each(|order| *order = Order::build(order.design, self.kind, &self.rows));
         self.step(format!("{call} $t"), 0);
         self.open_step("pos $t");
@@ -193,10 +204,8 @@ impl Script {
     fn open(&mut self) {
         let (file, kind, handle) = (self.file.clone(), self.kind.constant(), self.handle);
         let sharing = if self.is_exclusive { "ADS_EXCLUSIVE" } else { "ADS_SHARED" };
-        self.step(
-            format!("AdsOpenTable $conn \"{file}.dbf\" null {kind} ADS_ANSI 1 2 {sharing} >h:{handle}"),
-            "0 handle",
-        );
+        let name = self.file_name();
+        self.step(format!("AdsOpenTable $conn \"{name}\" null {kind} ADS_ANSI 1 2 {sharing} >h:{handle}"), "0 handle");
         for tag in self.orders.iter().map(|order| order.design.tag).collect::<Vec<_>>() {
             match self.kind {
                 Kind::Ntx => {
@@ -241,7 +250,7 @@ impl Script {
     fn check_everything(&mut self) {
         self.finish();
         self.open();
-        for number in 1..=self.rows.len() {
+        for number in (1..=self.rows.len()).filter(|&number| !self.is_free(number)).collect::<Vec<_>>() {
             self.step(format!("AdsGotoRecord $t {number}"), 0);
             self.arrive(Place::On(number));
             self.read_row();

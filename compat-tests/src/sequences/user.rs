@@ -26,6 +26,8 @@ pub struct User {
     /// The current record as this handle has it.
     pub row: Row,
     pub pending: Option<Change>,
+    /// A change of the current record.
+    pub has_cancelled: bool,
     pub filter: Option<fn(&Row) -> bool>,
     pub aof: Option<fn(&Row) -> bool>,
     /// Through either handle.

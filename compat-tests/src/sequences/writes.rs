@@ -6,14 +6,48 @@ use super::user::{Change, Place};
 
 const LOCK_FAILED: u32 = 5035;
 const APPEND_FAILED: u32 = 1024;
+const DUPLICATE_KEY: u32 = 7057;
 
 impl Script {
-    /// What a write, a move or a close does to the pending change.
+    pub fn is_free(&self, number: usize) -> bool {
+        self.free_records.contains(&number)
+    }
+
+    /// The current record, unless either handle has made it a free row of an ADT.
+    pub fn live_record(&self) -> Option<usize> {
+        let is_gone = self.kind == Kind::Adt && self.user.row.is_deleted && self.user.pending.is_none();
+        self.user.record().filter(|&number| !is_gone && !self.is_free(number))
+    }
+
+    /// The vendor's engine would show the unwritten memo of a dropped row in the next append.
+    fn clear_note(&mut self) {
+        self.change("AdsSetEmpty $t \"NOTE\"".into(), |row| row.note.clear());
+    }
+
+    /// What a write, a move or a close does to the pending change. One that an order refuses is cancelled first.
     pub fn commit(&mut self) {
-        let Some((change, number)) = self.user.pending.take().zip(self.user.record()) else { return };
+        let Some((change, number)) = self.user.pending.zip(self.user.record()) else { return };
+        if self.orders.iter().any(|order| order.refuses(number, &self.user.row)) {
+            if change == Change::Append {
+                self.clear_note();
+            }
+            // The vendor's engine overwrites the memo before it looks at the keys.
+            if self.user.row.note == self.rows[number - 1].note {
+                self.step("AdsWriteRecord $t", DUPLICATE_KEY);
+            }
+            return self.drop_change();
+        }
+        if self.kind == Kind::Adt && self.user.row.is_deleted && self.rows[number - 1].note != self.user.row.note {
+            self.clear_note();
+        }
+        self.user.pending = None;
         let old = std::mem::replace(&mut self.rows[number - 1], self.user.row.clone());
         let old = (change == Change::Update).then_some(&old);
         self.orders.iter_mut().for_each(|order| order.change(number, old, &self.user.row));
+        if self.kind == Kind::Adt && self.user.row.is_deleted {
+            self.free_records.push(number);
+            self.user.locked_records.remove(&number);
+        }
         self.other.iter_mut().chain([&mut self.user]).for_each(|user| user.has_written_under_aof = true);
         if let Some(other) = self.other.as_mut().filter(|_| self.kind != Kind::Ntx) {
             other.stale_tags.extend(self.orders.iter().map(|order| order.design.tag));
@@ -30,12 +64,18 @@ impl Script {
     pub fn append(&mut self) {
         self.commit();
         if self.other.as_ref().is_some_and(|other| other.has_table_lock) {
+            // The vendor's refused append loses count of an ADT's free rows.
+            if !self.free_records.is_empty() {
+                return self.go_to_end();
+            }
             self.step("AdsAppendRecord $t", APPEND_FAILED);
             return self.arrive(Place::Nowhere);
         }
         self.step("AdsAppendRecord $t", 0);
-        self.rows.push(Row::default());
-        self.arrive(Place::On(self.rows.len()));
+        let number = self.free_records.pop().unwrap_or(self.rows.len() + 1);
+        self.rows.resize(self.rows.len().max(number), Row::default());
+        self.rows[number - 1] = Row::blank(self.kind);
+        self.arrive(Place::On(number));
         self.user.pending = Some(Change::Append);
         for set in [Self::set_name, Self::set_quantity, Self::set_note] {
             if !self.one_in(6) {
@@ -61,12 +101,12 @@ impl Script {
         let mut name = self.any_letters();
         let tail = self.pick(&[0, NAME_WIDTH - 2]);
         name.extend((0..tail).map(|_| self.rng.lowercase()));
-        self.change(format!("AdsSetString $t \"NAME\" \"{name}\" {}", name.len()), |row| row.name = name);
+        self.change(format!("AdsSetString $t \"NAME\" \"{name}\" {}", name.len()), |row| row.name = Some(name));
     }
 
     fn set_quantity(&mut self) {
         let quantity = self.any_quantity();
-        self.change(format!("AdsSetLong $t \"QTY\" {quantity}"), |row| row.quantity = quantity);
+        self.change(format!("AdsSetLong $t \"QTY\" {quantity}"), |row| row.quantity = Some(quantity));
     }
 
     /// The lengths lie around the ends of memo blocks.
@@ -83,7 +123,7 @@ impl Script {
     }
 
     fn change(&mut self, call: String, change: impl FnOnce(&mut Row)) {
-        let Some(number) = self.user.record() else { return };
+        let Some(number) = self.live_record() else { return };
         if self.is_taken(number) {
             return self.step(call, LOCK_FAILED);
         }
@@ -96,14 +136,18 @@ impl Script {
     }
 
     pub fn cancel(&mut self) {
-        let Some((change, number)) = self.user.pending.zip(self.user.record()) else { return };
         // The vendor's engine goes on showing the memo of a cancelled append, even in the next one.
-        if change == Change::Append && !self.user.row.note.is_empty() {
-            return;
+        if self.user.pending != Some(Change::Append) || self.user.row.note.is_empty() {
+            self.drop_change();
         }
+    }
+
+    fn drop_change(&mut self) {
+        let Some((change, number)) = self.user.pending.zip(self.user.record()) else { return };
         self.user.row = self.rows[number - 1].clone();
         self.user.row.is_deleted |= change == Change::Append;
         self.commit();
+        self.user.has_cancelled = true;
         self.step("AdsCancelUpdate $t", 0);
         self.check_place();
         self.read_row();
@@ -119,6 +163,9 @@ impl Script {
         }
         let any = 1 + self.below(self.rows.len());
         let number = self.user.record().filter(|_| self.one_in(2)).unwrap_or(any);
+        if self.is_free(number) {
+            return;
+        }
         if self.is_taken(number) {
             return self.step(format!("AdsLockRecord $t {number}"), LOCK_FAILED);
         }
