@@ -139,6 +139,16 @@ pub fn is_server_loaded(_server: &[u8], server_type: Out<u16>) -> Result<()> {
     server_type.set(Settings::current().server_types & ADS_LOCAL_SERVER as u16)
 }
 
+pub fn disable_unique_enforcement(connection: ConnectionHandle) -> Result<()> {
+    connection.session.change_settings(|own| own.takes_duplicates = true);
+    Ok(())
+}
+
+pub fn enable_unique_enforcement(connection: ConnectionHandle) -> Result<()> {
+    connection.session.change_settings(|own| own.takes_duplicates = false);
+    Ok(())
+}
+
 pub fn disable_auto_inc_enforcement(connection: ConnectionHandle) -> Result<()> {
     connection.session.change_settings(|own| own.takes_autoincrements = true);
     Ok(())

@@ -118,6 +118,7 @@ impl Cursor {
             self.rows.set_show_deleted(settings.show_deleted);
         }
         self.rows.set_takes_autoincrements(settings.takes_autoincrements);
+        self.rows.set_takes_duplicates(settings.takes_duplicates);
         self.rows.set_exact(self.own_exact.unwrap_or(settings.exact))?;
         Ok(())
     }

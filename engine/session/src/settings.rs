@@ -29,6 +29,8 @@ pub struct Settings {
     pub exact: bool,
     /// Whether programs may store values in autoincrement fields. Only a connection sets it.
     pub takes_autoincrements: bool,
+    /// Whether a unique order takes a second record with one key. Only a connection sets it.
+    pub takes_duplicates: bool,
     pub server_types: u16,
     /// Whether an open with `ADS_CHECKRIGHTS` looks for the file along the search path.
     pub respects_rights: bool,
@@ -48,6 +50,7 @@ impl Default for Settings {
             show_deleted: true,
             exact: false,
             takes_autoincrements: false,
+            takes_duplicates: false,
             server_types: (ADS_LOCAL_SERVER | ADS_REMOTE_SERVER | ADS_AIS_SERVER) as u16,
             respects_rights: false,
             default_path: Vec::new(),
@@ -100,6 +103,7 @@ impl Settings {
         self.show_deleted = overrides.show_deleted.unwrap_or(self.show_deleted);
         self.exact = overrides.exact.unwrap_or(self.exact);
         self.takes_autoincrements = overrides.takes_autoincrements;
+        self.takes_duplicates = overrides.takes_duplicates;
         self.set_decimals(overrides.decimals.unwrap_or(self.decimals))?;
         if let Some(epoch) = overrides.epoch {
             self.date_format.set_epoch(epoch)?;
@@ -119,6 +123,7 @@ pub struct Overrides {
     pub decimals: Option<u16>,
     pub epoch: Option<u16>,
     pub takes_autoincrements: bool,
+    pub takes_duplicates: bool,
     date_pattern: Vec<u8>,
     pattern_revision: u64,
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use apace_columns::{Blanks, KeyRule, Source, TableScan};
 use apace_expr::{Class, Comparison, Expr, Node, Op, Slot, Value, trim_blanks, xbase};
 use apace_table::IndexOrder;
-use apace_value::{Charset, Date, Result};
+use apace_value::{Charset, Date, FieldType, Result};
 
 use crate::plan::Scan;
 
@@ -55,13 +55,13 @@ impl Scan {
     /// An order whose keys are the slot's field, or with `may_go_on` start with it.
     fn order_on<'a>(&self, access: &'a Access, slot: Slot, may_go_on: bool) -> Option<&'a IndexOrder> {
         let field = self.inputs.iter().find(|input| input.0 == slot)?.1.field()?;
-        let may_go_on = may_go_on && self.table.layout().blank_is_null;
+        let (may_be_joined, may_go_on) = (may_go_on, may_go_on && self.table.layout().blank_is_null);
         // A scan needs no index, so one that cannot be read is no reason to fail.
         let orders = access.orders.get_or_init(|| self.table.structural_orders().unwrap_or_default());
         orders.iter().find(|order| {
             let mut key = order.complete_key().map(|key| key.expr());
             if let Some([first, ..]) = key.and_then(xbase::joined_parts) {
-                key = Some(first).filter(|_| order.format().is_adi());
+                key = Some(first).filter(|_| may_be_joined && order.format().is_adi());
             }
             while let Some(Expr { node: Node::Call(op, operands), ty }) = key {
                 let keeps_order =
@@ -80,6 +80,12 @@ impl Scan {
             // Only equality means the same in every collation.
             let is_text = ranges.iter().flatten().flatten().any(|end| matches!(end, Value::Bytes(_)));
             if is_text && *self.table.charset() == Charset::Oem && ranges.iter().any(|[low, high]| low != high) {
+                continue;
+            }
+            // Only an ADI keeps a time exactly.
+            let is_moment =
+                ranges.iter().flatten().flatten().any(|end| matches!(end, Value::Time(_) | Value::Timestamp(_)));
+            if is_moment && !self.table.layout().is_adt {
                 continue;
             }
             let Some(order) = self.order_on(access, slot, true) else { continue };
@@ -101,12 +107,16 @@ impl Scan {
     /// The first records in the order of one key, if an index has that order and they are few enough.
     pub fn pick_first(&self, slot: Slot, rule: KeyRule, count: usize) -> Result<Option<Picked<'_>>> {
         let access = self.access()?;
-        // Text with a NUL, and a table's NULLs, do not sort in an index as they do here.
-        let is_plain = self.table.layout().blank_is_null
+        // Text with a NUL, and Visual FoxPro's NULLs, do not sort in an index as they do here.
+        let has_blanks_in_place = match self.table.layout().is_adt {
+            true => rule.nulls_first != rule.descending,
+            false => self.table.layout().blank_is_null && rule.blanks == Blanks::AsZero,
+        };
+        let is_plain = has_blanks_in_place
             && self.inputs.iter().any(|&(own, input)| {
                 own == slot && matches!(input.ty(self.table.layout()).class(), Class::Exact | Class::Date)
             });
-        if !is_plain || rule.blanks != Blanks::AsZero || count > self.most_picks(access) || access.scan.is_cached() {
+        if !is_plain || count > self.most_picks(access) || access.scan.is_cached() {
             return Ok(None);
         }
         let order = self.order_on(access, slot, false).filter(|order| !order.definition().is_descending);
@@ -140,7 +150,7 @@ fn term_ranges(term: &Expr) -> Option<(Slot, Vec<Range>)> {
     let (column, ranges) = match (op, &operands[..]) {
         (&Op::Compare(how), [left, right]) => {
             let (column, how, value) =
-                if left.as_column().is_some() { (left, how, right) } else { (right, how.mirrored(), left) };
+                if right.as_constant().is_some() { (left, how, right) } else { (right, how.mirrored(), left) };
             let value = Some(value.as_constant()?.clone());
             let range = match how {
                 Comparison::Equal => [value.clone(), value],
@@ -159,8 +169,19 @@ fn term_ranges(term: &Expr) -> Option<(Slot, Vec<Range>)> {
         (Op::Like(pattern), [column]) => (column, vec![[(); 2].map(|()| Some(pattern.prefix().into()))]),
         _ => return None,
     };
-    let is_keyed = matches!(column.ty.class(), Class::Exact | Class::Double | Class::Date)
-        || column.ty.kind == apace_value::FieldType::Char;
+    let mut ends = ranges.iter().flatten().flatten();
+    let (column, is_keyed) = match (&column.node, column.ty.class()) {
+        // A column that ignores letter case is lowered for a comparison, and in its keys.
+        (Node::Call(Op::Function(function), text), _) if function.name() == "LOWER" => {
+            let is_lowered = ends.all(|end| !end.bytes().iter().any(u8::is_ascii_uppercase));
+            (&text[0], is_lowered && text[0].ty.kind == FieldType::CiChar)
+        }
+        (_, Class::Time) => (column, ends.all(|end| matches!(end, Value::Time(_)))),
+        (_, Class::Timestamp) => (column, ends.all(|end| matches!(end, Value::Timestamp(_)))),
+        (_, class) => {
+            (column, matches!(class, Class::Exact | Class::Double | Class::Date) || column.ty.kind == FieldType::Char)
+        }
+    };
     if !is_keyed || ranges.iter().flatten().flatten().any(Value::is_null) {
         return None;
     }

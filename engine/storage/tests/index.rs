@@ -12,7 +12,14 @@ use apace_value::{Result, ace};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-const FORMATS: [IndexFormat; 3] = [IndexFormat::Cdx, IndexFormat::Idx, IndexFormat::Ntx];
+const FORMATS: [IndexFormat; 6] = [
+    IndexFormat::Cdx,
+    IndexFormat::Idx,
+    IndexFormat::Ntx,
+    IndexFormat::ADI,
+    IndexFormat::Adi { page_size: 777 },
+    IndexFormat::Adi { page_size: 4096 },
+];
 
 type Model = Vec<(Vec<u8>, u32)>;
 
@@ -63,35 +70,36 @@ fn sort(model: &mut Model, tag: &Tag) {
     });
 }
 
-/// The count of entries along a CDX's chain of leaves, which other engines follow and Apace does not.
+/// The count of entries along the chain of leaves, which other engines follow and Apace does not.
 fn count_along_leaf_links(bytes: &[u8], tag: &Tag) -> usize {
     let word = |at: usize| <[u8; 4]>::try_from(&bytes[at..at + 4]).unwrap();
-    let (mut page, mut left, mut count) = (u32::from_le_bytes(word(tag.header as usize)), u32::MAX, 0);
-    while bytes[page as usize] & 2 == 0 {
-        page = u32::from_be_bytes(word(page as usize + 16 + tag.definition.key_length));
+    let at = |page: u32| page as usize * if tag.format.is_adi() { tag.format.page_size() } else { 1 };
+    let (mut page, mut left, mut count) = (u32::from_le_bytes(word(at(tag.header))), u32::MAX, 0);
+    while bytes[at(page)] & 2 == 0 {
+        page = u32::from_be_bytes(word(at(page) + 16 + tag.definition.key_length));
     }
     while page != u32::MAX {
-        assert_eq!(u32::from_le_bytes(word(page as usize + 4)), left);
-        count += (u32::from_le_bytes(word(page as usize)) >> 16) as usize;
-        (left, page) = (page, u32::from_le_bytes(word(page as usize + 8)));
+        assert_eq!(u32::from_le_bytes(word(at(page) + 4)), left);
+        count += (u32::from_le_bytes(word(at(page))) >> 16) as usize;
+        (left, page) = (page, u32::from_le_bytes(word(at(page) + 8)));
     }
     count
 }
 
 proptest! {
-    #![proptest_config(seeded(45))]
+    #![proptest_config(seeded(70))]
 
     #[test]
     fn a_tree_matches_a_sorted_list(
         format in prop::sample::select(&FORMATS),
-        length in prop::sample::select(&[1, 8, 30, 110, 240]),
+        length in prop::sample::select(&[1, 8, 30, 110, 240, 2000]),
         is_descending: bool,
         loaded in prop::collection::vec(any::<u8>(), 0..300),
         changes in prop::collection::vec(any::<(u8, u16)>(), 0..500),
         inserts_in_ten in 2u16..9,
     ) {
         let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("index");
+        let (path, length) = (folder.path().join("index"), format.longest_key().min(length));
         let mut model: Model = loaded.iter().map(|&seed| key(seed, length)).zip(1..).collect();
         let (file, tag) = build(&Disk, &path, format, definition(length, is_descending), &model);
         // A second open has its own cache, which must notice each change.
@@ -130,7 +138,7 @@ fn sample(length: usize) -> Model {
 }
 
 proptest! {
-    #![proptest_config(seeded(400))]
+    #![proptest_config(seeded(600))]
 
     #[test]
     fn damage_ends_in_an_answer_or_an_error(
@@ -142,7 +150,7 @@ proptest! {
         drop(build(&Disk, &path, format, definition(30, false), &sample(30)));
         let mut bytes = fs::read(&path).unwrap();
         for (page, at, value) in damage {
-            let at = page % (bytes.len() / 512) * 512 + at;
+            let at = page % (bytes.len() / format.page_size()) * format.page_size() + at;
             bytes[at] = value;
         }
         fs::write(&path, bytes).unwrap();
@@ -156,7 +164,7 @@ proptest! {
             }
             Ok(())
         };
-        prop_assert!(use_all().err().is_none_or(|error| error.code() == ace::AE_DAMAGED_INDEX));
+        prop_assert!(use_all().err().is_none_or(|error| [ace::AE_DAMAGED_INDEX, ace::AE_UNKNOWN_ADI_VERSION].contains(&error.code())));
     }
 }
 
@@ -258,4 +266,34 @@ fn a_failed_write_leaves_the_file_as_it_was() {
         sort(&mut model, &tag);
         assert_eq!(walk(&file, &tag, true).unwrap(), model);
     }
+}
+
+/// The writer is not this process, and the change leaves the file's size and first bytes as they were.
+#[test]
+fn an_adi_that_changes_in_place_is_read_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let made = |name, seed| {
+        let model = vec![(key(seed, 8), 1)];
+        (build(&Disk, &folder.path().join(name), IndexFormat::ADI, definition(8, false), &model), model)
+    };
+    let ((file, tag), _) = made("own", 4);
+    for seed in [9, 14, 249] {
+        walk(&file, &tag, true).unwrap();
+        let ((other, _), model) = made("other", seed);
+        fs::write(file.path(), fs::read(other.path()).unwrap()).unwrap();
+        assert_eq!(walk(&file, &tag, true).unwrap(), model);
+    }
+}
+
+#[test]
+fn an_adi_takes_256_tags() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, _) = build(&Disk, &folder.path().join("index"), IndexFormat::ADI, definition(8, false), &Vec::new());
+    let add = |nth: u32| {
+        let name = format!("T{}", nth.wrapping_mul(2_654_435_761)).repeat(9).into();
+        file.add_tag(Definition { name, ..definition(8, false) }, Entries::new(8))
+    };
+    let added: Vec<_> = (1..256).map(|nth| add(nth).unwrap()).collect();
+    assert_eq!(add(256).unwrap_err().code(), ace::AE_TOO_MANY_TAGS);
+    assert_eq!(file.tags().unwrap()[1..], added);
 }

@@ -288,7 +288,7 @@ impl Cursor {
     /// `AdsGotoRecord`, which reaches an ADT's deleted row but reports it.
     pub fn go_to_live_record(&mut self, number: u32) -> Result<()> {
         self.go_to_record(number)?;
-        match self.is_on_free_row() {
+        match self.layout.is_adt && self.is_deleted().unwrap_or(false) {
             true => Err(Error::new(ace::AE_INVALID_RECORD_NUMBER, format!("Record {number} is deleted"))),
             false => Ok(()),
         }

@@ -1,5 +1,6 @@
 //! What the recorded cases cannot show of index orders: key ranges, refusals, callbacks and undoing.
 
+use std::cell::RefCell;
 use std::fs;
 use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::path::{Path, PathBuf};
@@ -137,4 +138,21 @@ fn a_cursor_maintains_a_structural_order_made_after_it_opened() {
     assert_eq!(key_count(&mut maker, order), 5);
     add(&mut writer, 60).unwrap();
     assert_eq!(key_count(&mut maker, order), 6);
+}
+
+#[test]
+fn a_shared_build_of_a_structural_order_keeps_writers_out() {
+    let parts = Parts::new(TableType::Cdx);
+    let (mut builder, writer) = (parts.open(), Rc::new(RefCell::new((parts.open(), Vec::new()))));
+    let inner = writer.clone();
+    set_progress_callback(Some(Rc::new(move |_| {
+        let (cursor, outcomes) = &mut *inner.borrow_mut();
+        outcomes.push(cursor.set_value(0, &Value::integer(99)).map_err(|error| error.code()));
+        false
+    })));
+    index(&mut builder, "", COMPOUND).unwrap();
+    set_progress_callback(None);
+    let (cursor, outcomes) = &mut *writer.borrow_mut();
+    assert!(!outcomes.is_empty() && outcomes.iter().all(|outcome| *outcome == Err(ace::AE_LOCK_FAILED)));
+    add(cursor, 5).unwrap();
 }

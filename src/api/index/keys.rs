@@ -11,6 +11,11 @@ fn bad_option(what: &str, number: u16) -> Error {
     Error::new(AE_INVALID_OPTION, format!("{what} {number}."))
 }
 
+/// The vendor's engine marks an empty key with a terminator.
+fn give_key(buffer: Buffer<u8, u16>, key: &[u8]) -> Result<()> {
+    if key.is_empty() { buffer.set_text(key) } else { buffer.set(key) }
+}
+
 fn sought(index: &mut Index, MaybeEmpty(bytes): MaybeEmpty, data_type: u16) -> Result<Vec<u8>> {
     match data_type.into() {
         ADS_RAWKEY => index.sought_key(SeekKey::Raw(bytes)),
@@ -79,12 +84,14 @@ pub fn set_scope(mut index: Index, option: u16, key: MaybeEmpty, data_type: u16)
 }
 
 pub fn get_scope(index: Index, option: u16, key: Buffer<u8, u16>) -> Result<()> {
-    key.set(index.selected()?.scope(scope_end(option)?)?)
+    give_key(key, index.selected()?.scope(scope_end(option)?)?)
 }
 
 pub fn clear_scope(mut index: Index, option: u16) -> Result<()> {
     let (end, open) = (scope_end(option)?, index.rows()?.selected_mut()?);
-    open.scope(end)?;
+    if open.scope(end)?.is_empty() {
+        return Err(Error::new(AE_NO_SCOPE, ""));
+    }
     open.set_scope(end, None);
     Ok(())
 }
@@ -132,16 +139,19 @@ pub fn init_raw_key(mut index: Index) -> Result<()> {
 }
 
 pub fn build_raw_key(index: Index, key: Buffer<u8, u16>) -> Result<()> {
-    key.set(&index.raw_key(RawKeyLength::Given)?)
+    give_key(key, &index.raw_key(RawKeyLength::Given)?)
 }
 
 pub fn build_raw_key100(index: Index, key: Buffer<u8, u16>, options: u32) -> Result<()> {
-    key.set(&index.raw_key(match options {
-        ADS_GET_DEFAULT_KEY_LENGTH => RawKeyLength::Given,
-        ADS_GET_PARTIAL_FULL_KEY_LENGTH => RawKeyLength::WholeFields,
-        ADS_GET_FULL_KEY_LENGTH => RawKeyLength::Whole,
-        _ => return Err(Error::new(AE_INVALID_OPTION, format!("Raw key options {options}."))),
-    })?)
+    give_key(
+        key,
+        &index.raw_key(match options {
+            ADS_GET_DEFAULT_KEY_LENGTH => RawKeyLength::Given,
+            ADS_GET_PARTIAL_FULL_KEY_LENGTH => RawKeyLength::WholeFields,
+            ADS_GET_FULL_KEY_LENGTH => RawKeyLength::Whole,
+            _ => return Err(Error::new(AE_INVALID_OPTION, format!("Raw key options {options}."))),
+        })?,
+    )
 }
 
 pub fn add_custom_key(mut index: Index) -> Result<()> {

@@ -10,11 +10,14 @@ use crate::{Class, Comparison, Expr, Op, Type, Value};
 
 impl Binder<'_> {
     pub fn compare(&self, operator: Operator, left: Term, right: Term) -> Result<Expr> {
-        if left.is_null() || right.is_null() {
-            return Ok(Expr::constant(Value::Null, Type::LOGICAL));
-        }
         let how = if let Operator::Compare(how) = operator { how } else { Comparison::Equal };
         let is_equality = matches!(how, Comparison::Equal | Comparison::NotEqual);
+        if self.options.is_adt && is_equality && operator != Operator::Within && (left.is_null() || right.is_null()) {
+            let is_null = logical(Op::IsNull, vec![if right.is_null() { left.expr } else { right.expr }]);
+            return Ok(if how == Comparison::Equal { is_null } else { logical(Op::Not, vec![is_null]) });
+        } else if left.is_null() || right.is_null() {
+            return Ok(Expr::constant(Value::Null, Type::LOGICAL));
+        }
         let operands = match (left.class(), right.class()) {
             (Class::Text, Class::Text) => {
                 check_alike(&left.expr, &right.expr)?;

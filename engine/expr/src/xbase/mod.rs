@@ -120,7 +120,7 @@ pub struct Options {
     pub charset: Charset,
     /// The table's type has the `;` operator.
     pub joins: bool,
-    /// On an ADT, `EMPTY` tests for NULL, `IIF` of NULL is NULL, and `DESCEND` keeps more types.
+    /// On an ADT, `EMPTY` and `= NULL` test for NULL, `IIF` of NULL is NULL, and `DESCEND` keeps more types.
     pub is_adt: bool,
     /// Gives the local time.
     pub clock: fn() -> Timestamp,

@@ -84,10 +84,12 @@ impl<'a> Parser<'a> {
         let table = self.expect("ON").and_then(|()| self.table_name())?;
         let columns =
             self.enclosed(|parser| Ok((parser.name("a column")?, !parser.accept("ASC")? && parser.accept("DESC")?)))?;
-        let mut index = Index { name, columns, is_unique, is_candidate: false, file: None, page_size: 0 };
+        let mut index =
+            Index { name, columns, is_unique, is_candidate: false, file: None, omits_deleted: false, page_size: 0 };
         loop {
             match () {
                 () if self.accept("CANDIDATE")? => index.is_candidate = true,
+                () if self.accept("NOTDELETED")? => index.omits_deleted = true,
                 () if self.accept("PAGESIZE")? => index.page_size = self.count()?.try_into().unwrap_or(u32::MAX),
                 () if self.accept("IN")? => index.file = Some(self.expect("FILE").and_then(|()| self.table_name())?),
                 () if self.token.is("CONTENT") => {
@@ -103,6 +105,9 @@ impl<'a> Parser<'a> {
             return self.expect_all(&["PRIMARY", "KEY"]).map(|()| Part::DropPrimaryKey(None));
         }
         if self.accept("CONSTRAINT")? {
+            if self.is_at_primary_key() {
+                return self.dropped_part();
+            }
             return self.name("a constraint").map(Some).map(Part::DropPrimaryKey);
         }
         self.accept("COLUMN").and_then(|_| self.name("a column")).map(Part::DropColumn)

@@ -105,6 +105,7 @@ pub struct Index<'a> {
     pub is_candidate: bool,
     /// `IN FILE`.
     pub file: Option<Name<'a>>,
+    pub omits_deleted: bool,
     /// 0 if none is given.
     pub page_size: u32,
 }

@@ -27,7 +27,7 @@ pub fn create(cursor: &mut Cursor, index: &Index) -> Result<()> {
     let file = index.file.or(is_ntx.then_some(name)).map_or(PathBuf::new(), |file| path_from_bytes(file.text));
     // A deleted row's key must not stand for a parent, or block its reuse.
     let is_listed_key = index.is_candidate && !is_adt && table.hooks().is_some();
-    let condition: &[u8] = if is_listed_key { b"!Deleted()" } else { b"" };
+    let condition: &[u8] = if is_listed_key || index.omits_deleted && !is_adt { b"!Deleted()" } else { b"" };
     if cursor.orders().any(|open| name.is(open.order.name())) {
         return Err(Error::new(ace::AE_INDEX_EXISTS, format!("The table has an index {name}")).at(name.at));
     }
@@ -43,14 +43,28 @@ pub fn create_key(cursor: &mut Cursor, name: Option<Name>, columns: &[Name]) -> 
     let usual = key_name(cursor.own_table()?);
     let name = name.unwrap_or(Name { text: &usual, at: 0 });
     let columns: Vec<_> = columns.iter().map(|&column| (column, false)).collect();
-    create(cursor, &Index { name, columns: &columns, is_unique: false, is_candidate: true, file: None, page_size: 0 })?;
+    create(
+        cursor,
+        &Index {
+            name,
+            columns: &columns,
+            is_unique: false,
+            is_candidate: true,
+            file: None,
+            omits_deleted: false,
+            page_size: 0,
+        },
+    )?;
     Ok(name.text.to_vec())
 }
 
-/// `None` is the primary key that was given no name.
+/// `None` is the primary key that was given no name. A free ADT keeps that one's index.
 pub fn remove(cursor: &mut Cursor, name: Option<Name>) -> Result<()> {
     let listed = cursor.hooks().map_or(Ok(None), |hooks| hooks.primary_key())?;
     let usual = listed.unwrap_or(key_name(cursor.own_table()?));
+    if name.is_none() && cursor.hooks().is_none() && cursor.own_table()?.layout().is_adt {
+        return Ok(());
+    }
     let name = name.unwrap_or(Name { text: &usual, at: 0 });
     let order = cursor.orders().find(|open| name.is(open.order.name())).map(|open| open.id);
     let missing = || Error::new(ace::AE_INVALID_INDEX_ORDER_NAME, format!("The table has no index {name}"));

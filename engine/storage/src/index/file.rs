@@ -31,6 +31,32 @@ pub enum Freshness {
 struct State {
     pages: Pages,
     is_locked_out: bool,
+    watch: Option<Watch>,
+}
+
+/// The tags that the file's user knows.
+struct Watch {
+    tags: Vec<Tag>,
+    /// The round of the pages in which they were last found there.
+    round: u64,
+    has_failed: bool,
+}
+
+impl Watch {
+    /// It costs nothing until another writer has changed the file.
+    fn check(&mut self, pages: &mut Pages) -> Result<()> {
+        if self.round != pages.round {
+            let tags = directory::tags(pages)?;
+            self.has_failed =
+                tags.len() != self.tags.len() || tags.iter().zip(&self.tags).any(|(one, other)| !one.is_same(other));
+            self.round = pages.round;
+        }
+        if self.has_failed {
+            let cause = format!("Another program has rebuilt {}. Open it again", pages.file.path().display());
+            return Err(Error::new(ace::AE_DAMAGED_INDEX, cause));
+        }
+        Ok(())
+    }
 }
 
 pub struct IndexFile {
@@ -59,7 +85,7 @@ impl IndexFile {
     }
 
     fn over(file: Arc<SharedFile>, path: &Path, format: IndexFormat) -> Self {
-        let state = Mutex::new(State { pages: Pages::new(file.clone(), format), is_locked_out: false });
+        let state = Mutex::new(State { pages: Pages::new(file.clone(), format), is_locked_out: false, watch: None });
         Self { file, path: path.to_owned(), lock_bytes: lock_bytes(format), state }
     }
 
@@ -141,17 +167,38 @@ impl IndexFile {
 
     /// In the order in which they were made.
     pub fn tags(&self) -> Result<Vec<Tag>> {
-        self.read_pages(Freshness::Latest, directory::tags)
+        self.read_pages(Freshness::Latest, false, directory::tags)
+    }
+
+    /// From now on, reads and changes of the trees fail if another process has changed the tags.
+    pub fn watch_tags(&self) -> Result<()> {
+        if !self.is_held_exclusively() {
+            let (tags, round) =
+                self.read_pages(Freshness::Latest, false, |pages| Ok((directory::tags(pages)?, pages.round)))?;
+            self.state().watch = Some(Watch { tags, round, has_failed: false });
+        }
+        Ok(())
+    }
+
+    /// Whether a read or a change has failed for that reason.
+    pub fn has_other_tags(&self) -> bool {
+        self.state().watch.as_ref().is_some_and(|watch| watch.has_failed)
+    }
+
+    fn edit_tags<T>(&self, change: impl FnOnce(&mut TreeEdit) -> Result<T>) -> Result<T> {
+        let changed = self.edit(change)?;
+        let is_watched = self.state().watch.is_some();
+        if is_watched { self.watch_tags().map(|()| changed) } else { Ok(changed) }
     }
 
     /// Adds a tag to a compound file, from sorted entries, in place of any of that name.
     pub fn add_tag(&self, definition: Definition, entries: Entries) -> Result<Tag> {
-        self.edit(|edit| edit.add_tag(definition, entries))
+        self.edit_tags(|edit| edit.add_tag(definition, entries))
     }
 
     /// Its pages stay in the file until that is rewritten.
     pub fn remove_tag(&self, name: &[u8]) -> Result<()> {
-        self.edit(|edit| edit.remove_tag(name))
+        self.edit_tags(|edit| edit.remove_tag(name))
     }
 
     /// Whether steps from the position are still good.
@@ -163,11 +210,19 @@ impl IndexFile {
 
     /// Looks at a tree in one state. `look` may be run twice: first on the cached pages alone, then under the lock.
     pub fn read<T>(&self, tag: &Tag, freshness: Freshness, mut look: impl FnMut(&mut Tree) -> Result<T>) -> Result<T> {
-        self.read_pages(freshness, |pages| look(&mut Tree { pages, tag }))
+        self.read_pages(freshness, true, |pages| look(&mut Tree { pages, tag }))
     }
 
-    fn read_pages<T>(&self, freshness: Freshness, mut look: impl FnMut(&mut Pages) -> Result<T>) -> Result<T> {
-        let State { pages, is_locked_out } = &mut *self.state();
+    fn read_pages<T>(
+        &self,
+        freshness: Freshness,
+        needs_tags: bool,
+        mut look: impl FnMut(&mut Pages) -> Result<T>,
+    ) -> Result<T> {
+        let State { pages, is_locked_out, watch } = &mut *self.state();
+        let mut look = |pages: &mut Pages| {
+            watch.as_mut().filter(|_| needs_tags).map_or(Ok(()), |watch| watch.check(pages)).and_then(|()| look(pages))
+        };
         if !pages.is_exclusive() && is_fresh(pages, freshness)? {
             (pages.may_read, pages.has_missed) = (false, false);
             let outcome = look(pages);
@@ -190,10 +245,11 @@ impl IndexFile {
     /// Makes changes under the index lock. If `change` or a write fails, the file stays as it was.
     pub fn edit<T>(&self, change: impl FnOnce(&mut TreeEdit) -> Result<T>) -> Result<T> {
         self.file.check_writable()?;
-        let pages = &mut self.state().pages;
+        let State { pages, watch, .. } = &mut *self.state();
         let _lock = self.file.lock(self.lock_bytes.clone())?;
         pages.refresh()?;
         pages.may_read = true;
+        watch.as_mut().map_or(Ok(()), |watch| watch.check(pages))?;
         let result = change(&mut TreeEdit(pages)).inspect_err(|_| pages.forget())?;
         pages.commit().map(|()| result)
     }

@@ -52,7 +52,7 @@ pub(super) struct Pages {
     /// By address.
     pages: AHashMap<u32, Page>,
     /// Rises whenever the grounds for trusting the pages have failed.
-    round: u64,
+    pub round: u64,
     cached_bytes: usize,
     misses: u32,
     seen: Option<Seen>,

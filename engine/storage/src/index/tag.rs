@@ -65,6 +65,17 @@ impl Tag {
         self.definition.is_descending && self.format == IndexFormat::Ntx
     }
 
+    /// A rebuilt file may have another tag where this one was.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let (own, others) = (&self.definition, &other.definition);
+        (self.header, self.format) == (other.header, other.format)
+            && own.name.eq_ignore_ascii_case(&others.name)
+            && own.expression.trim_ascii() == others.expression.trim_ascii()
+            && own.condition.trim_ascii() == others.condition.trim_ascii()
+            && (own.key_length, own.is_unique, own.is_descending)
+                == (others.key_length, others.is_unique, others.is_descending)
+    }
+
     /// Whether a record is left out if another has its key.
     pub fn drops_duplicates(&self) -> bool {
         self.definition.is_unique && !self.format.is_adi()

@@ -104,7 +104,7 @@ impl Cursor {
 
     /// The level that the AOF would have.
     pub fn judge_aof(&mut self, text: &[u8], settings: &ExpressionSettings) -> Result<Level> {
-        Ok(self.plan_aof(text, settings)?.2.level)
+        Ok(self.plan_aof(text, settings)?.2.reported_level())
     }
 
     /// Applies from the next move on. After a failure the old AOF stays.
@@ -141,7 +141,7 @@ impl Cursor {
             whole,
             settings,
             options,
-            level: plan.level,
+            level: plan.reported_level(),
             remainder_text: remainder_text.unwrap_or_default(),
             remainder: remainder.filter(|_| !options.resolves_now),
             foresight,
@@ -186,8 +186,17 @@ impl Cursor {
     /// Record 0 is the current one. A candidate counts until a move has tested it.
     pub fn is_in_aof(&mut self, number: u32) -> Result<bool> {
         self.update_aof();
-        let foresight = self.aof()?.foresight.as_ref();
         let number = if number == 0 { self.record_number() } else { number };
+        // An ADT's deleted row has no keys, and is a candidate only while neither they nor a scan have had a say.
+        let is_narrowed = self.aof().map(|aof| aof.level != Level::None || aof.options.resolves_now)?;
+        if self.layout.is_adt && is_narrowed && (1..=self.order.source_rows).contains(&number) {
+            let mut record = vec![0; self.layout.record_length];
+            self.read_row(number - 1, &mut record)?;
+            if self.layout.is_deleted(&record) {
+                return Ok(false);
+            }
+        }
+        let foresight = self.aof()?.foresight.as_ref();
         let is_member = |row| self.order.is_in_mask(row) || foresight.is_some_and(|ahead| ahead.failed.has(row));
         Ok(number.checked_sub(1).is_some_and(is_member))
     }

@@ -1,7 +1,7 @@
 //! How far the open orders answer an AOF, as the vendor's engine judges it, and what is left to test row by row.
 
 use apace_expr::xbase::{Operator, Syntax, joined_parts};
-use apace_expr::{Comparison, Expr, Node, Op};
+use apace_expr::{Class, Comparison, Expr, Node, Op};
 
 use crate::Purpose;
 use crate::compiled::{Columns, can_be_null};
@@ -21,17 +21,28 @@ pub(super) struct Plan {
     pub candidates: Syntax,
     /// Decides among the candidates. `None` where that takes the whole expression.
     remainder: Option<Syntax>,
+    /// It negates an ADT's rows, among which are NULLs.
+    is_inverted: bool,
 }
 
 const ALWAYS: Syntax = Syntax::Logical(true);
 
 impl Plan {
     fn full(syntax: &Syntax) -> Self {
-        Self { level: Level::Full, candidates: syntax.clone(), remainder: Some(ALWAYS) }
+        Self { level: Level::Full, candidates: syntax.clone(), remainder: Some(ALWAYS), is_inverted: false }
     }
 
     fn none(syntax: &Syntax) -> Self {
-        Self { level: Level::None, candidates: ALWAYS, remainder: Some(syntax.clone()) }
+        Self { level: Level::None, candidates: ALWAYS, remainder: Some(syntax.clone()), is_inverted: false }
+    }
+
+    fn of_full_terms(whole: &Syntax, terms: &[Plan]) -> Self {
+        Self { is_inverted: terms.iter().any(|term| term.is_inverted), ..Self::full(whole) }
+    }
+
+    /// The vendor's engine calls an inverted plan partial, though it leaves nothing to test.
+    pub fn reported_level(&self) -> Level {
+        if self.is_inverted { Level::Part } else { self.level }
     }
 
     /// What is left of the whole expression, and its text.
@@ -71,6 +82,14 @@ fn unwrapped(syntax: &Syntax) -> &Syntax {
     if let Syntax::Written(inner, _) = syntax { inner } else { syntax }
 }
 
+/// The argument of `EMPTY` or `ISNULL`.
+fn null_tested(test: &Syntax) -> Option<&Syntax> {
+    match test {
+        Syntax::Call(name, arguments) if "EMPTY".starts_with(name.as_str()) || name == "ISNULL" => arguments.first(),
+        _ => None,
+    }
+}
+
 pub(super) struct Planner<'a> {
     pub columns: Columns<'a>,
     /// Those of the orders that hold every row.
@@ -82,6 +101,13 @@ impl Planner<'_> {
         match syntax {
             Syntax::And(terms) => self.conjunction(syntax, terms),
             Syntax::Or(terms) => self.disjunction(syntax, terms),
+            Syntax::Not(operand) if self.columns.layout.is_adt => match unwrapped(operand) {
+                Syntax::And(_) | Syntax::Or(_) | Syntax::Not(_) => Plan::none(syntax),
+                test if self.is_answered(test) => {
+                    Plan { is_inverted: null_tested(test).is_none(), ..Plan::full(syntax) }
+                }
+                _ => Plan::none(syntax),
+            },
             Syntax::Not(operand) if self.plan(operand).level == Level::Full => Plan::full(syntax),
             _ if self.is_answered(unwrapped(syntax)) => Plan::full(syntax),
             _ => Plan::none(syntax),
@@ -98,18 +124,19 @@ impl Planner<'_> {
         let all_are = |level: Level| plans.iter().all(|plan| plan.level == level);
         let level = [Level::Full, Level::None].into_iter().find(|&level| all_are(level)).unwrap_or(Level::Part);
         if level == Level::Full {
-            return Plan::full(whole);
+            return Plan::of_full_terms(whole, &plans);
         }
         let left = plans.iter().filter(|plan| plan.level != Level::Full).map(|plan| plan.remainder.clone());
         let remainder = left.collect::<Option<_>>().map(Syntax::And);
-        Plan { level, remainder, candidates: Syntax::And(plans.into_iter().map(|plan| plan.candidates).collect()) }
+        let candidates = Syntax::And(plans.into_iter().map(|plan| plan.candidates).collect());
+        Plan { level, remainder, candidates, is_inverted: false }
     }
 
     fn disjunction(&self, whole: &Syntax, terms: &[Syntax]) -> Plan {
         let plans: Vec<Plan> = terms.iter().map(|term| self.plan(term)).collect();
         let of = |level: Level| plans.iter().filter(move |plan| plan.level == level);
         let remainder = match (of(Level::Part).count(), of(Level::None).count()) {
-            (0, 0) => return Plan::full(whole),
+            (0, 0) => return Plan::of_full_terms(whole, &plans),
             (0, _) => return Plan::none(whole),
             (_, 1..) => return Plan { remainder: None, ..Plan::none(whole) },
             // A candidate that no full term admits is one of the partial term's.
@@ -120,7 +147,7 @@ impl Planner<'_> {
             _ => None,
         };
         let candidates = Syntax::Or(plans.into_iter().map(|plan| plan.candidates).collect());
-        Plan { level: Level::Part, candidates, remainder }
+        Plan { level: Level::Part, candidates, remainder, is_inverted: false }
     }
 
     fn bind(&self, syntax: &Syntax) -> Option<Expr> {
@@ -138,15 +165,24 @@ impl Planner<'_> {
         self.bind(right)?.as_constant().map(|_| (unwrapped(left), how))
     }
 
-    /// What the term gives one value. Without the exact setting, `=` gives text only a prefix.
+    /// What the term gives one value, or a prefix.
     fn fixed_by(&self, term: &Syntax) -> Option<Expr> {
+        if let Some(tested) = null_tested(unwrapped(term)) {
+            return self.bind(tested).filter(|_| self.columns.layout.is_adt);
+        }
         let (left, how) = self.against_constant(term)?;
-        self.bind(left).filter(|_| how == Comparison::Equal && self.columns.settings.exact)
+        self.bind(left).filter(|_| how == Comparison::Equal)
     }
 
+    /// Without the exact setting, `=` gives text only a prefix, which no later part can follow.
     fn follows_fixed_parts(&self, part: &Expr, fixed: &[Option<Expr>]) -> bool {
-        let is_fixed = |part: &&Expr| fixed.iter().flatten().any(|fixed| fixed == *part);
-        self.keys.iter().any(|key| self.parts(key).iter().take_while(is_fixed).any(|own| own == part))
+        let is_whole =
+            |part: &Expr| self.columns.settings.exact || self.columns.layout.is_adt && part.ty.class() != Class::Text;
+        let is_fixed = |part: &Expr| is_whole(part) && fixed.iter().flatten().any(|fixed| fixed == part);
+        self.keys
+            .iter()
+            .map(|key| self.parts(key))
+            .any(|parts| parts.iter().position(|own| own == part).is_some_and(|nth| parts[..nth].iter().all(is_fixed)))
     }
 
     /// A NULL makes all of a `+` key NULL, so its parts count only where there can be none.
@@ -167,10 +203,8 @@ impl Planner<'_> {
         if matches!(test, Syntax::Logical(_)) || is_always_true() || self.leads_a_key(test) {
             return true;
         }
-        match (test, self.against_constant(test)) {
-            (Syntax::Call(name, arguments), _) if "EMPTY".starts_with(name.as_str()) || name == "ISNULL" => {
-                self.leads_a_key(&arguments[0])
-            }
+        match (null_tested(test), self.against_constant(test)) {
+            (Some(tested), _) => self.leads_a_key(tested),
             (_, Some((left, _))) if self.leads_a_key(left) => true,
             (_, Some((Syntax::Call(name, date), Comparison::Equal))) if name == "YEAR" => {
                 self.leads_a_key(&date[0]) || self.leads_a_key(&Syntax::Call("DTOS".into(), date.clone()))

@@ -123,6 +123,9 @@ impl Cursor {
         let while_true = Some(new.while_true).filter(|text| !text.trim_ascii().is_empty()).map(compile).transpose()?;
         let compound = self.compound_file_at(&table, &path, format)?;
 
+        // Others keep a structural order up to date once it is there, and must not change rows until then.
+        let is_structural = is_structural(&table, &path);
+        let _writers = if is_structural { self.lock_out_writers()? } else { None };
         let mut progress = Progress::new(true);
         let is_partial = !plan.is_custom() && (while_true.is_some() || self.orders.is_selecting());
         let entries = if is_partial {
@@ -133,7 +136,6 @@ impl Cursor {
         let (definition, entries) = plan.finish(entries?)?;
         progress.report(1, 1)?;
 
-        let is_structural = is_structural(&table, &path);
         let (file, tag) = match compound {
             Some(file) => {
                 self.make_room_for_keys(&file, definition.key_length)?;
@@ -142,8 +144,16 @@ impl Cursor {
                     .close(|old| old.file.id() == file.id() && old.name().eq_ignore_ascii_case(&tag.definition.name));
                 (file, tag)
             }
+            // The vendor's code for this depends on whether there is a condition.
+            None if definition.key_length > format.longest_key() && !definition.condition.is_empty() => {
+                let cause = format!("Pages of {} bytes hold no keys of {}", format.page_size(), definition.key_length);
+                return Err(Error::new(ace::AE_INVALID_KEY_LENGTH, cause));
+            }
             None => self.create_file(&table, &path, format, (definition, entries))?,
         };
+        if !is_structural {
+            file.watch_tags()?;
+        }
         let id = self.orders.add(IndexOrder::bind(&table, file, tag, &self.orders.settings, is_structural));
         if is_structural {
             self.orders.note_structural_change();

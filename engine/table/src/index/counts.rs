@@ -59,11 +59,11 @@ impl Cursor {
     pub fn key_count(&mut self, counted: Counted) -> Result<u32> {
         self.write_record()?;
         // The vendor's engine counts these by walking, which leaves BOF with the record number of EOF.
-        let is_walked = counted == Counted::Visible && (self.selected()?.has_scope() || !self.shows_every_row());
+        let is_walked = counted == Counted::Visible && (self.selected()?.has_scope() || !self.shows_every_key());
         if is_walked && self.position == Position::BeforeFirst {
             self.position = Position::BeforeNone;
         }
-        self.count_keys(counted, None)
+        self.with_current_orders(|cursor| cursor.count_keys(counted, None))
     }
 
     /// From 1. It is 0 at BOF and on a record that is not counted, and one more than the count at EOF.
@@ -91,8 +91,10 @@ impl Cursor {
         let open = self.selected()?;
         let tests_rows = match counted {
             Counted::All => false,
-            Counted::InScope => open.has_scope() && (!self.shows_deleted() || self.filters.hide_rows()),
-            Counted::Visible => !self.shows_every_row(),
+            Counted::InScope => {
+                open.has_scope() && (!self.shows_deleted() && !self.layout.is_adt || self.filters.hide_rows())
+            }
+            Counted::Visible => !self.shows_every_key(),
         };
         if !tests_rows {
             return open.fold(counted != Counted::All, last, |count, _| *count += 1);
@@ -100,7 +102,7 @@ impl Cursor {
         let mut numbers = open.fold(true, last, Vec::push)?;
         if counted == Counted::InScope && self.filters.hide_rows() {
             self.trim_to_visible(&mut numbers, last.is_none())?;
-            if self.shows_deleted() {
+            if self.shows_deleted() || self.layout.is_adt {
                 return Ok(numbers.len() as u32);
             }
         }

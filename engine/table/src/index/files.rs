@@ -26,6 +26,7 @@ pub(crate) struct Orders {
     /// A cancelled append is being written.
     pub(super) is_abandoning: bool,
     pub(super) is_reindexing: bool,
+    pub(super) takes_duplicates: bool,
     /// The files that this cursor made. It may add tags to them even while it shares the table.
     pub(super) made: Vec<FileId>,
     pub(super) settings: ExpressionSettings,
@@ -121,7 +122,7 @@ impl Table {
         if self.file().is_held_exclusively() { Sharing::Exclusive } else { Sharing::Shared }
     }
 
-    fn orders_of(
+    pub(super) fn orders_of(
         &self,
         file: &Arc<IndexFile>,
         settings: &ExpressionSettings,
@@ -137,17 +138,6 @@ impl Table {
         let path = if is_bare { self.file().path().with_file_name(name) } else { name.to_owned() };
         if path.extension().is_some() { path } else { path.with_extension(format.extension()) }
     }
-}
-
-/// A rebuilt file may have another tag where this one was.
-fn is_same_tag(one: &Tag, other: &Tag) -> bool {
-    let (own, others) = (&one.definition, &other.definition);
-    (one.header, one.format) == (other.header, other.format)
-        && own.name.eq_ignore_ascii_case(&others.name)
-        && own.expression.trim_ascii() == others.expression.trim_ascii()
-        && own.condition.trim_ascii() == others.condition.trim_ascii()
-        && (own.key_length, own.is_unique, own.is_descending)
-            == (others.key_length, others.is_unique, others.is_descending)
 }
 
 /// A DBF's header may flag the index of another product.
@@ -191,7 +181,7 @@ impl Cursor {
         if !file.is_held_exclusively() {
             let known: Vec<_> =
                 self.orders.open.iter().map(|open| &open.order).filter(|order| order.is_structural).collect();
-            let is_known = |tag: &Tag| known.iter().any(|order| is_same_tag(tag, &order.tag));
+            let is_known = |tag: &Tag| known.iter().any(|order| tag.is_same(&order.tag));
             let is_current = match known.first() {
                 Some(order) => order.file.tags().map(|tags| tags.len() == known.len() && tags.iter().all(is_known))?,
                 None => file.flagged_index()?.is_none(),
@@ -221,7 +211,7 @@ impl Cursor {
             },
         };
         let found = table.orders_of(&file, &self.orders.settings, true)?;
-        let is_same = |one: &IndexOrder, other: &IndexOrder| other.is_structural && is_same_tag(&one.tag, &other.tag);
+        let is_same = |one: &IndexOrder, other: &IndexOrder| other.is_structural && one.tag.is_same(&other.tag);
         let selected = self.orders.selected().map(|open| open.id);
         self.orders.close(|own| own.is_structural && !found.iter().any(|order| is_same(order, own)));
         for order in found {
@@ -302,6 +292,7 @@ impl Cursor {
             {
                 return Err(error.clone());
             }
+            file.watch_tags()?;
             found.into_iter().for_each(|order| _ = self.orders.add(order));
             self.edit.is_checked = false;
         }

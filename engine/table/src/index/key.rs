@@ -270,9 +270,12 @@ impl KeyFormat {
             return Ok(self.start_for(&first.value_of(given, charset, dates)?));
         }
         if self.segments.len() > 1 || first.class == Class::Binary {
-            let bytes = Segment { encoding: Encoding::Binary, length: self.length(), class: Class::Binary };
+            let bytes = Segment { encoding: Encoding::Binary, length: self.length().max(8), class: Class::Binary };
             let mut key = Vec::new();
             bytes.encode_start(&bytes.value_of(given, charset, dates)?, &mut key);
+            if !matches!(given, SeekKey::Double(_)) {
+                key.truncate(self.length());
+            }
             return Ok(key);
         }
         let value = first.value_in_adi(given, dates)?.map_or_else(|| first.value_of(given, charset, dates), Ok)?;

@@ -12,13 +12,15 @@ struct KeyChange<'a> {
     order: &'a IndexOrder,
     old: Option<Vec<u8>>,
     new: Option<Vec<u8>>,
+    /// Whether a candidate order refuses a second record with one key.
+    is_checked: bool,
 }
 
 impl KeyChange<'_> {
     /// Gives the change that undoes it.
     fn apply(&self, edit: &mut TreeEdit, number: u32) -> Result<Self> {
-        let Self { order, old, new } = self;
-        let mut undo = Self { order, old: None, new: None };
+        let Self { order, old, new, is_checked } = self;
+        let mut undo = Self { order, old: None, new: None, is_checked: false };
         if let Some(old) = old
             && edit.remove(&order.tag, old, number)?
         {
@@ -26,9 +28,9 @@ impl KeyChange<'_> {
         }
         // A custom order only moves the keys that it was given.
         let Some(new) = new.as_ref().filter(|_| !order.is_custom() || undo.new.is_some()) else { return Ok(undo) };
-        let is_distinct = order.is_candidate() || order.definition().is_unique;
-        match if is_distinct { holder(edit, &order.tag, new)? } else { None } {
-            Some(other) if order.is_candidate() && other != number => {
+        let refuses = *is_checked && order.is_candidate() && !order.is_custom();
+        match if refuses || order.tag.drops_duplicates() { holder(edit, &order.tag, new)? } else { None } {
+            Some(other) if refuses && other != number => {
                 let cause = format!("Record {other} has the same key in order {}", order.name().escape_ascii());
                 return Err(Error::new(ace::AE_UPDATE_REFUSED, cause));
             }
@@ -74,7 +76,11 @@ impl Cursor {
 
     /// Moves a row's keys from those of one record to those of another, all or none. `None` is in no order.
     pub(crate) fn change_keys(&mut self, row: u32, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<()> {
-        if self.load_orders_for_writing()? || self.orders.obstacle.is_some() {
+        self.with_current_orders(|cursor| cursor.change_keys_once(row, old, new))
+    }
+
+    fn change_keys_once(&mut self, row: u32, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<()> {
+        if self.load_orders_for_writing()? || self.orders.obstacle.is_some() || !self.edit.is_checked {
             self.check_orders_can_follow()?;
         }
         let mut changes = Vec::new();
@@ -84,7 +90,7 @@ impl Cursor {
             // A record whose key cannot be worked out got none.
             let (old, new) = (key(old).unwrap_or(None), key(new)?);
             if old != new {
-                changes.push(KeyChange { order, old, new });
+                changes.push(KeyChange { order, old, new, is_checked: !self.orders.takes_duplicates });
             }
         }
         let adds_unique_key = |change: &KeyChange| change.order.is_candidate() && change.new.is_some();
@@ -93,6 +99,11 @@ impl Cursor {
             false => None,
         };
         apply_all(&changes, row + 1)
+    }
+
+    /// Whether writes may give two records one key in a candidate order.
+    pub fn set_takes_duplicates(&mut self, takes: bool) {
+        self.orders.takes_duplicates = takes;
     }
 
     /// Writes the row of a cancelled append. It stays out of candidate orders, where two such rows would collide.
@@ -110,9 +121,8 @@ impl Cursor {
             if edit.tree(tag).locate(key, number)?.entry() == Some((key, number)) {
                 return Err(Error::new(ace::AE_CUSTOM_KEY_FAILED, format!("Record {number} has a key already")));
             }
-            if tag.definition.is_unique && holder(edit, tag, key)?.is_some() {
-                let refusal = || Error::new(ace::AE_UPDATE_REFUSED, "Another record has the same key");
-                return tag.drops_duplicates().then_some(()).ok_or_else(refusal);
+            if tag.drops_duplicates() && holder(edit, tag, key)?.is_some() {
+                return Ok(());
             }
             edit.insert(tag, key, number)
         })

@@ -9,11 +9,13 @@ mod key;
 mod lookup;
 mod maintain;
 mod moves;
+mod ntx_width;
 mod order;
 mod plan;
 mod progress;
 mod raw_key;
 mod rebuild;
+mod reload;
 mod renames;
 mod walk;
 

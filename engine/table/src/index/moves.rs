@@ -23,6 +23,10 @@ pub enum Seek {
 impl Cursor {
     /// `key` is what the wanted keys start with.
     pub fn seek(&mut self, key: &[u8], kind: Seek) -> Result<bool> {
+        self.with_current_orders(|cursor| cursor.seek_once(key, kind))
+    }
+
+    fn seek_once(&mut self, key: &[u8], kind: Seek) -> Result<bool> {
         self.begin_jump()?;
         let open = self.selected_mut()?;
         if open.is_beyond_scope(key, true)
@@ -94,8 +98,8 @@ impl Cursor {
     }
 
     pub(crate) fn go_to_end_of_order(&mut self, is_top: bool) -> Result<()> {
-        let open = self.selected_mut()?;
-        open.enter_scope(is_top)?;
+        self.with_current_orders(|cursor| cursor.selected_mut()?.enter_scope(is_top))?;
+        let open = self.selected()?;
         let has_only_bottom = open.near_end(true).is_empty() && open.has_scope();
         self.land(is_top, 1, &[], Position::Nowhere)?;
         // Without a top, the vendor's engine goes to the first visible row, and to EOF if that is below the scope.
@@ -106,6 +110,11 @@ impl Cursor {
     }
 
     pub(crate) fn skip_in_order(&mut self, rows: i32) -> Result<()> {
+        self.with_current_orders(|cursor| cursor.skip_once(rows))
+    }
+
+    #[inline]
+    fn skip_once(&mut self, rows: i32) -> Result<()> {
         let (is_forward, number) = (rows > 0, self.record_number());
         let (beyond, mut steps) = (self.end_position(is_forward), rows.unsigned_abs());
         let (position, open) = (self.position, self.orders.selected_mut()?);
@@ -194,7 +203,7 @@ impl Cursor {
             && (wanted.is_empty() || open.position.entry().is_some_and(|entry| entry.0.starts_with(wanted)))
         {
             // Where no row is hidden, those on the way need not be read.
-            if steps > 1 && self.shows_every_row() || self.load_keyed_row(number, is_forward)? {
+            if steps > 1 && self.shows_every_key() || self.load_keyed_row(number, is_forward)? {
                 steps -= 1;
                 if steps == 0 {
                     return self.settle_on_row(number - 1);
@@ -204,6 +213,11 @@ impl Cursor {
         }
         self.position = beyond;
         Ok(())
+    }
+
+    /// An ADT hides its deleted rows, but they have no keys.
+    pub(super) fn shows_every_key(&self) -> bool {
+        if self.layout.is_adt { !self.filters.hide_rows() && self.order.is_all() } else { self.shows_every_row() }
     }
 
     /// Says whether a move may land on it.

@@ -10,11 +10,9 @@ use apace_storage::{Dialect, path_to_bytes};
 use apace_value::{Charset, DateFormat, Error, FieldType, Result, ace};
 
 use super::key::{KeyFormat, Segment};
+use super::ntx_width::digits_of;
 use super::{SeekKey, field_numbers};
 use crate::{Compiled, ExpressionSettings, Purpose, Table, TableType};
-
-/// The width of a number in an NTX, where its expression does not say.
-const USUAL_DIGITS: u32 = 10;
 
 /// How a record gets its key.
 pub(super) struct Keys {
@@ -57,7 +55,7 @@ impl Keys {
             }
             let size = match part.ty().class() {
                 Class::Text | Class::Binary => (part.key_width(sample, 1)?, 0),
-                _ if format == IndexFormat::Ntx => digits_of(table, part, settings)?,
+                _ if format == IndexFormat::Ntx => digits_of(table, part, settings, sample)?,
                 _ => (0, 0),
             };
             Segment::new(part.expr(), format, is_visual && parts.len() == 1, size)
@@ -107,15 +105,6 @@ impl Keys {
     pub fn admits(&self, record: &[u8], number: u32) -> Result<bool> {
         self.condition.as_ref().map_or(Ok(true), |condition| condition.holds(record, number))
     }
-}
-
-/// The width and decimals of an NTX's number. A quotient has no decimals there.
-fn digits_of(table: &Table, number: &Compiled, settings: &ExpressionSettings) -> Result<(usize, u8)> {
-    let settings = ExpressionSettings { decimals: 0, ..settings.clone() };
-    let (width, decimals) = Compiled::new(table, number.text(), Purpose::Key, &settings)?.shown();
-    // `VAL` is as wide as its text.
-    let of_text = number.expr().operands().first().map(|text| text.ty.width).filter(|&width| width > 0);
-    Ok((if width == 0 { of_text.unwrap_or(USUAL_DIGITS) } else { width } as usize, decimals as u8))
 }
 
 pub(super) fn logical(condition: Compiled) -> Result<Compiled> {
@@ -236,7 +225,7 @@ impl IndexOrder {
 
     /// The record numbers of the keys in a range, from low keys to high ones. Equal keys are in record order, except in
     /// an NTX. A text bound stands for all the keys that start with it; a number is cut or rounded to the key's form,
-    /// as in a seek. NULL keys are in no range.
+    /// as in a seek. NULL keys are in no range, except an ADI's in the one without bounds.
     pub fn records_between(&self, low: Bound<&Value>, high: Bound<&Value>) -> Result<Vec<u32>> {
         self.first_records_between(low, high, usize::MAX, false)
     }
@@ -255,8 +244,9 @@ impl IndexOrder {
             Bound::Excluded(value) => (format.start_for(value), false),
             Bound::Unbounded => (format.start_of_values(), true),
         };
+        let is_whole = matches!((low, high), (Bound::Unbounded, Bound::Unbounded));
         let (mut first, mut last) = (end(low), end(high));
-        if let Some(least) = format.after_nulls().filter(|least| first.0 < *least && first.1) {
+        if let Some(least) = format.after_nulls().filter(|least| first.0 < *least && first.1 && !is_whole) {
             first.0 = least;
         }
         if self.tag.is_stored_descending() {

@@ -80,6 +80,14 @@ impl Cursor {
             start += segment.length;
         }
         let mut key = open.order.key_of(record, 0)?;
+        // A piece that was not set makes all of a `+` key NULL. The vendor's engine then counts only the padding.
+        if let [only] = &keys.parts[..]
+            && keys.format.is_adi
+            && only.concatenated_parts().len() > 1
+            && only.evaluate(record, 0)?.is_null()
+        {
+            end = if wanted == RawKeyLength::Given { 0 } else { given.iter().map(|(_, short)| short).sum() };
+        }
         if wanted != RawKeyLength::Whole {
             key.truncate(end);
         }

@@ -68,8 +68,10 @@ impl OpenOrder {
         self.scope[end as usize].as_deref().ok_or_else(|| Error::new(ace::AE_NO_SCOPE, ""))
     }
 
+    /// An empty key opens an end that is set, and sets none.
     pub fn set_scope(&mut self, end: ScopeEnd, key: Option<Vec<u8>>) {
-        self.scope[end as usize] = key;
+        let scope = &mut self.scope[end as usize];
+        *scope = key.filter(|key| !key.is_empty() || scope.is_some());
     }
 
     pub(super) fn has_scope(&self) -> bool {

@@ -1,11 +1,15 @@
 //! A cursor's record and table locks.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use apace_storage::{LockScheme, RangeLock};
 use apace_value::{Error, Result, ace};
 
 use crate::{Cursor, TableType};
+
+/// A write holds its lock for less than this. One that lasts longer is a user's, who may be away.
+const WRITERS_PATIENCE: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
 pub(super) struct Locks {
@@ -78,6 +82,18 @@ impl Cursor {
         let lock = self.own_table()?.file().try_lock_table(self.lock_scheme()?)?;
         self.edit.locks.table = Some(lock.ok_or_else(|| self.taken("the whole or a record"))?);
         self.read_locked_row()
+    }
+
+    /// The table's lock, once the writes under way have ended. `None` if a lasting lock is in the way.
+    pub(crate) fn lock_out_writers(&self) -> Result<Option<RangeLock>> {
+        let (file, scheme, since) = (self.own_table()?.file(), self.lock_scheme()?, Instant::now());
+        while !self.is_table_locked() && self.edit.locks.rows.is_empty() && since.elapsed() < WRITERS_PATIENCE {
+            if let Some(lock) = file.try_lock_table(scheme)? {
+                return Ok(Some(lock));
+            }
+            std::thread::yield_now();
+        }
+        Ok(None)
     }
 
     /// Frees record locks too.

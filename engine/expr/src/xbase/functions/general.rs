@@ -7,7 +7,7 @@ use apace_value::{FieldType, MILLISECONDS_A_DAY, Result, Timestamp};
 use super::{Call, Definition};
 use crate::scalar::text;
 use crate::xbase::bind::{logical, text_type, wrong_types};
-use crate::xbase::letter_case::check_alike;
+use crate::xbase::letter_case::{check_alike, ignores_case};
 use crate::xbase::{Fault, Operator, Options, Purpose, Term};
 use crate::{Builtin, Class, Comparison, Expr, Node, Op, Type, Value, ValueSet};
 
@@ -143,6 +143,9 @@ fn descend(call: Call) -> Result<Term> {
     let is_exact_field = matches!(ty.kind, FieldType::Numeric | FieldType::Money | FieldType::RowVersion)
         && call.arguments[0].expr.as_column().is_some();
     match call.arguments[0].class() {
+        Class::Text if ignores_case(&call.arguments[0].expr) => {
+            super::text::mapped(call, |text| text::descend(&text.to_ascii_lowercase()))
+        }
         Class::Text => super::text::mapped(call, text::descend),
         Class::Binary if is_adt => {
             call.gives(ty, |values| Ok(values[0].bytes().iter().map(|byte| !byte).collect::<Vec<_>>().into()))
