@@ -11,6 +11,8 @@ pub enum Failure {
     Engine(apace_value::Error),
     Path(PathBuf, io::Error),
     Output(io::Error),
+    /// The input is not as it must be.
+    Input(String),
 }
 
 impl From<apace_value::Error> for Failure {
@@ -29,6 +31,7 @@ impl Failure {
     pub fn describe(&self, query: &str) -> String {
         match self {
             Self::Path(path, error) => format!("Cannot open {}: {error}", printable(&path.to_string_lossy())),
+            Self::Input(why) => printable(why).into_owned(),
             Self::Output(error) => format!("Cannot write the output: {error}"),
             Self::Engine(error) => {
                 let place = error.sql().and_then(|fault| fault.offset).map(|offset| point_at(query, offset));

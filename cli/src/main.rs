@@ -1,5 +1,6 @@
 //! The apace command.
 
+mod dictionary;
 mod failure;
 mod output;
 mod sql;
@@ -23,17 +24,26 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a query on the tables of a folder
+    /// Run a query on the tables of a folder or a data dictionary
     Sql(sql::Arguments),
+    /// Look after a data dictionary
+    #[command(subcommand)]
+    Dictionary(dictionary::Command),
 }
 
 fn main() -> ExitCode {
-    let Command::Sql(arguments) = Arguments::parse().command;
-    match sql::run(&arguments) {
+    let (outcome, query) = match Arguments::parse().command {
+        Command::Sql(arguments) => (sql::run(&arguments), arguments.query),
+        Command::Dictionary(dictionary::Command::Adopt(arguments)) => match arguments.script() {
+            Ok(script) => (dictionary::adopt(&arguments, &script), script),
+            Err(failure) => (Err(failure), String::new()),
+        },
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(Failure::Output(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(failure) => {
-            report("error", &failure.describe(&arguments.query));
+            report("error", &failure.describe(&query));
             ExitCode::FAILURE
         }
     }

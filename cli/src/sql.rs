@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use apace_session::{ConnectOptions, Connection, Overrides, TableOptions};
-use apace_storage::find_path;
+use apace_storage::{find_path, path_to_bytes};
 use apace_table::{TableType, TextMode};
 use apace_value::CodePage;
 
@@ -14,13 +14,16 @@ use crate::values::Rows;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A folder of DBF or ADT tables, or one of the tables in it
+    /// A folder of DBF or ADT tables, one of the tables in it, or a data dictionary (.add)
     #[arg(value_name = "FOLDER_OR_FILE")]
     path: PathBuf,
     /// For example "SELECT * FROM orders", for orders.dbf or orders.adt
     // A query may start with a `--` comment.
     #[arg(value_name = "SQL", allow_hyphen_values = true)]
     pub query: String,
+    /// Log in to the dictionary as this user. The password is asked for, unless APACE_PASSWORD has it
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
     /// How to write the rows
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
@@ -52,7 +55,16 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     };
     let mut overrides = Overrides::default();
     overrides.show_deleted = Some(arguments.show_deleted);
-    let mut statement = Connection::open(ConnectOptions { tables, overrides, ..Default::default() })?.statement();
+    let mut options = ConnectOptions { tables, overrides, ..Default::default() };
+    if arguments.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("add")) {
+        options.path = path_to_bytes(arguments.path.file_name().unwrap_or_default().as_ref());
+    }
+    if let Some(user) = &arguments.user {
+        let password =
+            env::var("APACE_PASSWORD").or_else(|_| crate::dictionary::ask(&format!("Password of {user}: ")))?;
+        (options.user, options.password) = (crate::dictionary::to_ansi(user), crate::dictionary::to_ansi(&password));
+    }
+    let mut statement = Connection::open(options)?.statement();
     statement.only_reads = true;
     statement.on_open = crate::warnings::warn_of_faults;
     statement.prepare(arguments.query.as_bytes())?;

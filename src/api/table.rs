@@ -44,6 +44,7 @@ pub fn open_table90(
     table.set_handle(|| {
         let name = not_empty(name)?;
         let (table_type, is_member) = type_or_member(table_type, connection.as_ref());
+        let [char_type, lock_type, rights] = [char_type, lock_type, rights].map(|given| given.max(is_member.into()));
         let mut options = table_options(table_type, char_type, lock_type, rights, collation)?;
         options.set_mode(mode)?;
         let connection = given_or_implied(connection)?;

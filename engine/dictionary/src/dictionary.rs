@@ -8,6 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use apace_storage::{Stamp, TableFile, find_path};
 use apace_value::{Error, Result, ace};
 
+use crate::security::Security;
 use crate::slot::database;
 use crate::{DATABASE, Kind, Model, login, rows};
 
@@ -114,6 +115,7 @@ impl Dictionary {
 
     /// A change by the owner of the files, after which the dictionary takes logins. It keeps a security file that fits.
     pub fn adopt(&self, change: impl FnOnce(&mut Model) -> Result<()>) -> Result<()> {
+        Security::check_replaceable(&self.path)?;
         let load_what_fits = |model: &mut Model| model.load_security().or(Ok(()));
         self.change_after(load_what_fits, |model| change(model).map(|()| model.claim_security()))
     }

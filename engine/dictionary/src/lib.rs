@@ -8,6 +8,7 @@ mod model;
 mod object;
 mod paths;
 mod properties;
+mod property_lists;
 mod rights;
 mod routines;
 mod rows;

@@ -50,7 +50,7 @@ fn options() -> OpenOptions {
 }
 
 fn damaged(path: &Path, why: &str) -> Error {
-    Error::new(ace::AE_INVALID_DICTIONARY_FILE, format!("{} {why}.", path.display()))
+    Error::new(ace::AE_CANNOT_OPEN_DICTIONARY, format!("{} {why}.", path.display()))
 }
 
 pub(crate) fn open(path: &Path) -> Result<Arc<TableFile>> {

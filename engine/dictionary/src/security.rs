@@ -11,6 +11,7 @@ use crate::{Id, Rights, Target};
 
 const SIGNATURE: &str = "apace-security";
 const VERSION: &str = "1";
+const LATER: &str = "is of the later version";
 /// In place of a hash.
 const NO_PASSWORD: &str = "-";
 
@@ -49,10 +50,18 @@ impl Security {
         let fault = |why: &str| format!("its security file {} {why}", path.display());
         let text = std::fs::read_to_string(&path).map_err(|error| fault(&format!("cannot be read: {error}")))?;
         match text.lines().next().and_then(|line| line.split_once(' ')) {
-            Some((SIGNATURE, version)) if version != VERSION => {
-                Err(fault(&format!("is of the later version {version}")))
-            }
+            Some((SIGNATURE, version)) if version != VERSION => Err(fault(&format!("{LATER} {version}"))),
             _ => Self::parse(&text).ok_or_else(|| fault("is damaged")),
+        }
+    }
+
+    /// Fails if the file is of a later version, which must not be written over.
+    pub fn check_replaceable(dictionary: &Path) -> Result<()> {
+        match Self::read(dictionary) {
+            Err(fault) if fault.contains(LATER) => {
+                Err(Error::new(ace::AE_DATABASE_REQUIRES_NEW_CLIENT, format!("Cannot adopt: {fault}.")))
+            }
+            _ => Ok(()),
         }
     }
 

@@ -11,6 +11,7 @@ pub mod database {
     pub const ANONYMOUS: usize = 4;
     /// Absent if rights are verified.
     pub const TRUSTS_USERS: usize = 5;
+    pub const ENCRYPTS_NEW_TABLES: usize = 6;
     pub const INTERNET: usize = 7;
     pub const INTERNET_LEVEL: usize = 8;
     pub const MOST_FAILURES: usize = 9;

@@ -15,7 +15,10 @@ impl Folder<'_> {
     fn open_whole(&self, name: &[u8], may_only_use: bool) -> Result<Cursor> {
         let options = TableOptions { exclusive: true, checks_rights: true, ..self.options };
         self.cursor_on(&match self.member(name)? {
-            None => Self { options, ..*self }.open_free(name)?,
+            // A member's path is no way to drop or alter it behind the dictionary's back.
+            None => Self { options, ..*self }
+                .open_free(name)
+                .and_then(|table| self.connection.check_vacant(table.file().path()).map(|()| table))?,
             Some((_, there)) if there != name && !may_only_use => {
                 return Err(Error::new(ace::AE_PERMISSION_DENIED, "A table cannot be altered through a link."));
             }
@@ -71,6 +74,7 @@ impl WritableCatalog for Folder<'_> {
             path = self.database()?.place_for(name, table_type)?;
         }
         match (path, table_type) {
+            _ if self.has_dictionary() && self.database()?.has_view(name)? => taken(ace::AE_INVALID_OBJECT_NAME),
             _ if self.has_dictionary() && self.database()?.has_table(name)? => taken(ace::AE_SQL_TABLE_EXISTS),
             (path, table_type) if find_path(&table_type.complete(&path)).is_some() => taken(ace::AE_SQL_TABLE_EXISTS),
             (_, table_type) => Ok(table_type),

@@ -42,13 +42,20 @@ impl Connection {
                 .edits_from(changes)?;
             return database.alter_table(name, edits, &[]);
         }
-        self.open_table(&request)?.into_rows().restructure(changes, &self.settings()?.date_format)
+        let cursor = self.open_table(&request)?;
+        self.check_vacant(cursor.path())?;
+        cursor.into_rows().restructure(changes, &self.settings()?.date_format)
     }
 
     /// Where a new file of that name goes.
     pub(crate) fn place_for(&self, name: &[u8], table_type: TableType) -> Result<PathBuf> {
         let path = table_type.complete(&paths::candidates(name, &self.settings()?)?.swap_remove(0));
-        self.login().map_or(Ok(()), |_| self.database()?.check_vacant(&path)).map(|()| path)
+        self.check_vacant(&path).map(|()| path)
+    }
+
+    /// Fails for the file of a table of the dictionary.
+    pub(crate) fn check_vacant(&self, path: &Path) -> Result<()> {
+        self.login().map_or(Ok(()), |_| self.database()?.check_vacant(path))
     }
 }
 

@@ -1,17 +1,19 @@
-//! Data dictionaries: making them, and their tables, rules, users and links.
+//! Data dictionaries: making them, and their tables, rules and links.
 
 mod properties;
+mod routines;
+mod users;
 
-use apace_session::dictionary::{
-    self, AddedTable, Body, Database, Kind, NewLink, NewRelation, Procedure, Subject, Trigger,
-};
-use apace_session::{ConnectOptions, Connection, TableOptions, from_wide};
+use apace_session::dictionary::{self, AddedTable, Database, Kind, NewLink, NewRelation};
+use apace_session::{ConnectOptions, Connection, TableOptions};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
 pub use self::properties::*;
-use crate::boundary::{Buffer, InOut, Out, Wide};
-use crate::handles::{ConnectionHandle, FromHandle, Handle, Object, Table};
+pub use self::routines::*;
+pub use self::users::*;
+use crate::boundary::{Buffer, Out};
+use crate::handles::{ConnectionHandle, FromHandle, Handle, Object};
 
 /// Null is empty.
 type Text<'a> = Option<&'a [u8]>;
@@ -39,6 +41,15 @@ pub fn dd_create(path: &[u8], encrypts: u16, description: Text, connection: Out<
 
 pub fn dd_create101(options: &[u8], options_table: Option<Out<usize>>, connection: Out<usize>) -> Result<()> {
     connection.set_handle(|| create(super::connection::parse_options(options, options_table)?))
+}
+
+/// Logs in as the administrator.
+pub fn dd_open(path: &[u8], password: Text, connection: Out<usize>) -> Result<()> {
+    super::connection::connect60(path, 0, Some(b"ADSSYS"), password, 0, connection)
+}
+
+pub fn dd_close(connection: ConnectionHandle) -> Result<()> {
+    super::connection::disconnect(Some(connection))
 }
 
 pub fn dd_add_table(
@@ -180,182 +191,6 @@ pub fn enable_ri(database: Database) -> Result<()> {
 pub fn disable_ri(database: Database) -> Result<()> {
     database.set_enforces_integrity(false);
     Ok(())
-}
-
-pub fn dd_add_view(database: Database, name: &[u8], comment: Text, sql: &[u8]) -> Result<()> {
-    database.add_view(name, text(comment), sql)
-}
-
-pub fn dd_add_view100(database: Database, name: &[u8], comment: Text, Wide(sql): Wide) -> Result<()> {
-    dd_add_view(database, name, comment, &from_wide(&sql)?)
-}
-
-pub fn dd_remove_view(database: Database, name: &[u8]) -> Result<()> {
-    database.remove_object(Kind::View, name)
-}
-
-#[expect(clippy::too_many_arguments)]
-pub fn dd_add_procedure(
-    database: Database,
-    name: &[u8],
-    container: &[u8],
-    function: Text,
-    invocation: u32,
-    inputs: Text,
-    outputs: Text,
-    comment: Text,
-) -> Result<()> {
-    let body = Body::of_procedure(invocation, container, text(function));
-    database.add_procedure(
-        name,
-        text(comment),
-        Procedure { inputs: text(inputs).to_vec(), outputs: text(outputs).to_vec(), body },
-    )
-}
-
-#[expect(clippy::too_many_arguments)]
-pub fn dd_add_procedure100(
-    database: Database,
-    name: &[u8],
-    Wide(container): Wide,
-    function: Text,
-    invocation: u32,
-    inputs: Text,
-    outputs: Text,
-    comment: Text,
-) -> Result<()> {
-    dd_add_procedure(database, name, &from_wide(&container)?, function, invocation, inputs, outputs, comment)
-}
-
-pub fn dd_remove_procedure(database: Database, name: &[u8]) -> Result<()> {
-    database.remove_object(Kind::Procedure, name)
-}
-
-#[expect(clippy::too_many_arguments)]
-pub fn dd_create_trigger(
-    database: Database,
-    name: &[u8],
-    table: &[u8],
-    timing: u32,
-    event: u32,
-    container_type: u32,
-    container: &[u8],
-    function: Text,
-    priority: u32,
-    comment: Text,
-    options: u32,
-) -> Result<()> {
-    let body = Body::of_trigger(container_type, container, text(function));
-    database.add_trigger(name, table, text(comment), &Trigger { event, timing, priority, options, body })
-}
-
-#[expect(clippy::too_many_arguments)]
-pub fn dd_create_trigger100(
-    database: Database,
-    name: &[u8],
-    table: &[u8],
-    timing: u32,
-    event: u32,
-    container_type: u32,
-    Wide(container): Wide,
-    function: Text,
-    priority: u32,
-    comment: Text,
-    options: u32,
-) -> Result<()> {
-    dd_create_trigger(
-        database,
-        name,
-        table,
-        timing,
-        event,
-        container_type,
-        &from_wide(&container)?,
-        function,
-        priority,
-        comment,
-        options,
-    )
-}
-
-pub fn dd_remove_trigger(database: Database, name: &[u8]) -> Result<()> {
-    database.remove_object(Kind::Trigger, name)
-}
-
-pub fn dd_create_user(database: Database, group: Text, name: &[u8], password: Text, comment: Text) -> Result<()> {
-    database.create_user(name, text(password), text(comment), text(group))
-}
-
-pub fn dd_delete_user(database: Database, name: &[u8]) -> Result<()> {
-    database.remove_object(Kind::User, name)
-}
-
-pub fn dd_create_user_group(database: Database, name: &[u8], comment: Text) -> Result<()> {
-    database.create_group(name, text(comment))
-}
-
-pub fn dd_delete_user_group(database: Database, name: &[u8]) -> Result<()> {
-    database.remove_object(Kind::Group, name)
-}
-
-pub fn dd_add_user_to_group(database: Database, group: &[u8], user: &[u8]) -> Result<()> {
-    database.set_member(user, group, true)
-}
-
-pub fn dd_remove_user_from_group(database: Database, group: &[u8], user: &[u8]) -> Result<()> {
-    database.set_member(user, group, false)
-}
-
-fn subject<'a>(object_type: u16, name: Text<'a>, parent: Text<'a>) -> Subject<'a> {
-    Subject { object_type: object_type.into(), name: text(name), parent: text(parent) }
-}
-
-pub fn dd_grant_permission(
-    database: Database,
-    object_type: u16,
-    name: Text,
-    parent: Text,
-    grantee: &[u8],
-    bits: u32,
-) -> Result<()> {
-    database.change_rights(subject(object_type, name, parent), grantee, bits, false)
-}
-
-pub fn dd_revoke_permission(
-    database: Database,
-    object_type: u16,
-    name: Text,
-    parent: Text,
-    grantee: &[u8],
-    bits: u32,
-) -> Result<()> {
-    database.change_rights(subject(object_type, name, parent), grantee, bits, true)
-}
-
-pub fn dd_get_permissions(
-    database: Database,
-    grantee: &[u8],
-    object_type: u16,
-    name: Text,
-    parent: Text,
-    inherited: u16,
-    InOut(question, bits): InOut<u32>,
-) -> Result<()> {
-    bits.set(database.permissions(subject(object_type, name, parent), grantee, inherited != 0, question)?)
-}
-
-/// All bits are set for a column without limits.
-pub fn get_column_permissions(table: Table, number: u16, bits: Out<u8>) -> Result<()> {
-    let field = table.field(table.field_numbered(number.into())?);
-    let Some(held) = table.hooks().filter(|_| table.has_column_limits()).map(|hooks| hooks.rights(Some(field))) else {
-        return bits.set(u8::MAX);
-    };
-    let rights = [
-        (ADS_PERMISSION_READ, ADS_DD_COLUMN_PERMISSION_READ),
-        (ADS_PERMISSION_UPDATE, ADS_DD_COLUMN_PERMISSION_UPDATE),
-        (ADS_PERMISSION_INSERT, ADS_DD_COLUMN_PERMISSION_INSERT),
-    ];
-    bits.set(rights.into_iter().filter(|right| held & right.0 != 0).map(|right| right.1 as u8).sum::<u8>())
 }
 
 pub fn dd_create_link(

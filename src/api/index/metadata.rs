@@ -94,8 +94,9 @@ pub fn is_index_nullable(index: Index, answer: Out<u16>) -> Result<()> {
 }
 
 /// Only a dictionary's table has one.
-pub fn is_index_primary_key(_: Index, answer: Out<u16>) -> Result<()> {
-    answer.set(false)
+pub fn is_index_primary_key(index: Index, answer: Out<u16>) -> Result<()> {
+    let (primary, name) = (index.hooks().map_or(Ok(None), |hooks| hooks.primary_key())?, order(&index)?.name());
+    answer.set(primary.is_some_and(|primary| primary.eq_ignore_ascii_case(name)))
 }
 
 /// A full-text index gets no handle.

@@ -171,13 +171,10 @@ impl Rules {
         column.check_limits(record)
     }
 
-    /// `state` says of a field whether it is NULL, or `None` if the write leaves it alone.
-    pub fn check_row(&self, record: &[u8], number: u32, state: impl Fn(&Field) -> Option<bool>) -> Result<()> {
+    pub fn check_row(&self, record: &[u8], number: u32, is_null: impl Fn(&Field) -> bool) -> Result<()> {
         for column in &self.columns {
-            if let Some(is_null) = state(&column.field) {
-                column.check_not_null(is_null)?;
-                column.check_limits(record)?;
-            }
+            column.check_not_null(is_null(&column.field))?;
+            column.check_limits(record)?;
         }
         match &self.record_rule {
             Some((rule, message)) if !rule.holds(record, number)? => {

@@ -6,7 +6,7 @@ use apace_value::ace::*;
 use apace_value::{Error, Result};
 
 use super::objects::bad_type;
-use super::{Address, Database, denied};
+use super::{Address, DATA_RIGHTS, Database, denied};
 
 /// The kinds of object that a user may be given the right to create, as `system.permissions` names them.
 pub(super) const CREATABLE: [(u32, &str); 10] = [
@@ -60,6 +60,27 @@ impl Database {
                 _ => (bits & !ADS_PERMISSION_WITH_GRANT, bits & ADS_PERMISSION_WITH_GRANT != 0),
             };
             self.change_one(model, target, grantee, bits, [is_revoke, concerns_option])
+        })
+    }
+
+    /// Replaces the rights to use an object with those of the letters R, W, X, L and I.
+    pub fn set_rights_by_letters(&self, name: &[u8], grantee: &[u8], letters: &[u8]) -> Result<()> {
+        let bits_of = |letter: &u8| match letter.to_ascii_uppercase() {
+            b'R' => Ok(ADS_PERMISSION_READ),
+            b'W' => Ok(ADS_PERMISSION_UPDATE | ADS_PERMISSION_INSERT | ADS_PERMISSION_DELETE),
+            b'X' => Ok(ADS_PERMISSION_EXECUTE),
+            b'L' => Ok(ADS_PERMISSION_LINK_ACCESS),
+            b'I' => Ok(ADS_PERMISSION_INHERIT),
+            _ => Err(Error::new(AE_INVALID_OBJECT_RIGHT, format!("{} names no right.", letter.escape_ascii()))),
+        };
+        let bits = letters.iter().try_fold(0, |bits, letter| bits_of(letter).map(|more| bits | more))?;
+        self.change(|model| {
+            let missing =
+                || Error::new(AE_INVALID_OBJECT_NAME, format!("The dictionary has no object {}.", shown(name)));
+            let target = Target::Object(model.named(name).ok_or_else(missing)?.id);
+            let old = model.granted_rights(holder_named(model, grantee)?, target).held;
+            self.change_one(model, target, grantee, old & (DATA_RIGHTS | ADS_PERMISSION_INHERIT), [true, false])?;
+            self.change_one(model, target, grantee, bits, [false, false])
         })
     }
 

@@ -115,9 +115,8 @@ impl TableHooks {
     /// Checks the constraints and relations, and writes the row.
     fn write_checked(&self, write: &mut RowWrite) -> Result<()> {
         if !self.table.layout().is_deleted(write.new_record()) {
-            let state =
-                |field: &Field| (write.event == Event::Insert || write.is_changed(field)).then(|| write.is_null(field));
-            self.with_rules(|rules| rules.check_row(write.new_record(), write.record_number(), state))?;
+            let is_null = |field: &Field| write.is_null(field);
+            self.with_rules(|rules| rules.check_row(write.new_record(), write.record_number(), is_null))?;
         }
         let known = self.known()?;
         let relations = known.relations.get_or_init(|| known.model.relations().collect());
@@ -217,10 +216,14 @@ impl Hooks for TableHooks {
     fn note_orders(&self, cursor: &mut Cursor, made: Option<&Path>) -> Result<()> {
         let mut orders = cursor.all_orders()?;
         // The index of a user who may not alter the table is that user's own affair.
-        let made = made.filter(|_| self.rights & ADS_PERMISSION_ALTER != 0);
+        let may_list = self.rights & ADS_PERMISSION_ALTER != 0;
         self.database.change(|model| {
             let is_listed = |path: &Path| model.find_in(self.id, Kind::IndexFile, &file_name(path)).is_ok();
-            orders.retain(|order| order.is_structural() || Some(order.path()) == made || is_listed(order.path()));
+            orders.retain(|order| {
+                is_listed(order.path())
+                    || made.is_some_and(|made| made.as_os_str().eq_ignore_ascii_case(order.path()))
+                        && (may_list || order.is_structural())
+            });
             structure::record_orders(model, self.id, &orders)
         })
     }

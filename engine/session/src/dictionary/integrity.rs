@@ -116,10 +116,6 @@ fn broken(code: u32, relation: &Relation, what: &str, message: &[u8]) -> Error {
     Error::new(code, format!("The integrity rule {} {what}. {}", shown(&relation.name), shown(message)).trim_end())
 }
 
-fn orphaned(relation: &Relation) -> Error {
-    broken(AE_NO_PARENT_KEY, relation, "finds no parent row with that key", &relation.orphan_message)
-}
-
 impl Cascade<'_, '_> {
     fn run(&mut self) -> Result<()> {
         let is_live = |record: &&[u8]| !self.hooks.table.layout().is_deleted(record);
@@ -185,7 +181,12 @@ impl Cascade<'_, '_> {
             let Some(probe) = parent.probe(&child, new)? else { continue };
             let own = (relation.parent == relation.child).then(|| self.write.record_number());
             if !(own.is_some() && parent.has_key(new, &probe)? || parent.holds(&probe, own)?) {
-                return Err(orphaned(relation));
+                return Err(broken(
+                    AE_NO_PARENT_KEY,
+                    relation,
+                    "finds no parent row with that key",
+                    &relation.orphan_message,
+                ));
             }
         }
         Ok(())
@@ -261,7 +262,12 @@ impl Cascade<'_, '_> {
                     && !step.new.as_ref().map_or(Ok(false), |moved| parent.has_key(moved, &probe))?
                     && !parent.holds(&probe, Some(step.number))?
                 {
-                    return Err(orphaned(relation));
+                    return Err(broken(
+                        AE_RI_CASCADE,
+                        relation,
+                        "finds no parent row for the default key",
+                        &relation.cascade_message,
+                    ));
                 }
             }
             _ => child.fields.iter().try_for_each(|(_, field)| field.store(&mut new, &Cell::Null))?,

@@ -128,6 +128,9 @@ impl Database {
                 _ => Error::new(AE_LINK_ACTIVATION_FAILED, format!("Link {}: {}", shown(prefix), error.detail())),
             };
             if let Some(database) = self.link_named(prefix).map_err(failed)? {
+                if table.to_ascii_lowercase().starts_with(b"system.") {
+                    return Err(Error::new(AE_SQL_UNEXPECTED_TOKEN, "System tables cannot be read through a link."));
+                }
                 return Ok(Some((database, table)));
             }
         }

@@ -3,8 +3,8 @@
 use apace_dictionary::slot::key;
 use apace_dictionary::{Id, Kind, Model, Object, Rule};
 use apace_expr::{Pattern, Type, Value};
-use apace_table::Listing;
-use apace_value::Result;
+use apace_table::{Cursor, Listing};
+use apace_value::{FieldType, Result, ace};
 
 use super::Database;
 use super::procedures::Given;
@@ -12,6 +12,7 @@ use super::system_tables::{chars, text};
 use crate::paths;
 
 const NOT_DEFERRABLE: i64 = 7;
+const OTHER_INDEX: i64 = 3;
 const RETURNS_ROWS: i64 = 2;
 
 /// The catalog, the schema and the name.
@@ -39,8 +40,15 @@ pub(super) fn tables(database: &Database, given: &Given) -> Result<Listing> {
             |part: &[u8]| [word, &format!("'{word}'"), "%", ""].iter().any(|form| form.as_bytes() == part.trim_ascii());
         let listed =
             database.visible(&model, kind).filter(|_| wanted.split(|byte| b",;".contains(byte)).any(is_wanted));
-        let row =
-            |object: &Object| [whole_name(&model, object), vec![text(word.as_bytes()), text(&object.comment)]].concat();
+        let row = |object: &Object| {
+            vec![
+                paths::to_client(model.path()).into(),
+                Value::Null,
+                text(&object.name),
+                text(word.as_bytes()),
+                text(&object.comment),
+            ]
+        };
         rows.extend(listed.filter(|object| is_like(object, given.text(2))).map(row));
     }
     Ok(Listing::new(&columns, rows))
@@ -141,6 +149,55 @@ pub(super) fn related_keys(database: &Database, given: &Given, as_parent: bool) 
                 Value::integer(NOT_DEFERRABLE),
             ]);
             rows.push(row);
+        }
+    }
+    Ok(Listing::new(&columns, rows))
+}
+
+/// A row for the table, then one for each column of each index.
+pub(super) fn indexes(database: &Database, given: &Given) -> Result<Listing> {
+    let columns = [
+        ("TABLE_CAT", chars(200)),
+        ("TABLE_SCHEM", chars(200)),
+        ("TABLE_NAME", chars(255)),
+        ("NON_UNIQUE", Type::LOGICAL),
+        ("INDEX_QUALIFIER", Type::sized(FieldType::Char, 200)),
+        ("INDEX_NAME", chars(200)),
+        ("TYPE", Type::SHORT),
+        ("ORDINAL_POSITION", Type::SHORT),
+        ("COLUMN_NAME", chars(200)),
+        ("ASC_OR_DESC", Type::sized(FieldType::Char, 2)),
+        ("CARDINALITY", Type::INTEGER),
+        ("PAGES", Type::INTEGER),
+        ("FILTER_CONDITION", Type::MEMO),
+    ];
+    let model = database.model()?;
+    let (table, blank) = (model.find(Kind::Table, given.text(2))?, Value::from(Vec::new()));
+    let count =
+        Cursor::for_table(database.open_table(&table.name, Default::default(), None)?, true)?.unfiltered_count();
+    let row = |rest: [Value<'static>; 10]| [whole_name(&model, table), rest.into()].concat();
+    let [zero, count] = [0, count.into()].map(Value::integer);
+    let (null, blank) = (|| Value::Null, || blank.clone());
+    let mut rows = vec![row([null(), blank(), blank(), zero, null(), blank(), blank(), count, null(), null()])];
+    for key in model.children(table.id, Kind::Key) {
+        let has = |option| key.number(key::OPTIONS) & option != 0;
+        let is_unique = has(ace::ADS_UNIQUE | ace::ADS_CANDIDATE);
+        for (column, place) in columns_of(&model, key.id)?.zip(1..).filter(|_| is_unique || !given.flag(3)) {
+            let (direction, condition) =
+                (text(if has(ace::ADS_DESCENDING) { b"D" } else { b"A" }), text(key.text(key::CONDITION)));
+            let [sort, place] = [OTHER_INDEX, place].map(Value::integer);
+            rows.push(row([
+                Value::Logical(!is_unique),
+                blank(),
+                text(&key.name),
+                sort,
+                place,
+                column,
+                direction,
+                null(),
+                null(),
+                condition,
+            ]));
         }
     }
     Ok(Listing::new(&columns, rows))

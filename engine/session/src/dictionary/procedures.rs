@@ -77,6 +77,7 @@ const PROCEDURES: &[(&str, &[Type], Work)] = &[
     ("sp_GetTables", &[T; 4], Lists(listings::tables)),
     ("sp_GetProcedures", &[T; 3], Lists(listings::procedures)),
     ("sp_GetPrimaryKeys", &[T; 3], Lists(listings::primary_keys)),
+    ("sp_GetIndexInfo", &[T, T, T, L, L], Lists(listings::indexes)),
     ("sp_GetImportedKeys", &[T; 3], Lists(|db, given| listings::related_keys(db, given, false))),
     ("sp_GetExportedKeys", &[T; 3], Lists(|db, given| listings::related_keys(db, given, true))),
 ];

@@ -215,7 +215,7 @@ impl Database {
         rules.check_fit()?;
         if is_set && definition.id != ADS_DD_FIELD_DEFAULT_VALUE {
             let is_sound = |record: &[u8], number| match rules
-                .check_row(record, number, |field| Some(field.cell(record) == Cell::Null))
+                .check_row(record, number, |field| field.cell(record) == Cell::Null)
             {
                 Err(error) if (AE_COLUMN_CANNOT_BE_NULL..=AE_RECORD_CONSTRAINT_VIOLATION).contains(&error.code()) => {
                     Ok(false)

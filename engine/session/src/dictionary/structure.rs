@@ -282,8 +282,9 @@ impl Database {
             let opened = cursor.open_index(&tables::index_path(model, file))?.0;
             let named = cursor.orders().find(|open| opened.contains(&open.id)).map(|open| file_name(open.order.path()));
             let name = model.free_name(table, Kind::IndexFile, &named.unwrap_or_default())?;
-            let orders = cursor.all_orders()?;
-            for order in orders.iter().filter(|order| file_name(order.path()) == name) {
+            let mut orders = cursor.all_orders()?;
+            orders.retain(|order| file_name(order.path()) == name);
+            for order in &orders {
                 model.free_name(table, Kind::Key, order.name())?;
             }
             record_orders(model, table, &orders)?;

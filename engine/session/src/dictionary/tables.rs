@@ -90,6 +90,10 @@ pub fn free_table(name: &[u8]) -> Result<()> {
 }
 
 impl Database {
+    pub(crate) fn has_view(&self, name: &[u8]) -> Result<bool> {
+        Ok(self.model()?.find(Kind::View, name).is_ok())
+    }
+
     pub(crate) fn has_table(&self, name: &[u8]) -> Result<bool> {
         Ok(find(&*self.model()?, name).is_ok())
     }
@@ -223,6 +227,10 @@ impl Database {
     }
 
     fn enlist(&self, model: &mut Model, name: &[u8], cursor: &mut Cursor) -> Result<Id> {
+        if model.database().slots.has(database::ENCRYPTS_NEW_TABLES) {
+            let detail = "The dictionary encrypts new tables, which Apace does not. Set ENCRYPT_NEW_TABLE to FALSE.";
+            return Err(Error::new(AE_NOT_IMPLEMENTED, detail));
+        }
         let table = cursor.own_table()?.clone();
         let path = relative_path(model.folder(), table.file().path());
         let object = model.add_table(name, table.options().table_type, &path)?;
