@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::Sample;
 use crate::client::{Connection, NotImplemented};
+use crate::data::Data;
 use crate::table::Table;
 use crate::workloads::{Dialect, Variant, WORKLOADS};
 
@@ -51,6 +52,9 @@ fn run(job: &Job) -> Result<Vec<Sample>> {
     let samples = match &job.task {
         Task::Time { workload, dialect, table, variants } => {
             let workload = WORKLOADS.iter().find(|known| known.name == workload).context("no such workload")?;
+            if workload.data == Data::Adt {
+                connection.expect_adt()?;
+            }
             let run = |variant| workload.run(&connection, *dialect, *table, variant);
             variants.clone().map(run).collect::<Result<_>>()?
         }

@@ -75,6 +75,11 @@ impl Connection {
         Ok(Self { ace, handle, statement, folder: folder.into() })
     }
 
+    /// In queries from now on.
+    pub fn expect_adt(&self) -> Result<()> {
+        call!(self.ace, AdsStmtSetTableType(self.statement, ADS_ADT as u16))
+    }
+
     pub fn close(self) -> Result<()> {
         call!(self.ace, AdsCloseSQLStatement(self.statement))?;
         call!(self.ace, AdsDisconnect(self.handle))

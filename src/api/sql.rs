@@ -129,7 +129,10 @@ pub fn stmt_set_table_type(mut statement: Statement, table_type: u16) -> Result<
 
 pub fn stmt_set_table_char_type(mut statement: Statement, char_type: u16) -> Result<()> {
     let statement = idle(&mut statement)?;
-    statement.char_type_fault = statement.tables.set_char_type(char_type).err();
+    statement.char_type_fault = match statement.tables.set_char_type(char_type) {
+        Err(error) if error.code() == AE_NOT_IMPLEMENTED => Some(error),
+        outcome => outcome.map(|()| None)?,
+    };
     Ok(())
 }
 

@@ -106,7 +106,7 @@ pub(crate) struct Target {
 impl Target {
     fn table_name(self) -> &'static str {
         match (self.data, self.dialect) {
-            (Data::Adt, _) => "[typed.adt]",
+            (Data::Adt, _) => "typed",
             (_, Dialect::Apace) => "bench.dbf",
             _ => "bench",
         }

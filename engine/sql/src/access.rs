@@ -57,7 +57,7 @@ impl Scan {
         let field = self.inputs.iter().find(|input| input.0 == slot)?.1.field()?;
         let (may_be_joined, may_go_on) = (may_go_on, may_go_on && self.table.layout().blank_is_null);
         // A scan needs no index, so one that cannot be read is no reason to fail.
-        let orders = access.orders.get_or_init(|| self.table.structural_orders().unwrap_or_default());
+        let orders = access.orders.get_or_init(|| self.table.known_orders().unwrap_or_default());
         orders.iter().find(|order| {
             let mut key = order.complete_key().map(|key| key.expr());
             if let Some([first, ..]) = key.and_then(xbase::joined_parts) {
@@ -91,9 +91,7 @@ impl Scan {
             let Some(order) = self.order_on(access, slot, true) else { continue };
             let records = ranges.iter().try_fold(Vec::new(), |mut records, range| {
                 let [low, high] = range.each_ref().map(|end| end.as_ref().map_or(Bound::Unbounded, Bound::Included));
-                records.extend(
-                    order.first_records_between(low, high, (most + 1).checked_sub(records.len())?, false).ok()?,
-                );
+                records.extend(order.first_records_between(low, high, (most + 1).checked_sub(records.len())?).ok()?);
                 Some(records)
             });
             if let Some(records) = records.filter(|records| records.len() <= most) {
@@ -120,14 +118,8 @@ impl Scan {
             return Ok(None);
         }
         let order = self.order_on(access, slot, false).filter(|order| !order.definition().is_descending);
-        Ok(order.and_then(|order| {
-            Some(Picked {
-                order,
-                records: order
-                    .first_records_between(Bound::Unbounded, Bound::Unbounded, count, rule.descending)
-                    .ok()?,
-            })
-        }))
+        Ok(order
+            .and_then(|order| Some(Picked { order, records: order.outermost_records(count, rule.descending).ok()?? })))
     }
 }
 

@@ -96,6 +96,15 @@ impl Table {
         self.orders_of(&self.open_index_file(&path)?, &ExpressionSettings::default(), true)
     }
 
+    /// Those, and the orders of the other files that its dictionary lists.
+    pub fn known_orders(&self) -> Result<Vec<IndexOrder>> {
+        let mut orders = self.structural_orders()?;
+        for path in self.hooks().map(|hooks| hooks.index_files()).transpose()?.unwrap_or_default().iter() {
+            orders.extend(self.orders_of(&self.open_index_file(path)?, &ExpressionSettings::default(), false)?);
+        }
+        Ok(orders)
+    }
+
     pub(super) fn structural_path(&self) -> PathBuf {
         let extension = if self.layout().is_adt { IndexFormat::ADI } else { IndexFormat::Cdx }.extension();
         self.file().path().with_extension(if self.file().is_dictionary() { "ai" } else { extension })

@@ -227,17 +227,30 @@ impl IndexOrder {
     /// an NTX. A text bound stands for all the keys that start with it; a number is cut or rounded to the key's form,
     /// as in a seek. NULL keys are in no range, except an ADI's in the one without bounds.
     pub fn records_between(&self, low: Bound<&Value>, high: Bound<&Value>) -> Result<Vec<u32>> {
-        self.first_records_between(low, high, usize::MAX, false)
+        self.first_records_between(low, high, usize::MAX)
     }
 
-    /// At most that many of them: the first as they are stored, or with `from_end` the last of the whole order.
-    pub fn first_records_between(
-        &self,
-        low: Bound<&Value>,
-        high: Bound<&Value>,
-        most: usize,
-        from_end: bool,
-    ) -> Result<Vec<u32>> {
+    /// The first or the last records as they are stored, with NULL keys. `None` for an NTX, whose ties have no order.
+    pub fn outermost_records(&self, most: usize, from_end: bool) -> Result<Option<Vec<u32>>> {
+        self.check_keys()?;
+        if self.file.format() == IndexFormat::Ntx {
+            return Ok(None);
+        }
+        self.read(Freshness::Latest, |tree| {
+            let (mut position, mut records) = (tree.seek(&[], from_end)?, Vec::new());
+            if from_end {
+                tree.step(&mut position, false)?;
+            }
+            while let Some((_, record)) = position.entry().filter(|_| records.len() < most) {
+                records.push(record);
+                tree.step(&mut position, !from_end)?;
+            }
+            Ok(Some(records))
+        })
+    }
+
+    /// At most that many records of [`Self::records_between`]: the first as they are stored.
+    pub fn first_records_between(&self, low: Bound<&Value>, high: Bound<&Value>, most: usize) -> Result<Vec<u32>> {
         let format = &self.check_keys()?.format;
         let end = |bound: Bound<&Value>| match bound {
             Bound::Included(value) => (format.start_for(value), true),
@@ -253,18 +266,14 @@ impl IndexOrder {
             std::mem::swap(&mut first, &mut last);
         }
         let mut records = self.read(Freshness::Latest, |tree| {
-            let (mut position, mut records) =
-                (if from_end { tree.seek(&[], true)? } else { tree.seek(&first.0, !first.1)? }, Vec::new());
-            if from_end {
-                tree.step(&mut position, false)?;
-            }
+            let (mut position, mut records) = (tree.seek(&first.0, !first.1)?, Vec::new());
             while let Some((key, record)) = position.entry()
                 && let place = self.tag.compare(key, &last.0)
                 && (place.is_lt() || place.is_eq() && last.1)
                 && records.len() < most
             {
                 records.push(record);
-                tree.step(&mut position, !from_end)?;
+                tree.step(&mut position, true)?;
             }
             Ok(records)
         })?;
