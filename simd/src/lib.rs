@@ -16,6 +16,7 @@ mod date;
 mod dictionary;
 mod isa;
 mod number;
+mod prefetch;
 mod range;
 mod select;
 mod summary;
@@ -34,3 +35,4 @@ pub use summary::Summary;
 pub const fn words_for(rows: usize) -> usize {
     rows.div_ceil(64)
 }
+pub use prefetch::prefetch;

@@ -168,6 +168,14 @@ fn encode_values<'a>(column: &Column, ty: Type, flip: u64, keys: impl Iterator<I
             let bits = (lane + 0.0).to_bits();
             key[0] = if bits & SIGN == 0 { bits ^ SIGN } else { !bits } ^ flip;
         }),
+        Data::Text(texts) if ty.kind == FieldType::Char && texts.fixed_width() == Some(ty.width as usize) => {
+            for (row, key) in keys.enumerate() {
+                match texts.bytes.get(row * texts.width..row * texts.width + 8 * key.len()) {
+                    Some(onward) => encode_from_buffer(onward, texts.width, flip, key),
+                    None => encode_text(texts.get(row), ty.kind, b' ', flip, key),
+                }
+            }
+        }
         Data::Text(_) | Data::Coded { .. } => {
             let is_binary = ty.class() == Class::Binary;
             for (row, key) in keys.enumerate() {
@@ -208,7 +216,44 @@ fn encode_text(text: &[u8], kind: FieldType, padding: u8, flip: u64, key: &mut [
     key.iter_mut().for_each(|word| *word = u64::from_be(*word) ^ flip);
 }
 
+/// As [`encode_text`] for the first `length` bytes, by whole words: those after them are read and then replaced.
+#[inline(always)]
+fn encode_from_buffer(onward: &[u8], length: usize, flip: u64, key: &mut [u64]) {
+    let mut before = u64::from(TEXT_MARK);
+    for (word, &bytes) in key.iter_mut().zip(onward.as_chunks::<8>().0) {
+        let own = u64::from_be_bytes(bytes);
+        (*word, before) = ((before << 56 | own >> 8) ^ flip, own);
+    }
+    let unused = !(u64::MAX << (8 * (8 * key.len() - 1 - length)));
+    if let Some(last) = key.last_mut() {
+        *last = *last & !unused | (u64::from_ne_bytes([b' '; 8]) ^ flip) & unused;
+    }
+}
+
 /// UTF-16 sorts by its code units with the high byte first.
 fn swap_pairs(bytes: &mut [u8]) {
     bytes.as_chunks_mut::<2>().0.iter_mut().for_each(|pair| pair.reverse());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vector::Texts;
+
+    #[test]
+    fn fixed_width_text_is_gathered_and_keyed_as_single_values_are() {
+        for (width, descending) in (1..40).flat_map(|width| [(width, false), (width, true)]) {
+            let bytes: Vec<u8> = (0..5 * width).map(|nth| (nth * 37) as u8).collect();
+            let ty = Type::sized(FieldType::Char, width as u32);
+            let column = Arc::new(Column::new(ty, Data::Text(Texts::fixed(bytes.clone(), width, 5))));
+            let layout = KeyLayout::new([(ty, KeyRule { descending, ..KeyRule::ascending(Blanks::AsZero) })], 0);
+            let rows = [4, 0, 3, 3, 1, 4];
+            let mut expected = vec![0; rows.len() * layout.words];
+            for (key, row) in expected.chunks_mut(layout.words).zip(rows) {
+                let flip = if descending { u64::MAX } else { 0 };
+                encode_text(&bytes[row as usize * width..][..width], ty.kind, b' ', flip, key);
+            }
+            assert_eq!(layout.encode_rows(&[column], &rows).unwrap(), expected, "{width}");
+        }
+    }
 }

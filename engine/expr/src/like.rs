@@ -63,6 +63,12 @@ impl Pattern {
         self.0[0].bytes.iter().map_while(|&byte| byte).collect()
     }
 
+    /// The longest text that every match holds somewhere in its middle.
+    pub fn landmark(&self) -> Option<&Finder<'static>> {
+        let finders = self.0.iter().filter_map(|stretch| stretch.finder.as_ref());
+        finders.max_by_key(|finder| finder.needle().len()).filter(|finder| !finder.needle().is_empty())
+    }
+
     #[inline]
     pub fn matches(&self, text: &[u8]) -> bool {
         let [first, rest @ ..] = &self.0[..] else { return false };

@@ -44,6 +44,22 @@ pub(super) fn test(call: &Call) -> Option<Bitmap> {
         (Op::In(set), [Lanes(column)]) => Some(Bitmap::of_active(call.rows, call.active, |row| {
             !column.is_null(row) && set.contains(&column.value(row))
         })),
+        (Op::Like(pattern), [Lanes(column)])
+            if let (Data::Text(texts), Some(landmark)) = (&column.data, pattern.landmark())
+                && call.active.is_none_or(|active| active.count() > call.rows / 4)
+                && let Some(width) = texts.fixed_width() =>
+        {
+            // One search through all rows finds the few that are worth a test.
+            let (mut passed, mut row) = (Bitmap::filled(call.rows, false), 0);
+            while let Some(at) = landmark.find(&texts.bytes[row * width..]) {
+                row += at / width;
+                if call.active.is_none_or(|active| active.get(row)) && pattern.matches(texts.get(row)) {
+                    passed.set(row);
+                }
+                row += 1;
+            }
+            Some(passed)
+        }
         (Op::Like(pattern), [Lanes(column)]) => {
             Some(Bitmap::of_active(call.rows, call.active, |row| pattern.matches(column.text(row))))
         }

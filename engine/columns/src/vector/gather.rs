@@ -24,7 +24,8 @@ impl Column {
             Data::Coded { codes, dictionary, .. } if dictionary.count <= rows.len() => {
                 Data::Coded { codes: lanes(codes, rows), dictionary: dictionary.clone(), uses_every_code: false }
             }
-            Data::Text(_) | Data::Coded { .. } => Data::Text(rows.iter().map(|&row| self.text(row as usize)).collect()),
+            Data::Text(own) => Data::Text(own.gather(rows)),
+            Data::Coded { .. } => Data::Text(rows.iter().map(|&row| self.text(row as usize)).collect()),
         };
         let marks = |marks: &Option<Bitmap>| marks.as_ref().map(bits).and_then(Bitmap::unless_clear);
         Self { nulls: marks(&self.nulls), blanks: marks(&self.blanks), ..Self::new(self.ty, data) }

@@ -43,6 +43,28 @@ impl Texts {
         self.count += 1;
     }
 
+    pub fn gather(&self, rows: &[u32]) -> Self {
+        match self.fixed_width() {
+            Some(1..=16) => self.gather_short::<16>(rows),
+            Some(17..=32) => self.gather_short::<32>(rows),
+            _ => rows.iter().map(|&row| self.get(row as usize)).collect(),
+        }
+    }
+
+    /// A copy of a known size takes no call. The next text overwrites what was too much.
+    fn gather_short<const MOST: usize>(&self, rows: &[u32]) -> Self {
+        let mut bytes = vec![0; rows.len() * self.width + MOST];
+        for (nth, &row) in rows.iter().enumerate() {
+            let out = &mut bytes[nth * self.width..][..MOST];
+            match self.bytes[row as usize * self.width..].first_chunk::<MOST>() {
+                Some(onward) => out.copy_from_slice(onward),
+                None => out[..self.width].copy_from_slice(self.get(row as usize)),
+            }
+        }
+        bytes.truncate(rows.len() * self.width);
+        Self::fixed(bytes, self.width, rows.len())
+    }
+
     pub fn memory(&self) -> usize {
         self.bytes.capacity() + self.ends.capacity() * size_of::<usize>()
     }
