@@ -225,3 +225,29 @@ fn a_cascade_that_fails_late_is_taken_back() {
     assert_eq!(code(run(&admin, "UPDATE p SET id = 5, x = 5")), ace::AE_RECORD_CONSTRAINT_VIOLATION);
     assert_eq!(run(&admin, "SELECT id + x FROM p UNION ALL SELECT pid FROM c").unwrap(), ["2", "1", "1"]);
 }
+
+#[test]
+fn a_query_uses_the_ntx_files_that_the_dictionary_lists() {
+    let (_site, admin) = Site::new("CREATE TABLE other (n INTEGER)");
+    let mut script =
+        "CREATE TABLE t (id NUMERIC(7,0), amount NUMERIC(8,2), name CHAR(8)); INSERT INTO t VALUES (1, -2, 'a');"
+            .to_owned();
+    for count in (0..15).map(|round| 1 << round) {
+        script += &format!("INSERT INTO t SELECT id + {count}, (id - 9) * 0.25, CAST(id AS SQL_CHAR(8)) FROM t;");
+    }
+    let mut statement = admin.statement();
+    statement.tables.set_table_type(ace::ADS_NTX as u16).unwrap();
+    statement.prepare(script.as_bytes()).and_then(|()| statement.execute()).unwrap();
+    let conditions = ["id = 20000", "amount BETWEEN -2 AND -0.5", "amount < -1.76", "name = '77'", "id IN (1, 32768)"];
+    let queries = conditions.map(|condition| format!("SELECT id FROM t WHERE {condition}"));
+    let scanned = queries.each_ref().map(|query| run(&admin, query).unwrap());
+    run(&admin, "CREATE INDEX a ON t (id); CREATE INDEX b ON t (amount); CREATE INDEX c ON t (name)").unwrap();
+    for (query, scanned) in queries.iter().zip(scanned) {
+        statement.prepare(format!("SHOW PLAN FOR {query}").as_bytes()).unwrap();
+        let mut plan = statement.execute().unwrap().unwrap();
+        plan.rows().unwrap().go_bottom().unwrap();
+        let operator = plan.field_named(b"Operator").unwrap();
+        assert_eq!(plan.get_field(operator, Trim::Both).unwrap(), FieldText::Text(b"INDEX SCAN"), "{query}");
+        assert!(!scanned.is_empty() && run(&admin, query).unwrap() == scanned, "{query}");
+    }
+}
