@@ -113,7 +113,7 @@ fn record_key(object: &mut Object, file: Id, order: &IndexOrder) -> Result<()> {
     object.slots.set_text(key::EXPRESSION, &definition.expression);
     object.slots.set_text(key::CONDITION, &definition.condition);
     object.slots.set_long(key::OPTIONS, order.option_bits());
-    object.slots.set_short(key::LENGTH, definition.key_length as u16);
+    object.slots.set_short(key::LENGTH, (definition.key_length - usize::from(definition.is_nullable)) as u16);
     object.slots.set_short(key::TYPE, kind.unwrap_or(T::Raw) as u16);
     object.slots.set(key::COLLATION, Some(&[&definition.collation[..], b"\0"].concat()));
     Ok(())
