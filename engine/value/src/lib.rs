@@ -16,3 +16,6 @@ pub use date_format::{DateFormat, parse_time, write_time};
 pub use decimal::{Decimal, POWERS_OF_TEN};
 pub use error::{Error, Result, SqlFault};
 pub use field_type::FieldType;
+
+/// The release of the vendor's engine whose answers Apace gives.
+pub const COMPATIBLE_VERSION: &str = "11.10.0.24";

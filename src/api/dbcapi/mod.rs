@@ -27,7 +27,7 @@ pub fn fini() -> Result<()> {
 }
 
 pub fn client_version(text: Room) -> Result<i32> {
-    text.set_cut(b"11.10.0.24");
+    text.set_cut(apace_value::COMPATIBLE_VERSION.as_bytes());
     Ok(DONE)
 }
 

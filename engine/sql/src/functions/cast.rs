@@ -1,7 +1,7 @@
 //! CAST and CONVERT.
 
 use apace_expr::scalar::{dates, numbers};
-use apace_expr::{Class, Expr, Node, Op, Type, Value};
+use apace_expr::{Class, Comparison, Expr, Node, Op, Type, Value};
 use apace_value::{DateFormat, Decimal, Error, FieldType, POWERS_OF_TEN, Result, Timestamp, ace};
 
 use super::Cursor::Static;
@@ -9,7 +9,7 @@ use super::scalar::map_all;
 use super::{Call, Definition, Scalar, USUAL_WIDTH, Written, bad_argument};
 use crate::bind::expr::{convert, is_null_literal};
 use crate::bind::literal::{self, LONGEST_VARCHAR};
-use crate::blanks::{blank_as_null, blank_date_as_null};
+use crate::blanks::blank_date_as_null;
 use crate::syntax::Temporal;
 
 pub const FUNCTIONS: &[Definition] = &[("CAST CONVERT", "_ c i? i?", Static, |mut call| {
@@ -17,14 +17,13 @@ pub const FUNCTIONS: &[Definition] = &[("CAST CONVERT", "_ c i? i?", Static, |mu
     let source = call.arguments.swap_remove(0);
     let converted = cast(source.clone(), ty, &call.date_format)?;
     let is_whole = source.ty.kind == FieldType::Numeric && source.ty.scale == 0;
-    if call.written[0] != Written::BlankableField || !is_whole || ty.class() != Class::Text {
+    if !is_whole || ty.class() != Class::Text {
         return Ok(converted);
     }
-    // Here alone a blank number is not 0.
-    let is_null = |value| Expr::call(Op::IsNull, vec![value], Type::LOGICAL);
-    let (null, blanks) = (Expr::constant(Value::Null, ty), Expr::constant(fitted(Vec::new(), ty), ty));
-    let parts = vec![is_null(source.clone()), null, is_null(blank_as_null(source)), blanks, converted];
-    Ok(Expr { node: Node::Case(parts), ty })
+    // The vendor's engine drops a numeric's leading zeros, and so all of a 0.
+    let zero = Expr::constant(Value::integer(0), Type::INTEGER);
+    let is_zero = Expr::call(Op::Compare(Comparison::Equal), vec![source, zero], Type::LOGICAL);
+    Ok(Expr { node: Node::Case(vec![is_zero, Expr::constant(fitted(Vec::new(), ty), ty), converted]), ty })
 })];
 
 fn target(call: &Call) -> Result<Type> {

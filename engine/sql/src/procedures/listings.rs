@@ -49,6 +49,26 @@ pub fn application_id(_: &[Value], context: &Context) -> Result<Listing> {
     Ok(Listing::new(&[("ApplicationID", Type::MEMO)], vec![vec![context.catalog.application_id().into()]]))
 }
 
+/// There is no licence, and so no owner, serial number or limit on users.
+pub fn installation(_: &[Value], _: &Context) -> Result<Listing> {
+    let (blank, none) = (|| word(""), || Value::integer(0));
+    let facts = [
+        ("Owner", chars(36), blank()),
+        ("SerialNumber", chars(16), blank()),
+        ("UserOption", Type::INTEGER, Value::integer(i32::MAX.into())),
+        ("Version", chars(16), word(apace_value::COMPATIBLE_VERSION)),
+        ("InstallDate", chars(16), blank()),
+        ("EvalExpireDate", chars(16), blank()),
+        ("ANSI", chars(16), word("ENGL(AMER)")),
+        ("OEM", chars(16), word("USA")),
+        ("ReplicationEnabled", Type::LOGICAL, Value::Logical(false)),
+        ("MaxStatefulUsers", Type::INTEGER, Value::integer(i32::MAX.into())),
+        ("MaxStatelessUsers", Type::INTEGER, none()),
+    ];
+    let (columns, row): (Vec<_>, Vec<_>) = facts.into_iter().map(|(name, ty, value)| ((name, ty), value)).unzip();
+    Ok(Listing::new(&columns, vec![row]))
+}
+
 pub fn tables(given: &[Value], context: &Context) -> Result<Listing> {
     let kinds = text(&given[3]).to_ascii_uppercase();
     let is_table = |kind: &[u8]| matches!(kind.trim_ascii(), b"" | b"%" | b"TABLE" | b"'TABLE'");

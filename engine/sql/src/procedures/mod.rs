@@ -25,7 +25,7 @@ enum Body {
 
 const TEXT: Type = Type::MEMO;
 const NUMBER: Type = Type::INTEGER;
-const PROCEDURES: [(&str, &[Type], Body); 9] = [
+const PROCEDURES: [(&str, &[Type], Body); 10] = [
     ("sp_PackTable", &[TEXT], Body::Acts(|given, context| exclusively(given, context)?.pack(0))),
     ("sp_ZapTable", &[TEXT], Body::Acts(|given, context| exclusively(given, context)?.zap())),
     (
@@ -37,6 +37,7 @@ const PROCEDURES: [(&str, &[Type], Body); 9] = [
     ("sp_CreateIndex90", &[TEXT, TEXT, TEXT, TEXT, TEXT, NUMBER, NUMBER, TEXT], Body::Acts(create_index)),
     ("sp_SetApplicationID", &[TEXT], Body::Acts(set_application_id)),
     ("sp_GetApplicationID", &[], Body::Lists(listings::application_id)),
+    ("sp_mgGetInstallInfo", &[], Body::Lists(listings::installation)),
     ("sp_GetTables", &[TEXT; 4], Body::Lists(listings::tables)),
     ("sp_GetColumns", &[TEXT; 4], Body::Lists(listings::columns)),
 ];
