@@ -29,4 +29,4 @@ pub use sort::{Order, sort};
 pub use source::{Source, chain, filter, for_each_in_order, project};
 pub use spool::Spool;
 pub use vector::{Batch, Bitmap, Column};
-pub use watch::{Poll, check_watch, watched};
+pub use watch::{Poll, check_watch, is_watched, stay_on_this_thread, watched};

@@ -55,7 +55,7 @@ pub(crate) fn fold<S: Default + Send + 'static>(
     for (done, part) in parts.clone().enumerate() {
         let left = parts.end - part;
         let is_long = done > 0 && left > 1 && started.elapsed().mul_f64(left as f64 / done as f64) >= WORTH_SHARING;
-        if is_long && limits::threads() > 1 {
+        if is_long && limits::threads() > 1 && watch::may_share() {
             return share(own, part..parts.end, Arc::new(step));
         }
         watch::note_progress(part, parts.end);

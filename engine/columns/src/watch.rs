@@ -17,6 +17,7 @@ struct Watch {
     verdict: Verdict,
     poll: Option<Poll>,
     polled: Instant,
+    may_share: bool,
 }
 
 thread_local! {
@@ -35,8 +36,22 @@ pub(crate) fn under<T>(verdict: Option<Verdict>, poll: Option<Poll>, work: impl 
             WATCH.set(self.0.take());
         }
     }
-    let _restore = Restore(WATCH.replace(verdict.map(|verdict| Watch { verdict, poll, polled: Instant::now() })));
+    let _restore =
+        Restore(WATCH.replace(verdict.map(|verdict| Watch { verdict, poll, polled: Instant::now(), may_share: true })));
     work()
+}
+
+pub fn is_watched() -> bool {
+    WATCH.with_borrow(Option::is_some)
+}
+
+/// The pool takes no part in the rest of the watched work.
+pub fn stay_on_this_thread() {
+    WATCH.with_borrow_mut(|watch| watch.iter_mut().for_each(|watch| watch.may_share = false));
+}
+
+pub(crate) fn may_share() -> bool {
+    WATCH.with_borrow(|watch| watch.as_ref().is_none_or(|watch| watch.may_share))
 }
 
 pub(crate) fn verdict() -> Option<Verdict> {

@@ -58,6 +58,11 @@ pub trait Function: std::any::Any + Debug + Send + Sync {
         false
     }
 
+    /// Whether it may change something, and so must run just once for each row that needs it.
+    fn has_effects(&self) -> bool {
+        false
+    }
+
     /// A way from many first operands to their results, both as [`Value::units`], if the other operands are constant.
     fn map_units(&self) -> Option<&MapLanes<i64>> {
         None
@@ -106,6 +111,10 @@ impl PartialEq for dyn Function {
 }
 
 impl Op {
+    pub fn has_effects(&self) -> bool {
+        matches!(self, Self::Function(function) if function.has_effects())
+    }
+
     pub fn takes_null(&self) -> bool {
         match self {
             Self::IsNull | Self::IsEmpty => true,

@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 
 use apace_expr::Value;
 use apace_storage::{Dialect, path_to_bytes};
-use apace_table::{Catalog, Event, Listing, OpenOptions, SystemProcedure, Table, TableType, WritableCatalog};
+use apace_table::{
+    Catalog, Event, Listing, OpenOptions, StoredFunction, StoredProcedure, StoredView, SystemProcedure, Table,
+    TableType, WritableCatalog,
+};
 use apace_value::ace::{
     AE_CANNOT_OPEN_DATABASE_TABLE, AE_DAMAGED_TABLE, AE_FILE_NOT_FOUND, AE_INVALID_PATH, AE_LINK_ACTIVATION_FAILED,
     AE_NO_SUCH_FILE, AE_NOT_A_DBF, AE_TABLE_READONLY,
@@ -46,6 +49,8 @@ pub(crate) fn open_any_file(path: &Path, options: &TableOptions) -> Result<Table
 /// The tables that a statement can name.
 pub(crate) struct Folder<'a> {
     pub connection: &'a Connection,
+    /// Inside a view, procedure, function or trigger: the rights with which it names tables and routines.
+    pub acting: Option<&'a Database>,
     pub options: TableOptions,
     pub is_writable: bool,
     pub on_open: fn(&Table),
@@ -60,6 +65,10 @@ impl Folder<'_> {
         self.connection.database()
     }
 
+    pub fn authority(&self) -> Result<Database> {
+        self.acting.cloned().map_or_else(|| self.database(), Ok)
+    }
+
     pub fn has_dictionary(&self) -> bool {
         self.connection.login().is_some()
     }
@@ -69,7 +78,7 @@ impl Folder<'_> {
         if !self.has_dictionary() || is_temporary(name) {
             return Ok(None);
         }
-        let database = self.database()?;
+        let database = self.authority()?;
         if database.has_table(name)? { Ok(Some((database, name))) } else { database.follow_link(name) }
     }
 
@@ -191,6 +200,18 @@ impl Catalog for Folder<'_> {
             self.writable()?;
         }
         self.database()?.call(name, arguments)
+    }
+
+    fn view(&self, name: &[u8], event: Option<Event>) -> Result<Option<StoredView>> {
+        self.find_view(name, event)
+    }
+
+    fn procedure(&self, name: &[u8]) -> Result<Option<StoredProcedure>> {
+        self.find_procedure(name)
+    }
+
+    fn function(&self, name: &[u8]) -> Result<Option<StoredFunction>> {
+        self.find_function(name)
     }
 
     fn user(&self) -> Option<Vec<u8>> {

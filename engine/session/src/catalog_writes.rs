@@ -2,8 +2,8 @@
 
 use apace_storage::{FieldDefinition, find_path};
 use apace_table::{
-    ColumnRule, Cursor, FieldEdits, Grant, NewDatabase, OpenOptions, Placement, Table, TableType, WritableCatalog,
-    design_table,
+    ColumnRule, Cursor, Definition, FieldEdits, Grant, NewDatabase, OpenOptions, Placement, RoutineName, Table,
+    TableType, WritableCatalog, design_table,
 };
 use apace_value::{Error, Result, ace};
 
@@ -131,6 +131,20 @@ impl WritableCatalog for Folder<'_> {
             return Err(Error::new(ace::AE_INVALID_CONSTRAINT, "FROM DATABASE needs a data dictionary"));
         }
         self.database()?.remove_table(name, deletes_files)
+    }
+
+    fn create_scratch(&self, fields: Vec<FieldDefinition>) -> Result<Vec<u8>> {
+        let name = self.connection.state().temporary.unused_name();
+        let options = TableOptions { table_type: TableType::Adt, ..self.options };
+        Self { options, ..*self }.create_table(&name, fields, 0).map(|_| name)
+    }
+
+    fn define(&self, definition: &Definition) -> Result<()> {
+        self.database()?.define(definition)
+    }
+
+    fn drop_routine(&self, name: RoutineName) -> Result<()> {
+        self.database()?.drop_routine(name)
     }
 
     fn grant(&self, grant: &Grant) -> Result<()> {

@@ -208,6 +208,9 @@ impl Connection {
             return self.open_table(request);
         }
         request.check_alias()?;
+        if let Some(view) = self.database()?.open_view(request.name, request.options)? {
+            return Ok(view);
+        }
         let table = self.database()?.open_directly(request.name, request.options)?;
         let options =
             TableOptions { table_type: table.options().table_type, text: table.options().text, ..request.options };

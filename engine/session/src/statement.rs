@@ -111,9 +111,12 @@ impl Statement {
         if let Some(fault) = &self.char_type_fault {
             return Err(fault.clone().in_sql());
         }
+        run(&self.catalog(), &self.options()?).map_err(Error::in_sql)
+    }
+
+    pub(crate) fn options(&self) -> Result<apace_sql::Options> {
         let settings = self.connection.settings()?;
-        let options = apace_sql::Options { show_deleted: settings.show_deleted, date_format: settings.date_format };
-        run(&self.catalog(), &options).map_err(Error::in_sql)
+        Ok(apace_sql::Options { show_deleted: settings.show_deleted, date_format: settings.date_format })
     }
 
     /// Checks the prepared text without running it.
@@ -136,10 +139,11 @@ impl Statement {
         Ok(outcome.cursor.map(|rows| Cursor::for_result(self.connection.clone(), rows, self.tables)))
     }
 
-    fn catalog(&self) -> Folder<'_> {
+    pub(crate) fn catalog(&self) -> Folder<'_> {
         let Self { connection, last_autoincrement, .. } = self;
         Folder {
             connection,
+            acting: None,
             options: self.tables,
             is_writable: !self.only_reads,
             on_open: self.on_open,
@@ -153,7 +157,7 @@ impl Statement {
         self.last_autoincrement.get()
     }
 
-    fn poll(&self) -> Poll {
+    pub(crate) fn poll(&self) -> Poll {
         let connection = self.connection.clone();
         let (timeout, cancels) = (self.timeout.unwrap_or(connection.sql_timeout()), connection.cancel_count());
         let started = Instant::now();

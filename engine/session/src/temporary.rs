@@ -61,6 +61,12 @@ impl TemporaryTables {
         Ok(folder.path().join(format!("t{}.{}", self.made, table_type.extension())))
     }
 
+    /// For a routine's own table.
+    pub fn unused_name(&mut self) -> Vec<u8> {
+        self.made += 1;
+        format!("#routine {}", self.made).into()
+    }
+
     pub fn add(&mut self, name: &[u8], path: PathBuf, table_type: TableType) {
         self.tables.insert(name.to_ascii_uppercase(), (path, table_type));
     }

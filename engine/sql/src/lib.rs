@@ -16,6 +16,7 @@ mod plan;
 mod procedures;
 mod prune;
 mod result;
+mod routines;
 mod script;
 mod statement;
 mod subquery;
@@ -26,6 +27,8 @@ use apace_table::Catalog;
 use apace_value::{DateFormat, Result};
 
 pub use crate::parameters::{Parameter, find_parameters};
+pub use crate::routines::trigger::Firing;
+pub use crate::script::current_row;
 pub use crate::statement::Outcome;
 
 #[derive(Clone, Copy, Debug)]
@@ -47,10 +50,10 @@ pub fn execute_with(
     catalog: &dyn Catalog,
     options: &Options,
 ) -> Result<Outcome> {
-    script::run(text, parameters, catalog, options)
+    routines::stack::measured(|| script::run(text, parameters, catalog, options))
 }
 
 /// Finds the faults of syntax, names and types that show without running anything.
 pub fn verify(text: &[u8], catalog: &dyn Catalog, options: &Options) -> Result<()> {
-    script::verify(text, catalog, options)
+    routines::stack::measured(|| script::verify(text, catalog, options))
 }

@@ -26,10 +26,11 @@ pub fn run(statement: &Statement, context: &Context) -> Result<Outcome> {
     }
 }
 
-/// Binds the statement, and runs nothing. Of MERGE, definitions and procedure calls only the syntax is checked.
+/// Binds the statement, and runs nothing. Of MERGE, changes through views, definitions and procedure calls only the syntax is checked.
 pub fn verify(statement: &Statement, context: &Context) -> Result<()> {
     match statement {
         Statement::Query(query) => bind::query(query, context).map(drop),
+        Statement::Write(write) if write::views::target(write, context)?.is_some() => Ok(()),
         Statement::Write(Write::Insert(name, insert)) => {
             bind::write::insert(&context.catalog.open_target(name.text, Event::Insert)?, insert, context).map(drop)
         }

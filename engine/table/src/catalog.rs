@@ -5,7 +5,8 @@ use apace_storage::FieldDefinition;
 use apace_value::{Error, Result, ace};
 
 use crate::{
-    ColumnRule, Cursor, Event, FieldEdits, Grant, Listing, NewDatabase, Placement, SystemProcedure, Table, TableType,
+    ColumnRule, Cursor, Definition, Event, FieldEdits, Grant, Listing, NewDatabase, Placement, RoutineName,
+    StoredFunction, StoredProcedure, StoredView, SystemProcedure, Table, TableType,
 };
 
 /// Finds tables by the names that SQL gives.
@@ -30,6 +31,20 @@ pub trait Catalog {
     /// Runs one that [`Self::system_procedure`] knows.
     fn call_system_procedure(&self, name: &[u8], _arguments: &[Value]) -> Result<Option<Listing>> {
         Err(Error::new(ace::AE_SQL_UNKNOWN_PROCEDURE, name.escape_ascii().to_string()))
+    }
+
+    /// For reading, or with an event for changing rows. Like the next two, it fails if the user lacks the right.
+    fn view(&self, _name: &[u8], _event: Option<Event>) -> Result<Option<StoredView>> {
+        Ok(None)
+    }
+
+    fn procedure(&self, _name: &[u8]) -> Result<Option<StoredProcedure>> {
+        Ok(None)
+    }
+
+    /// By its name, or by `package.name`.
+    fn function(&self, _name: &[u8]) -> Result<Option<StoredFunction>> {
+        Ok(None)
     }
 
     /// Who is logged in to the dictionary.
@@ -102,6 +117,13 @@ pub trait WritableCatalog {
 
     /// Takes a table out of the dictionary.
     fn remove_member(&self, name: &[u8], deletes_files: bool) -> Result<()>;
+
+    /// Makes a temporary ADT, and gives its name.
+    fn create_scratch(&self, fields: Vec<FieldDefinition>) -> Result<Vec<u8>>;
+
+    fn define(&self, definition: &Definition) -> Result<()>;
+
+    fn drop_routine(&self, name: RoutineName) -> Result<()>;
 
     fn grant(&self, grant: &Grant) -> Result<()>;
 

@@ -11,6 +11,7 @@ mod hooks;
 mod index;
 mod order;
 mod read_ahead;
+mod routines;
 mod table;
 mod write;
 
@@ -27,5 +28,6 @@ pub use index::{
     SeekKey, is_in_callback, renamed, report_progress, set_progress_callback,
 };
 pub use order::RowSet;
+pub use routines::{Container, Definer, Definition, Routine, RoutineName, StoredFunction, StoredProcedure, StoredView};
 pub use table::{OpenOptions, Table, TableType, TextMode};
 pub use write::{CopiedRows, FieldChanges, FieldEdits, Input, RowCondition, RowQuery, RowWrite, store_value};

@@ -155,7 +155,7 @@ impl Call<'_> {
         let mut columns = self.operands.iter().filter_map(Operand::column);
         let (Some(source), None) = (columns.next(), columns.next()) else { return None };
         let Data::Coded { codes, dictionary, uses_every_code } = &source.data else { return None };
-        if source.nulls.is_some() && self.op.takes_null() {
+        if source.nulls.is_some() && self.op.takes_null() || self.op.has_effects() {
             return None;
         }
         let entries = Operand::Column(Arc::new(Column::new(source.ty, Data::Text(Texts::clone(dictionary)))));

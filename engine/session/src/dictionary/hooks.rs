@@ -210,7 +210,7 @@ impl Hooks for TableHooks {
             let mut changed = self.table.layout().fields.iter().filter(|field| write.is_changed(field));
             changed.try_for_each(|field| self.permit(Action::Set(setting, field)))?;
         }
-        triggers::around(self, write, |write| self.write_checked(write))
+        triggers::around(&self.database, &self.known()?.model, self.id, write, |write| self.write_checked(write))
     }
 
     fn note_orders(&self, cursor: &mut Cursor, made: Option<&Path>) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod constraints;
+mod definitions;
 mod grants;
 mod hooks;
 mod integrity;
@@ -13,6 +14,7 @@ mod properties;
 mod relations;
 mod relocation;
 mod routines;
+mod running;
 mod structure;
 mod system_columns;
 mod system_tables;
@@ -20,6 +22,7 @@ mod tables;
 mod triggers;
 mod users;
 mod validation;
+mod view_hooks;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -87,13 +90,20 @@ pub struct Database {
     connection: Connection,
     login: Arc<Login>,
     is_privileged: bool,
+    /// The rights that it lacks all the same, because its user lacks them on the view that it serves.
+    withheld: u32,
 }
 
 impl Connection {
     pub fn database(&self) -> Result<Database> {
         let free =
             || Error::new(AE_INVALID_DICTIONARY_HANDLE, "The connection is to a folder, not to a data dictionary.");
-        Ok(Database { connection: self.clone(), login: self.login().ok_or_else(free)?.clone(), is_privileged: false })
+        Ok(Database {
+            connection: self.clone(),
+            login: self.login().ok_or_else(free)?.clone(),
+            is_privileged: false,
+            withheld: 0,
+        })
     }
 
     /// Makes a dictionary, and logs in as its administrator.
@@ -128,7 +138,7 @@ fn denied(what: impl std::fmt::Display) -> Error {
 impl Database {
     /// The same dictionary with every right: for what the dictionary itself does on a user's behalf.
     pub(crate) fn privileged(&self) -> Self {
-        Self { is_privileged: true, ..self.clone() }
+        Self { is_privileged: true, withheld: 0, ..self.clone() }
     }
 
     /// As it is now.
@@ -152,7 +162,9 @@ impl Database {
     /// The user's `ADS_PERMISSION_` bits on an object.
     pub(crate) fn held(&self, model: &Model, id: Id) -> u32 {
         let unverified = if model.verifies_rights() { 0 } else { DATA_RIGHTS };
-        (model.rights(self.user(), Target::Object(id)).held | unverified) & model.possible_rights(Target::Object(id))
+        (model.rights(self.user(), Target::Object(id)).held | unverified)
+            & !self.withheld
+            & model.possible_rights(Target::Object(id))
     }
 
     /// Fails unless the user has that right on the object.

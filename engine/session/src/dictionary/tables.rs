@@ -108,16 +108,21 @@ impl Database {
     pub(crate) fn open_table(&self, name: &[u8], wanted: TableOptions, event: Option<Event>) -> Result<Table> {
         let model = self.model()?;
         let object = find(&model, name)?;
+        self.require_access(&model, object, event)?;
+        self.open_object(&model, object, wanted)
+    }
+
+    pub(super) fn require_access(&self, model: &Model, object: &Object, event: Option<Event>) -> Result<()> {
         let (right, code, verb) = match event {
             None => (ADS_PERMISSION_READ, AE_NO_READ_RIGHT, "read"),
             Some(Event::Insert) => (ADS_PERMISSION_INSERT, AE_RIGHT_NOT_GRANTED, "insert into"),
             Some(Event::Update) => (ADS_PERMISSION_UPDATE, AE_RIGHT_NOT_GRANTED, "update"),
             Some(Event::Delete) => (ADS_PERMISSION_DELETE, AE_RIGHT_NOT_GRANTED, "delete from"),
         };
-        if self.held(&model, object.id) & right == 0 {
+        if self.held(model, object.id) & right == 0 {
             return Err(Error::new(code, format!("The user lacks the right to {verb} {object}.")));
         }
-        self.open_object(&model, object, wanted)
+        Ok(())
     }
 
     /// For `AdsOpenTable`.
@@ -144,7 +149,7 @@ impl Database {
 
     pub(super) fn open_object(&self, model: &Arc<Model>, object: &Object, wanted: TableOptions) -> Result<Table> {
         if object.kind == Kind::View {
-            return Err(Error::new(AE_NOT_IMPLEMENTED, format!("Opening {object} as a table.")));
+            return Err(Error::new(AE_SQL_NOT_ALLOWED_ON_VIEW, format!("The {object} is no table.")));
         }
         let missing = || {
             let mut files = model.children(object.id, Kind::IndexFile).chain([object]).map(|file| model.file_of(file));

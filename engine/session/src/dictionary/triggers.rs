@@ -1,36 +1,119 @@
 //! Firing a table's triggers, and turning them off and on.
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::atomic::Ordering;
 
-use apace_dictionary::{Kind, Trigger};
-use apace_table::{Event, RowWrite};
+use apace_columns::{is_watched, watched};
+use apace_dictionary::{Id, Kind, Model, Object, Trigger};
+use apace_sql::{Firing, current_row};
+use apace_table::{Event, Listing, RowWrite, Table};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
 use super::Database;
-use super::hooks::TableHooks;
 
-/// `checked_write` applies the constraints and relations, and writes the row.
-pub(super) fn around(
-    hooks: &TableHooks,
-    write: &mut RowWrite,
-    checked_write: impl FnOnce(&mut RowWrite) -> Result<()>,
-) -> Result<()> {
-    let event = match write.event {
+/// A connection's serial, a table, and an event.
+type Occasion = (u64, Id, u32);
+
+thread_local! {
+    /// That of the innermost trigger, unless that is a BEFORE trigger. Its own writes of that kind fire nothing.
+    static MUTED: Cell<Option<Occasion>> = const { Cell::new(None) };
+}
+
+/// The triggers of one row's write.
+struct Volley<'a> {
+    database: &'a Database,
+    occasion: Occasion,
+    triggers: Vec<(&'a Object, Trigger)>,
+    table: Table,
+    table_name: &'a [u8],
+    record_number: u32,
+    old: Option<Rc<Listing>>,
+}
+
+pub(super) fn number_of(event: Event) -> u32 {
+    match event {
         Event::Insert => ADS_TRIGEVENT_INSERT,
         Event::Update => ADS_TRIGEVENT_UPDATE,
         Event::Delete => ADS_TRIGEVENT_DELETE,
-    };
-    let known = hooks.known()?;
-    let may_fire = hooks.database.login.fires_triggers.load(Ordering::Relaxed);
-    for object in known.model.enabled_triggers(hooks.id).into_iter().filter(|_| may_fire) {
-        let trigger = Trigger::of(object);
-        if trigger.event == event && trigger.timing != ADS_TRIGTYPE_CONFLICTON {
-            trigger.body.script(object)?;
-            return Err(Error::new(AE_NOT_IMPLEMENTED, format!("Running {object}.")));
-        }
     }
-    checked_write(write)
+}
+
+/// `checked_write` applies the constraints and relations, and writes the row.
+pub(super) fn around(
+    database: &Database,
+    model: &Model,
+    owner: Id,
+    write: &mut RowWrite,
+    checked_write: impl FnOnce(&mut RowWrite) -> Result<()>,
+) -> Result<()> {
+    let event = number_of(write.event);
+    let occasion = (database.connection.serial(), owner, event);
+    let may_fire = database.login.fires_triggers.load(Ordering::Relaxed) && MUTED.get() != Some(occasion);
+    let triggers = model.enabled_triggers(owner).into_iter().map(|object| (object, Trigger::of(object)));
+    let is_due = |trigger: &Trigger| may_fire && trigger.event == event && trigger.timing != ADS_TRIGTYPE_CONFLICTON;
+    let triggers: Vec<_> = triggers.filter(|(_, trigger)| is_due(trigger)).collect();
+    if triggers.is_empty() {
+        return checked_write(write);
+    }
+    // One that cannot run must stop the write, even if it would run afterwards.
+    triggers.iter().try_for_each(|(object, trigger)| trigger.body.script(object).map(drop))?;
+    let (table, table_name) = (write.cursor.own_table()?.clone(), &model.get(owner)?.name);
+    let record_number = write.record_number();
+    let mut volley = Volley { database, occasion, triggers, table, table_name, record_number, old: None };
+    volley.old = volley.row(write, true)?;
+    let new = volley.row(write, false)?;
+    volley.fire(ADS_TRIGTYPE_BEFORE, &new)?;
+    if volley.triggers.iter().any(|(_, trigger)| trigger.timing == ADS_TRIGTYPE_INSTEADOF) {
+        return write.lending(|| volley.fire(ADS_TRIGTYPE_INSTEADOF, &new));
+    }
+    checked_write(write)?;
+    // The write may have set a row version or a time.
+    let new = volley.row(write, false)?;
+    write.lending(|| volley.fire(ADS_TRIGTYPE_AFTER, &new))
+}
+
+impl Volley<'_> {
+    /// If the event has such a row, and any trigger wants it.
+    fn row(&self, write: &mut RowWrite, as_it_was: bool) -> Result<Option<Rc<Listing>>> {
+        let options = self.triggers.iter().fold(0, |all, (_, trigger)| all | trigger.options);
+        if write.event == (if as_it_was { Event::Insert } else { Event::Delete })
+            || options & ADS_TRIGOPTIONS_DEFAULT == 0
+        {
+            return Ok(None);
+        }
+        let has_memos = options & ADS_TRIGOPTIONS_WANT_MEMOS_AND_BLOBS != 0;
+        write.read(as_it_was, |cursor| current_row(cursor, has_memos)).map(|row| Some(row.into()))
+    }
+
+    fn fire(&self, timing: u32, new: &Option<Rc<Listing>>) -> Result<()> {
+        struct Restore(Option<Occasion>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                MUTED.set(self.0);
+            }
+        }
+        let _restore = Restore(MUTED.replace(Some(self.occasion).filter(|_| timing != ADS_TRIGTYPE_BEFORE)));
+        for (object, trigger) in self.triggers.iter().filter(|(_, trigger)| trigger.timing == timing) {
+            let firing = Firing {
+                name: &object.name,
+                script: trigger.body.script(object)?,
+                table: &self.table,
+                table_name: self.table_name,
+                event: trigger.event,
+                timing,
+                record_number: self.record_number,
+                rows: [self.old.clone(), new.clone()],
+            };
+            let statement = self.database.connection.statement();
+            let (definer, options) = (statement.catalog().definer(self.database.privileged()), statement.options()?);
+            let run = || definer.with(|catalog| firing.run(catalog, &options));
+            // A write through a cursor has no statement that could be cancelled.
+            if is_watched() { run() } else { watched(statement.poll(), run) }?;
+        }
+        Ok(())
+    }
 }
 
 impl Database {

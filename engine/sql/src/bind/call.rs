@@ -19,6 +19,11 @@ impl Binder<'_> {
         written: &[syntax::Expr],
         mut arguments: Vec<Expr>,
     ) -> Result<Expr> {
+        if !functions::is_known(name.text)
+            && let Some(stored) = self.catalog.function(name.text)?
+        {
+            return self.user_function((name, stored), written, arguments);
+        }
         let mut forms: Vec<_> =
             written.iter().zip(&arguments).map(|(own, bound)| self.form(scope, own, bound)).collect();
         let capitals = name.to_string().to_ascii_uppercase();

@@ -6,14 +6,15 @@ use apace_expr::{Expr, Op, Slot, Type, Value};
 use apace_table::Listing;
 use apace_value::{Charset, Error, Result, ace};
 
+use super::Binder;
 use super::expr::Place;
 use super::scope::{Field, Origin, Relation, Scope};
-use super::{Binder, Context};
 use crate::blanks::blank_as_null;
 use crate::plan::{Plan, Scan};
 use crate::procedures;
 use crate::result::unique_names;
-use crate::syntax::{Call, From, Item, JoinKind, Kind, Name, Query, Select};
+use crate::routines::frames;
+use crate::syntax::{From, Item, JoinKind, Kind, Name, Query, Select};
 
 /// A full join runs each of its sides twice, so nesting them doubles the work each time.
 const MOST_FULL_JOINS: usize = 6;
@@ -89,17 +90,12 @@ impl Binder<'_> {
             From::Table { name, alias } => {
                 self.table(scope, name).map(|(tree, columns)| (tree, name, alias, columns))?
             }
-            From::Call { call, alias } => {
-                self.procedure(&call).map(|(tree, columns)| (tree, alias, Some(alias), columns))?
-            }
+            From::Call { call, alias } => self
+                .procedure_rows(&call)
+                .and_then(|rows| self.listed(&rows))
+                .map(|(tree, columns)| (tree, alias, Some(alias), columns))?,
             From::Derived { query, alias } => {
-                let (tree, mut columns) = match as_window(query) {
-                    Some((select, from)) => self.window(scope, select, from)?,
-                    None => self.derived(query)?,
-                };
-                let names = unique_names(columns.iter().map(|(name, _)| &name[..]));
-                columns.iter_mut().zip(names).for_each(|(column, name)| column.0 = name);
-                (tree, alias, Some(alias), columns)
+                self.derived_table(scope, query).map(|(tree, columns)| (tree, alias, Some(alias), columns))?
             }
         };
         let shown = alias.unwrap_or(name);
@@ -116,6 +112,16 @@ impl Binder<'_> {
             .relations
             .push(Relation { names: [shown.text].into_iter().chain(stem).map(<[u8]>::to_vec).collect(), columns });
         Ok(tree)
+    }
+
+    pub(super) fn derived_table(&mut self, scope: &mut Scope, query: &Query) -> Result<(Tree, Columns)> {
+        let (tree, mut columns) = match as_window(query) {
+            Some((select, from)) => self.window(scope, select, from)?,
+            None => self.derived(query)?,
+        };
+        let names = unique_names(columns.iter().map(|(name, _)| &name[..]));
+        columns.iter_mut().zip(names).for_each(|(column, name)| column.0 = name);
+        Ok((tree, columns))
     }
 
     fn join(&mut self, kind: JoinKind, [left, right]: [Tree; 2], on: Option<Expr>) -> Result<Tree> {
@@ -148,18 +154,19 @@ impl Binder<'_> {
         {
             return self.listed(&listing);
         }
-        let (table, scan) = (self.open_table(name)?, scope.scans.len());
+        let (event, scan) = (self.event_on(name), scope.scans.len());
+        let table = match frames::local(name) {
+            Some(ref local) if let (Some(rows), None) = (local.rows_in_memory(), event) => return self.listed(rows),
+            Some(local) => local.table(self.catalog)?,
+            None if let Some(view) = self.catalog.view(name.text, event)? => return self.view(scope, name, &view),
+            None => self.open_table(name)?,
+        };
         self.meet_charset(*table.charset());
         let names = table.layout().fields.iter().map(|field| table.charset().to_client(&field.name).into_owned());
         let columns = names.enumerate().map(|(index, name)| (name, Origin::Field(Field { scan, index }))).collect();
         let hides_deleted = !self.options.show_deleted || table.layout().is_adt;
         scope.scans.push(Scan::new(table, hides_deleted));
         Ok((Tree::Scan(scan), columns))
-    }
-
-    fn procedure(&mut self, call: &Call) -> Result<(Tree, Columns)> {
-        let context = Context { catalog: self.catalog, options: self.options, variables: self.variables };
-        self.listed(&procedures::listing(call, &context)?)
     }
 
     fn listed(&mut self, listing: &Listing) -> Result<(Tree, Columns)> {
@@ -207,4 +214,4 @@ impl Binder<'_> {
     }
 }
 
-type Columns = Vec<(Vec<u8>, Origin)>;
+pub type Columns = Vec<(Vec<u8>, Origin)>;

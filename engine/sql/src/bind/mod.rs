@@ -9,6 +9,7 @@ pub mod literal;
 mod order;
 mod parameter;
 mod rights;
+mod routines;
 pub mod row_identity;
 mod scope;
 mod select;
@@ -62,7 +63,10 @@ pub use self::expr::convert as converted;
 fn with_binder<T>(context: &Context, bind: impl Fn(&mut Binder) -> Result<T>) -> Result<T> {
     let mut binder = Binder::new(context, TextCoding::Undecided);
     let bound = bind(&mut binder);
-    if binder.text == TextCoding::Conflict { bind(&mut Binder::new(context, TextCoding::Client)) } else { bound }
+    if binder.text != TextCoding::Conflict {
+        return bound;
+    }
+    bind(&mut Binder { routines: binder.routines.again(), ..Binder::new(context, TextCoding::Client) })
 }
 
 /// How the text inside one statement is coded.
@@ -92,6 +96,7 @@ struct Binder<'a> {
     copied_nodes: usize,
     full_joins: usize,
     rights: rights::Rights,
+    routines: routines::Routines,
     /// The clock is read once for a statement.
     now: Option<apace_value::Timestamp>,
     /// The slots of ROWNUM, which no table or grouping gives.
@@ -113,6 +118,7 @@ impl<'a> Binder<'a> {
             copied_nodes: 0,
             full_joins: 0,
             rights: Default::default(),
+            routines: Default::default(),
             now: None,
             row_numbers: Vec::new(),
         }

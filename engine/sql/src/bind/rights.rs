@@ -18,10 +18,14 @@ pub(super) struct Rights {
 }
 
 impl Binder<'_> {
+    pub(super) fn event_on(&self, name: Name) -> Option<Event> {
+        self.rights.target.as_ref().filter(|(target, _)| name.is(target)).map(|&(_, event)| event)
+    }
+
     pub(super) fn open_table(&self, name: Name) -> Result<Table> {
-        match &self.rights.target {
-            Some((target, event)) if name.is(target) => self.catalog.open_target(name.text, *event),
-            _ => self.catalog.open_table(name.text),
+        match self.event_on(name) {
+            Some(event) => self.catalog.open_target(name.text, event),
+            None => self.catalog.open_table(name.text),
         }
     }
 

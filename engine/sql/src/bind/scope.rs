@@ -9,6 +9,7 @@ use super::from::Tree;
 use super::{Binder, TextCoding};
 use crate::functions;
 use crate::plan::Scan;
+use crate::routines::frames;
 use crate::syntax::Name;
 
 #[derive(Default)]
@@ -108,7 +109,12 @@ impl Binder<'_> {
             self.enclosing.iter().map(|outer| &outer.scope).chain([scope]).any(|scope| scope.relation(table).is_some())
         };
         let is_table = table.is_some_and(is_table);
-        match (own, if is_table { None } else { self.variables.value(table, name)? }) {
+        let variable = match table {
+            _ if is_table => None,
+            Some(table) if let Some(value) = frames::trigger_value(table, name, self.catalog)? => Some(value),
+            _ => self.variables.value(table, name)?,
+        };
+        match (own, variable) {
             (Some(_), Some(_)) if !name.text.starts_with(b"@") => {
                 return Err(Error::new(
                     ace::AE_SQL_AMBIGUOUS_VARIABLE,

@@ -2,7 +2,7 @@
 
 use apace_columns::{Input, field_type};
 use apace_expr::{Class, Expr, Slot, Type};
-use apace_table::{Event, Table};
+use apace_table::Table;
 use apace_value::{Charset, Error, Result, ace};
 
 use super::expr::Place;
@@ -90,8 +90,7 @@ pub fn update(
 ) -> Result<(Plan, Update)> {
     with_binder(context, |binder| {
         let mut scope = Scope::default();
-        let is_delete = change.is_deleted == Some(true) && change.settings.is_empty();
-        binder.rights.target = Some((name.text.to_vec(), if is_delete { Event::Delete } else { Event::Update }));
+        binder.rights.target = Some((name.text.to_vec(), change.event()));
         let others = from.map(|from| binder.from(&mut scope, from)).transpose()?;
         let aliased = from.and_then(|from| only_alias(from, name)).filter(|_| scope.relation(name).is_none());
         let shown = aliased.unwrap_or(name);

@@ -126,6 +126,11 @@ fn find(tables: &[&'static [Definition]], name: Name) -> Option<&'static Definit
     tables.iter().copied().flatten().find(|definition| definition.0.split(' ').any(|known| name.is(known.as_bytes())))
 }
 
+/// Whether a function of that name is built in.
+pub fn is_known(text: &[u8]) -> bool {
+    find(&TABLES, Name { text, at: 0 }).is_some()
+}
+
 pub fn counts(name: Name) -> bool {
     find(&[characters::FUNCTIONS], name).is_some()
 }

@@ -23,7 +23,10 @@ type Arguments<'a> = Result<Vec<Expr<'a>>>;
 impl<'a> Parser<'a> {
     pub(super) fn call(&mut self) -> Result<Expr<'a>> {
         let (aggregate, arguments) = (self.look_up(&AGGREGATES), self.grammar_of_arguments());
-        let name = self.advance().map(|token| Name { text: token.text, at: token.at })?;
+        let name = match self.following.is(".") {
+            true => self.table_name()?,
+            false => self.advance().map(|token| Name { text: token.text, at: token.at })?,
+        };
         self.expect("(")?;
         let (operator, operands) = match aggregate {
             None => (Operator::Function(name), if self.token.is(")") { Vec::new() } else { arguments(self)? }),
@@ -36,6 +39,13 @@ impl<'a> Parser<'a> {
         };
         self.expect(")")?;
         self.apply(operator, &operands, name.at)
+    }
+
+    /// `package.function(`.
+    #[inline(never)]
+    pub(super) fn is_at_packaged_call(&self) -> bool {
+        let mut ahead = self.lexer.clone();
+        self.following.is(".") && ahead.next().and_then(|_| ahead.next()).is_ok_and(|token| token.is("("))
     }
 
     /// An operator or a literal that a function of that name computes.

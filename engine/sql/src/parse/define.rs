@@ -7,11 +7,11 @@ use bumpalo::collections::Vec;
 use super::Parser;
 use crate::syntax::{ColumnDesign, Index, Name, Part, Write};
 
-const DICTIONARY_OBJECTS: [&str; 5] = ["VIEW", "PROCEDURE", "FUNCTION", "TRIGGER", "PACKAGE"];
-
 impl<'a> Parser<'a> {
     pub(super) fn create(&mut self) -> Result<Write<'a>> {
-        self.refuse_dictionary_object()?;
+        if self.is_at_routine() {
+            return self.define_routine(false);
+        }
         if self.accept("DATABASE")? {
             return self.create_database();
         }
@@ -36,7 +36,9 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn alter(&mut self) -> Result<Write<'a>> {
-        self.refuse_dictionary_object()?;
+        if self.is_at_routine() {
+            return self.define_routine(true);
+        }
         self.expect("TABLE")?;
         let (table, mut parts) = (self.table_name()?, Vec::new_in(self.arena));
         loop {
@@ -65,7 +67,9 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn drop_object(&mut self) -> Result<Write<'a>> {
-        self.refuse_dictionary_object()?;
+        if self.is_at_routine() {
+            return self.drop_routine();
+        }
         if self.accept("INDEX")? {
             let table = self.name("a table")?;
             return Ok(Write::DropIndex { table, index: self.expect(".").and_then(|()| self.name("an index"))? });
@@ -153,14 +157,6 @@ impl<'a> Parser<'a> {
         }
         parts.push(Part::Column(old, column));
         Ok(())
-    }
-
-    fn refuse_dictionary_object(&self) -> Result<()> {
-        match DICTIONARY_OBJECTS.iter().find(|word| self.token.is(word)) {
-            Some(word) => Err(Error::new(ace::AE_NOT_IMPLEMENTED, format!("A {word} belongs to a data dictionary."))
-                .at(self.token.at)),
-            None => Ok(()),
-        }
     }
 
     /// The property of a column that these words name.

@@ -4,7 +4,7 @@ use apace_expr::{Arithmetic, Comparison};
 use apace_value::{Error, Result, ace};
 use bumpalo::collections::Vec;
 
-use super::{Class, DEEPEST_NESTING, Parser, TALLEST_TREE, too_deep};
+use super::{Class, DEEPEST_NESTING, Parser, too_deep};
 use crate::syntax::{Expr, Kind, Name, Operator, Subquery, Temporal};
 
 /// From the loosest binding to the tightest.
@@ -63,7 +63,7 @@ impl<'a> Parser<'a> {
     pub(super) fn apply(&mut self, operator: Operator<'a>, operands: &[Expr<'a>], at: usize) -> Result<Expr<'a>> {
         let height = 1 + operands.iter().map(|operand| operand.height).max().unwrap_or(0);
         self.tallest = self.tallest.max(height);
-        if height > TALLEST_TREE {
+        if height > self.tallest_allowed {
             return Err(too_deep(at));
         }
         Ok(Expr { kind: Kind::Apply(operator, self.arena.alloc_slice_copy(operands)), at, height })
@@ -201,7 +201,7 @@ impl<'a> Parser<'a> {
             return self.expect(")").map(|()| inner);
         }
         match self.token.class {
-            Class::Word if self.following.is("(") => self.call(),
+            Class::Word | Class::Quoted if self.following.is("(") || self.is_at_packaged_call() => self.call(),
             Class::Word if self.token.is("x") && self.following.class == Class::Text && self.following.at == at + 1 => {
                 self.advance().and_then(|_| self.keyword()).and_then(|digits| self.call_of(b"X'", &[digits], at))
             }
@@ -218,7 +218,7 @@ impl<'a> Parser<'a> {
         let mut expr = self.apply(Operator::Subquery(kind, query), operands, at)?;
         expr.height = expr.height.max(inner_height);
         (self.tallest, self.tables) = (tallest_around.max(expr.height), tables_around);
-        if expr.height > TALLEST_TREE { Err(too_deep(at)) } else { Ok(expr) }
+        if expr.height > self.tallest_allowed { Err(too_deep(at)) } else { Ok(expr) }
     }
 
     fn case(&mut self) -> Result<Expr<'a>> {

@@ -8,7 +8,7 @@ use super::{Class, Parser};
 use crate::syntax::{From, JoinKind, Name};
 
 /// Joins are planned and run by recursion, one level a table.
-const MOST_TABLES: usize = 64;
+pub const MOST_TABLES: usize = 64;
 
 impl<'a> Parser<'a> {
     pub(super) fn from(&mut self) -> Result<&'a From<'a>> {

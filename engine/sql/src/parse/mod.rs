@@ -6,6 +6,7 @@ mod expr;
 mod from;
 mod lexer;
 mod rights;
+mod routines;
 mod script;
 mod select;
 mod statement;
@@ -14,8 +15,9 @@ mod write;
 use apace_value::{Error, Result, ace};
 use bumpalo::Bump;
 
+pub use self::from::MOST_TABLES;
 use self::lexer::{Class, Lexer, Token};
-use crate::syntax::{Name, Script};
+use crate::syntax::{Name, Query, Script, TypeName};
 
 /// Bounds the memory of the tree and the plan.
 const LONGEST_STATEMENT: usize = 1 << 20;
@@ -32,30 +34,65 @@ const RESERVED: [&str; 44] = [
     "WHEN", "WHERE",
 ];
 
+/// What a script is the body of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Body {
+    Statement,
+    /// Or a trigger.
+    Procedure,
+    Function,
+}
+
 /// `depth` is the nesting around the text, if a script runs it.
 pub fn parse<'a>(text: &'a [u8], arena: &'a Bump, depth: usize) -> Result<Script<'a>> {
+    parse_as(text, arena, depth, Body::Statement)
+}
+
+pub fn parse_as<'a>(text: &'a [u8], arena: &'a Bump, depth: usize, body: Body) -> Result<Script<'a>> {
+    parser(text, arena, depth, body)?.script()
+}
+
+pub fn view<'a>(text: &'a [u8], arena: &'a Bump) -> Result<Query<'a>> {
+    let mut parser = parser(text, arena, 0, Body::Statement)?;
+    let query = parser.query()?;
+    parser.accept(";")?;
+    if parser.token.class == Class::End { Ok(query) } else { Err(parser.expected("the end of the view")) }
+}
+
+/// A stored function's parameters, and the type that it returns.
+pub fn signature<'a>(
+    parameters: &'a [u8],
+    returns: &'a [u8],
+    arena: &'a Bump,
+) -> Result<(&'a [(Name<'a>, TypeName<'a>)], TypeName<'a>)> {
+    let start = |text| parser(text, arena, 0, Body::Function);
+    Ok((start(parameters)?.function_parameters()?, start(returns)?.type_name()?))
+}
+
+fn parser<'a>(text: &'a [u8], arena: &'a Bump, depth: usize, body: Body) -> Result<Parser<'a>> {
     if text.len() > LONGEST_STATEMENT {
         return Err(Error::new(
             ace::AE_SQL_TOKEN_TOO_LONG,
             format!("The statement has more than {LONGEST_STATEMENT} bytes"),
         ));
     }
-    let mut lexer = Lexer::new(text, arena);
+    let (mut lexer, used) = (Lexer::new(text, arena), crate::routines::stack::percent_used()?);
     let (token, following) = (lexer.next()?, lexer.next()?);
-    Parser {
+    Ok(Parser {
         text,
         token,
         following,
         lexer,
         arena,
-        depth,
+        body,
+        depth: depth.max(DEEPEST_NESTING * used / 100),
+        tallest_allowed: TALLEST_TREE * (100 - used) / 100,
         tables: 0,
         tallest: 0,
         parameters: 0,
         has_declarations: false,
         has_try: false,
-    }
-    .script()
+    })
 }
 
 /// Where the parameters are. Text that cannot be cut into tokens ends the search: it fails when it runs.
@@ -88,6 +125,8 @@ struct Parser<'a> {
     tables: usize,
     /// The height of the tallest expression in the subquery that is being parsed.
     tallest: usize,
+    tallest_allowed: usize,
+    body: Body,
     has_declarations: bool,
     has_try: bool,
 }

@@ -3,7 +3,7 @@
 use apace_value::{Error, Result, ace};
 use bumpalo::collections::Vec;
 
-use super::{Class, Parser};
+use super::{Body, Class, Parser};
 use crate::syntax::{Action, Block, Condition, Declared, Name, Script, Statement, Step};
 
 /// A block takes as much stack as this many levels of an expression.
@@ -23,17 +23,26 @@ impl<'a> Parser<'a> {
         if shows_plan {
             ["SHOW", "PLAN", "FOR"].into_iter().try_for_each(|word| self.expect(word))?;
         }
+        let script = self.declarations_and_steps()?;
+        if self.token.class == Class::End {
+            Ok(Script { shows_plan, ..script })
+        } else {
+            Err(self.expected("a statement"))
+        }
+    }
+
+    pub(super) fn declarations_and_steps(&mut self) -> Result<Script<'a>> {
         let mut declarations = Vec::new_in(self.arena);
         while self.accept("DECLARE")? {
             declarations.extend_from_slice_copy(self.list(Self::declaration)?);
             self.expect(";")?;
         }
-        self.has_declarations = !declarations.is_empty();
+        self.has_declarations = !declarations.is_empty() || self.body != Body::Statement;
         let body = self.steps(Within::default())?;
-        if self.token.class != Class::End || body.is_empty() && declarations.is_empty() {
+        if body.is_empty() && declarations.is_empty() {
             return Err(self.expected("a statement"));
         }
-        Ok(Script { shows_plan, declarations: declarations.into_bump_slice(), body, has_try: self.has_try })
+        Ok(Script { shows_plan: false, declarations: declarations.into_bump_slice(), body, has_try: self.has_try })
     }
 
     fn declaration(&mut self) -> Result<(Name<'a>, Declared<'a>)> {
@@ -56,7 +65,7 @@ impl<'a> Parser<'a> {
         if gives_rows { self.statement().map(Some) } else { Err(self.expected("SELECT or EXECUTE PROCEDURE")) }
     }
 
-    fn fault(&self, code: u32, detail: &str) -> Error {
+    pub(super) fn fault(&self, code: u32, detail: &str) -> Error {
         Error::new(code, detail).at(self.token.at)
     }
 
@@ -66,7 +75,7 @@ impl<'a> Parser<'a> {
             if steps.last().is_some_and(|step| {
                 matches!(
                     step.action,
-                    Action::Leave | Action::Continue | Action::Return | Action::Raise(..) | Action::RaiseAgain
+                    Action::Leave | Action::Continue | Action::Return(_) | Action::Raise(..) | Action::RaiseAgain
                 )
             }) {
                 return Err(self.fault(ace::AE_SQL_SCRIPT_FAILED, "This statement can never be reached"));
@@ -114,7 +123,10 @@ impl<'a> Parser<'a> {
             }
             () if self.accept("LEAVE")? => Ok(Action::Leave),
             () if self.accept("CONTINUE")? => Ok(Action::Continue),
-            () if self.accept("RETURN")? => Ok(Action::Return),
+            () if self.accept("RETURN")? => match self.body {
+                Body::Function => self.expr().map(|value| Action::Return(Some(self.arena.alloc(value)))),
+                _ => Ok(Action::Return(None)),
+            },
             () if self.accept("IF")? => self.branches(within),
             () if self.accept("WHILE")? => {
                 let condition = self.script_condition("DO")?;

@@ -13,6 +13,7 @@ use apace_value::{Charset, Error, Result, ace};
 use crate::bind::{self, Context};
 use crate::plan::Output;
 use crate::result::cursor_over;
+use crate::routines::procedure;
 use crate::statement::Outcome;
 use crate::syntax::Call;
 
@@ -43,6 +44,9 @@ const PROCEDURES: [(&str, &[Type], Body); 10] = [
 ];
 
 pub fn run(call: &Call, context: &Context) -> Result<Outcome> {
+    if let Some(stored) = context.catalog.procedure(call.name.text)? {
+        return procedure::run(&stored, call, context);
+    }
     let (body, given) = bound(call, context)?;
     let Some(listing) = perform(call, body, &given, context)? else {
         return Ok(Outcome { cursor: None, changed: Some(0) });
@@ -54,9 +58,15 @@ pub fn run(call: &Call, context: &Context) -> Result<Outcome> {
 
 /// For a call in a FROM clause.
 pub fn listing(call: &Call, context: &Context) -> Result<Listing> {
-    let (body, given) = bound(call, context)?;
-    let gives_rows = matches!(body, Body::Lists(_) | Body::OfCatalog { gives_rows: true });
-    let listing = if gives_rows { perform(call, body, &given, context)? } else { None };
+    let listing = match context.catalog.procedure(call.name.text)? {
+        Some(stored) => procedure::listing(&stored, call, context)?,
+        None => match bound(call, context)? {
+            (body @ (Body::Lists(_) | Body::OfCatalog { gives_rows: true }), given) => {
+                perform(call, body, &given, context)?
+            }
+            _ => None,
+        },
+    };
     listing.ok_or_else(|| {
         Error::new(ace::AE_SQL_NO_PROCEDURE_OUTPUT, format!("{} gives no rows", call.name)).at(call.name.at)
     })

@@ -1,6 +1,9 @@
 //! Runs a script, step by step. Each statement is bound when it is reached, with the variables as constants.
 
+mod stored;
 mod variables;
+
+use std::sync::atomic::Ordering;
 
 use apace_columns::check_watch;
 use apace_expr::{Type, Value};
@@ -8,8 +11,9 @@ use apace_table::{Catalog, Cursor};
 use apace_value::{Error, FieldType, Result, ace};
 use bumpalo::Bump;
 
-pub use self::variables::Variables;
-use self::variables::{Entry, OpenCursor, assigned, declared_type};
+pub use self::stored::{Stored, check_assignments, run_stored};
+use self::variables::{Entry, OpenCursor};
+pub use self::variables::{Variables, assigned, current_row, declared_type};
 use crate::bind::{self, Context};
 use crate::statement::{self, Outcome};
 use crate::syntax::{Action, Block, Condition, Declared, Expr, Name, Script, Statement, Step};
@@ -34,6 +38,14 @@ struct Raised {
     code: i64,
     text: Vec<u8>,
     at: usize,
+}
+
+impl Raised {
+    fn uncaught(&self) -> Error {
+        let [class, text] = [&self.class, &self.text].map(|bytes| String::from_utf8_lossy(bytes));
+        let detail = format!("The script raised an exception. {{[{class}] {} : {text}}}", self.code);
+        Error::new(ace::AE_SQL_UNCAUGHT_RAISE, detail).at(self.at)
+    }
 }
 
 impl From<Error> for Exception {
@@ -63,6 +75,9 @@ struct Run<'a> {
     /// The blocks and the EXECUTE IMMEDIATEs around the current step.
     blocks: usize,
     immediates: usize,
+    /// The type of a function, and the value of its RETURN.
+    returns: Option<Type>,
+    returned: Value<'static>,
 }
 
 pub fn verify(text: &[u8], catalog: &dyn Catalog, options: &Options) -> Result<()> {
@@ -83,11 +98,7 @@ pub fn run(text: &[u8], parameters: &[Option<Parameter>], catalog: &dyn Catalog,
     }
     run_text(text, parameters, catalog, options, 0, 0).map_err(|exception| match exception {
         Exception::Engine(error) => error,
-        Exception::Raised(raised) => {
-            let [class, text] = [&raised.class, &raised.text].map(|bytes| String::from_utf8_lossy(bytes));
-            let detail = format!("The script raised an exception. {{[{class}] {} : {text}}}", raised.code);
-            Error::new(ace::AE_SQL_UNCAUGHT_RAISE, detail).at(raised.at)
-        }
+        Exception::Raised(raised) => raised.uncaught(),
     })
 }
 
@@ -103,7 +114,7 @@ fn run_text(
     let script = parse::parse(text, &arena, 2 * blocks)?;
     let mut variables = declare(&script)?;
     variables.parameters = Some(parameters.to_vec());
-    let mut run = Run { catalog, options, script: &script, variables, cursor: None, caught: None, blocks, immediates };
+    let mut run = Run { blocks, immediates, ..Run::new(catalog, options, &script, variables) };
     if script.shows_plan {
         return Ok(Outcome { cursor: Some(explain::show_plan(script.body, &run.context())?), changed: None });
     }
@@ -127,7 +138,12 @@ fn declare(script: &Script) -> Result<Variables> {
     Ok(variables)
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(catalog: &'a dyn Catalog, options: &'a Options, script: &'a Script<'a>, variables: Variables) -> Self {
+        let (cursor, caught, blocks, immediates, returns) = Default::default();
+        Self { catalog, options, script, variables, cursor, caught, blocks, immediates, returns, returned: Value::Null }
+    }
+
     fn context(&self) -> Context<'_> {
         Context { catalog: self.catalog, options: self.options, variables: &self.variables }
     }
@@ -141,6 +157,10 @@ impl Run<'_> {
     fn statement(&mut self, statement: &Statement) -> Result<Option<Cursor>> {
         let outcome = statement::run(statement, &self.context())?;
         self.count(outcome.changed);
+        // The vendor's engine adds the -1 of a procedure that counts nothing.
+        if let (Statement::Call(_), None, None) = (statement, &outcome.cursor, outcome.changed) {
+            self.variables.changed = self.variables.changed.map(|changed| changed.saturating_sub(1));
+        }
         Ok(outcome.cursor)
     }
 
@@ -154,6 +174,8 @@ impl Run<'_> {
             // An open cursor would keep its table from the steps that follow.
             self.cursor = None;
             ended = self.action(&step.action, step.at);
+            let by_functions = self.variables.changed_by_functions.swap(0, Ordering::Relaxed);
+            self.count(Some(by_functions).filter(|&changed| changed > 0));
         }
         self.blocks -= 1;
         ended
@@ -180,7 +202,10 @@ impl Run<'_> {
             Action::Try { body, catches, finally } => return self.attempt(body, catches, finally),
             Action::Leave => return Ok(Flow::Leave),
             Action::Continue => return Ok(Flow::Continue),
-            Action::Return => return Ok(Flow::Return),
+            Action::Return(value) => {
+                self.returned = value.map_or(Ok(Value::Null), |value| self.value(value, self.returns))?;
+                return Ok(Flow::Return);
+            }
             Action::Raise(class, [code, text]) => {
                 let (code, text) =
                     (self.value(code, Some(Type::INTEGER))?.units() as i64, self.value(text, None)?.bytes().to_vec());
@@ -267,7 +292,9 @@ impl Run<'_> {
         if let Err(exception) = &ended {
             // A statement that was cancelled stays cancelled.
             check_watch()?;
-            let (class, code, text) = match exception {
+            let escaped = if let Exception::Engine(error) = exception { stored::raised_as(error) } else { None };
+            let escaped = escaped.map(Exception::Raised);
+            let (class, code, text) = match escaped.as_ref().unwrap_or(exception) {
                 Exception::Engine(error) => (ENGINE_CLASS, error.code().into(), error.detail().as_bytes()),
                 Exception::Raised(raised) => (&raised.class[..], raised.code, &raised.text[..]),
             };

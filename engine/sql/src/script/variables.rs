@@ -1,13 +1,17 @@
 //! A script's variables and cursors, as its expressions see them.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
 use apace_columns::{cell_value, field_type};
 use apace_expr::{Class, Expr, Op, Type, Value};
 use apace_storage::Cell;
-use apace_table::Cursor;
+use apace_table::{Cursor, Listing};
 use apace_value::{Decimal, Error, FieldType, Result, ace};
 
 use crate::Parameter;
 use crate::bind::text_literal;
+use crate::routines::frames;
 use crate::syntax::{Name, TypeName};
 
 #[derive(Default)]
@@ -15,6 +19,8 @@ pub struct Variables {
     entries: Vec<(Vec<u8>, Entry)>,
     /// The rows that the script has changed so far.
     pub changed: Option<u32>,
+    /// Those that the functions of the current step have changed.
+    pub changed_by_functions: Arc<AtomicU32>,
     /// `None` while a statement is only verified.
     pub parameters: Option<Vec<Option<Parameter>>>,
 }
@@ -149,8 +155,14 @@ impl Variables {
         let integer = |value: u32| Expr::constant(Value::integer(value.into()), Type::INTEGER);
         Ok(match (&owner.text.to_ascii_lowercase()[..], &name.text.to_ascii_lowercase()[..]) {
             (b"stmt", b"updatecount") => integer(self.changed.unwrap_or(0)),
-            // There is no trigger and no dictionary, and a local connection writes through.
-            (b"stmt", b"trigrecno") | (b"conn", b"transactioncount") => integer(0),
+            (b"stmt", fact @ (b"trigname" | b"trigtablename")) => {
+                Expr::constant(frames::fact(fact), Type::sized(FieldType::Varchar, 200))
+            }
+            (b"stmt", fact @ b"trigrowid") => Expr::constant(frames::fact(fact), Type::sized(FieldType::Char, 18)),
+            (b"stmt", fact @ (b"trigtype" | b"trigeventtype")) => Expr::constant(frames::fact(fact), Type::INTEGER),
+            (b"stmt", fact @ b"trigrecno") => integer(frames::fact(fact).units() as u32),
+            // A local connection writes through.
+            (b"conn", b"transactioncount") => integer(0),
             (b"conn", b"isroot") => Expr::constant(Value::Logical(false), Type::LOGICAL),
             (b"server", b"oldestactivetxn") => Expr::constant(Value::Null, Type::TIMESTAMP),
             (b"conn" | b"stmt", b"collation") => {
@@ -174,28 +186,47 @@ impl OpenCursor {
         }
         self.row = None;
         if !self.cursor.is_at_eof() {
-            self.row =
-                Some((0..self.cursor.layout().fields.len()).map(|field| self.column(field)).collect::<Result<_>>()?);
+            self.row = Some(
+                (0..self.cursor.layout().fields.len())
+                    .map(|field| column(&mut self.cursor, field))
+                    .collect::<Result<_>>()?,
+            );
         }
         Ok(self.row.is_some())
     }
+}
 
-    fn column(&mut self, index: usize) -> Result<Expr> {
-        let (layout, charset) = (self.cursor.layout().clone(), *self.cursor.charset());
-        let (field, mut ty) = (&layout.fields[index], field_type(&layout.fields[index]));
-        if ty.kind == FieldType::Numeric && self.cursor.table().is_none() {
-            // A static cursor's numerics have a place for the sign.
-            ty.width -= 1;
-        }
-        let value = match self.cursor.cell(index)? {
-            Cell::Null => Value::Null,
-            _ if field.kind.is_in_memo_file() => self.cursor.memo_bytes(index)?.to_vec().into(),
-            cell => cell_value(field, ty, cell)?.map_or_else(
-                || if ty.class() == Class::Double { Value::Double(0.0) } else { ty.value_of(0) },
-                Value::into_owned,
-            ),
-        };
-        let is_text = ty.class() == Class::Text && !value.is_null();
-        Ok(Expr::constant(if is_text { charset.to_client(value.bytes()).into_owned().into() } else { value }, ty))
+/// As a listing of one row. Without `has_memos` they are NULL.
+pub fn current_row(cursor: &mut Cursor, has_memos: bool) -> Result<Listing> {
+    let (layout, mut columns, mut row) = (cursor.layout().clone(), Vec::new(), Vec::new());
+    for (nth, field) in layout.fields.iter().enumerate() {
+        let is_wanted = has_memos || !field.kind.is_in_memo_file();
+        let value = is_wanted.then(|| column(cursor, nth)).transpose()?;
+        columns.push((cursor.charset().to_client(&field.name).into_owned(), field_type(field)));
+        row.push(value.as_ref().and_then(Expr::as_constant).cloned().unwrap_or(Value::Null));
     }
+    Ok(Listing { columns, rows: vec![row] })
+}
+
+fn column(cursor: &mut Cursor, index: usize) -> Result<Expr> {
+    let (layout, charset) = (cursor.layout().clone(), *cursor.charset());
+    let (field, mut ty) = (&layout.fields[index], field_type(&layout.fields[index]));
+    if ty.kind == FieldType::Numeric && cursor.table().is_none() {
+        // A static cursor's numerics have a place for the sign.
+        ty.width -= 1;
+    }
+    let value = match cursor.cell(index)? {
+        // A memo that is not written yet has no address.
+        Cell::Null if !field.kind.is_in_memo_file() => Value::Null,
+        cell if field.kind.is_in_memo_file() => match (cell == Cell::Null, cursor.memo_bytes(index)?) {
+            (true, []) => Value::Null,
+            (_, memo) => memo.to_vec().into(),
+        },
+        cell => cell_value(field, ty, cell)?.map_or_else(
+            || if ty.class() == Class::Double { Value::Double(0.0) } else { ty.value_of(0) },
+            Value::into_owned,
+        ),
+    };
+    let is_text = ty.class() == Class::Text && !value.is_null();
+    Ok(Expr::constant(if is_text { charset.to_client(value.bytes()).into_owned().into() } else { value }, ty))
 }

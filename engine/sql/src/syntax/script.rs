@@ -43,7 +43,8 @@ pub enum Action<'a> {
     While(Condition<'a>, Block<'a>),
     Leave,
     Continue,
-    Return,
+    /// A function's has a value.
+    Return(Option<&'a Expr<'a>>),
     Open(Name<'a>, Option<&'a Statement<'a>>),
     Fetch(Name<'a>),
     Close(Name<'a>),

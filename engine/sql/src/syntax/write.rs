@@ -1,6 +1,6 @@
 //! The statements that change tables.
 
-use apace_table::{ColumnRule, Grant, NewDatabase, Placement};
+use apace_table::{ColumnRule, Definition, Event, Grant, NewDatabase, Placement, RoutineName};
 
 use super::{Expr, From, Name, Query, TypeName};
 
@@ -21,6 +21,8 @@ pub enum Write<'a> {
     DropTable(Name<'a>),
     /// `DROP TABLE ... FROM DATABASE`, with whether its files go.
     RemoveTable(Name<'a>, bool),
+    Define(&'a Definition<'a>),
+    DropRoutine(RoutineName<'a>),
     Grant(Grant<'a>),
     CreateDatabase(NewDatabase<'a>),
     CreateIndex(Name<'a>, Index<'a>),
@@ -52,6 +54,12 @@ pub struct Change<'a> {
     /// `WITH DELETE` or `WITH RECALL`.
     pub is_deleted: Option<bool>,
     pub settings: &'a [Setting<'a>],
+}
+
+impl Change<'_> {
+    pub fn event(&self) -> Event {
+        if self.is_deleted == Some(true) && self.settings.is_empty() { Event::Delete } else { Event::Update }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

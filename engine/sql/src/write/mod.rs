@@ -6,28 +6,31 @@ mod indexes;
 mod merge;
 mod staged;
 mod target;
+pub mod views;
 
-use apace_table::{Cursor, Event, Placement};
+use apace_table::{Cursor, Event, Placement, Table};
 use apace_value::Result;
 
+pub use self::columns::holding;
 use self::staged::Staged;
 use self::target::Target;
 use crate::bind::{self, Context};
+use crate::routines::frames;
 use crate::statement::Outcome;
 use crate::syntax::{Insert, Name, Query, Write};
 
 pub fn run(statement: &Write, context: &Context) -> Result<Outcome> {
     let tables = context.catalog.writable()?;
-    let counted = |changed| Outcome { cursor: None, changed: Some(changed) };
     match *statement {
-        Write::Insert(table, ref rows) => return insert(table, rows, context).map(counted),
-        Write::Update { table, ref change, from, filter } => {
-            let (plan, update) = bind::write::update(table, change, from, filter, context)?;
-            let mut target = Target::new(&update.table, context)?;
-            target.update(&plan, &update, &Staged::for_update(plan.clone(), &update)?)?;
-            return Ok(counted(target.changed));
+        Write::Insert(..) | Write::Update { .. } | Write::Merge(_) => {
+            let changed = match views::target(statement, context)? {
+                Some((name, view)) => views::run(statement, name, &view, context),
+                None => change_rows(statement, context),
+            };
+            return Ok(Outcome { cursor: None, changed: Some(changed?) });
         }
-        Write::Merge(ref merge) => return merge::run(merge, context).map(counted),
+        Write::Define(definition) => tables.define(definition)?,
+        Write::DropRoutine(name) => tables.drop_routine(name)?,
         Write::SelectInto(table, ref query) => {
             return Ok(Outcome { cursor: Some(select_into(table, query, context)?), changed: None });
         }
@@ -43,12 +46,28 @@ pub fn run(statement: &Write, context: &Context) -> Result<Outcome> {
     Ok(Outcome::default())
 }
 
-fn insert(name: Name, insert: &Insert, context: &Context) -> Result<u32> {
-    let table = context.catalog.open_target(name.text, Event::Insert)?;
-    let insertions = bind::write::insert(&table, insert, context)?;
+fn change_rows(statement: &Write, context: &Context) -> Result<u32> {
+    match *statement {
+        Write::Insert(name, ref rows) => match frames::local(name) {
+            Some(local) => insert(&local.table(context.catalog)?, rows, context),
+            None => insert(&context.catalog.open_target(name.text, Event::Insert)?, rows, context),
+        },
+        Write::Update { table, ref change, from, filter } => {
+            let (plan, update) = bind::write::update(table, change, from, filter, context)?;
+            let mut target = Target::new(&update.table, context)?;
+            target.update(&plan, &update, &Staged::for_update(plan.clone(), &update)?)?;
+            Ok(target.changed)
+        }
+        Write::Merge(ref merge) => merge::run(merge, context),
+        _ => Ok(0),
+    }
+}
+
+fn insert(table: &Table, insert: &Insert, context: &Context) -> Result<u32> {
+    let insertions = bind::write::insert(table, insert, context)?;
     let staged = insertions.iter().map(|(plan, values)| Staged::for_insert(plan.clone(), values));
     let staged = staged.collect::<Result<Vec<_>>>()?;
-    let mut target = Target::new(&table, context)?;
+    let mut target = Target::new(table, context)?;
     insertions.iter().zip(&staged).try_for_each(|((_, values), rows)| target.insert(values, rows))?;
     Ok(target.changed)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use apace_columns::{Batch, Source, Spool, check_watch, project};
-use apace_expr::{Expr, Slot, Type};
+use apace_expr::{Expr, Node, Slot, Type};
 use apace_value::{Error, Result};
 
 use crate::bind::write::{Assignment, Update, Values};
@@ -42,6 +42,11 @@ impl Staged {
             Ok(rows) => return Ok(Self { rows, failure: None }),
             Err(error) => error,
         };
+        // Functions that may have changed something must not run again.
+        let has_effects = |part: &Expr| matches!(&part.node, Node::Call(op, _) if op.has_effects());
+        if outputs.iter().any(|(_, value)| value.any(&has_effects)) {
+            return Err(failure);
+        }
         // Finds the first row that fails, by halving.
         let inputs = execute::spool(plan)?;
         let (mut rows, mut too_many, inputs) = (Spool::default(), inputs.rows(), Arc::new(inputs) as Arc<dyn Source>);

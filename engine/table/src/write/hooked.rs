@@ -17,7 +17,7 @@ pub struct RowWrite<'a> {
     pub event: Event,
     /// It is on the row. Its layout may lack fields that the table's has.
     pub cursor: &'a mut Cursor,
-    pending: Pending,
+    pub(super) pending: Pending,
 }
 
 impl RowWrite<'_> {
@@ -191,7 +191,8 @@ impl Cursor {
             (false, true) if !self.layout.is_deleted(&self.edit.stored) => Event::Delete,
             (false, _) => Event::Update,
         };
-        hooks.write(&mut RowWrite { event, cursor: self, pending })?;
+        let file = self.own_table()?.file().clone();
+        super::loan::withheld(file, pending.row, || hooks.write(&mut RowWrite { event, cursor: self, pending }))?;
         if self.has_pending_change() { self.cancel_update() } else { Ok(()) }
     }
 }

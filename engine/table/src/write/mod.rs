@@ -6,6 +6,7 @@ mod copy;
 mod hooked;
 mod input;
 mod live;
+mod loan;
 mod locks;
 mod restructure;
 mod rewrite;
@@ -79,6 +80,10 @@ impl Cursor {
         if edit.blank.is_empty() {
             edit.blank = file.layout().blank_record();
         }
+        if edit.hooks.is_some() && self.adopt_lent_row(&file)? {
+            return Ok(());
+        }
+        let edit = &mut self.edit;
         edit.stored.clone_from(&edit.blank);
         edit.hooks.iter().try_for_each(|hooks| hooks.fill_defaults(&mut edit.stored))?;
         let appended = file.append(&mut edit.stored, scheme, edit.locks.has_table(), |row| edit.locks.has_row(row));

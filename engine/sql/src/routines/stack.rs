@@ -1,0 +1,45 @@
+//! Stored text runs inside other text, and all of it shares one stack. The deeper it starts, the less it may nest.
+
+use std::cell::Cell;
+
+use apace_value::{Error, Result, ace};
+
+/// Leaves room in 1 MB for the program, and for what the innermost statement needs besides its nesting.
+const BUDGET: usize = 700 << 10;
+const FULLEST_PERCENT: usize = 90;
+
+thread_local! {
+    /// Where the outermost statement started, or 0.
+    static BASE: Cell<usize> = const { Cell::new(0) };
+}
+
+#[inline(never)]
+fn here() -> usize {
+    let marker = 0u8;
+    std::ptr::from_ref(std::hint::black_box(&marker)).addr()
+}
+
+/// Counts from here, unless an outer statement is counting.
+pub fn measured<T>(work: impl FnOnce() -> T) -> T {
+    struct Restore(usize);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            BASE.set(self.0);
+        }
+    }
+    let restore = Restore(BASE.get());
+    if restore.0 == 0 {
+        BASE.set(here());
+    }
+    work()
+}
+
+/// Of the budget. Fails when too little is left for a statement.
+pub fn percent_used() -> Result<usize> {
+    let percent = if BASE.get() == 0 { 0 } else { BASE.get().abs_diff(here()) / (BUDGET / 100) };
+    if percent > FULLEST_PERCENT {
+        let detail = "Functions, procedures, triggers and views are nested too deeply for the stack";
+        return Err(Error::new(ace::AE_SQL_RECURSION_TOO_DEEP, detail));
+    }
+    Ok(percent)
+}
