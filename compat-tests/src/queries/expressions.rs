@@ -129,7 +129,17 @@ impl Writer {
         }
     }
 
+    /// The last digit of a sum of doubles depends on the order of its terms, which the vendor's plan decides.
     pub fn aggregate(&mut self, from: Source) -> String {
+        loop {
+            let total = self.any_aggregate(from);
+            if !(total.contains("weight") && (total.contains("SUM") || total.contains("AVG"))) {
+                return total;
+            }
+        }
+    }
+
+    fn any_aggregate(&mut self, from: Source) -> String {
         match self.random.u8(..7) {
             0 => "COUNT(*)".into(),
             1 => format!("COUNT({}{})", self.pick(&["", "DISTINCT "]), self.any_column(from)),

@@ -68,6 +68,7 @@ pub const ORDERS: Table = Table {
         column("ordno", "NUMERIC(7,0)", Kind::Number, Values::Key),
         column("custid", "NUMERIC(7,0)", Kind::Number, Values::Reference(20)),
         column("total", "NUMERIC(10,2)", Kind::Number, Values::OneOf(AMOUNTS)),
+        column("weight", "DOUBLE(2)", Kind::Number, Values::OneOf(AMOUNTS)),
         column("rep", "CHAR(6)", Kind::Text, Values::OneOf(WORDS)),
         column("status", "CHAR(1)", Kind::Text, Values::OneOf(LETTERS)),
         column("odate", "DATE", Kind::Date, Values::OneOf(DATES)),
