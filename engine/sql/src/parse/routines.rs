@@ -195,7 +195,11 @@ impl<'a> Parser<'a> {
             ADS_TRIGTYPE_CONFLICTON => _ = self.accept("ON")?,
             _ => {}
         }
-        let (event, container) = (self.one_of(&EVENTS, "INSERT, UPDATE or DELETE")?, self.container()?);
+        let event = self.one_of(&EVENTS, "INSERT, UPDATE or DELETE")?;
+        if !self.token.is("BEGIN") && !self.token.is("FUNCTION") {
+            return Err(self.fault(AE_SQL_UNEXPECTED_TOKEN, "Expected BEGIN or FUNCTION"));
+        }
+        let container = self.container()?;
         let (mut priority, mut options) = (1, ADS_TRIGOPTIONS_DEFAULT);
         loop {
             match () {

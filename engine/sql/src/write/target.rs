@@ -46,10 +46,15 @@ impl<'a> Target<'a> {
     pub fn insert(&mut self, values: &Values, rows: &Staged) -> Result<()> {
         rows.for_each(|batch, row| {
             self.patiently(Cursor::append_record)?;
+            // A trigger's inserts come later than this one.
+            let (tables, drawn) = (self.tables, self.cursor.last_autoincrement());
+            tables.note_row_id(self.row_ids.of_record(self.cursor.record_number()));
+            if drawn != 0 {
+                tables.note_autoincrement(drawn);
+            }
             let written = self.write(values, batch, row);
-            self.tables.note_row_id(self.row_ids.of_record(self.cursor.record_number()));
-            if self.cursor.last_autoincrement() != 0 {
-                self.tables.note_autoincrement(self.cursor.last_autoincrement());
+            if self.cursor.last_autoincrement() != drawn {
+                tables.note_autoincrement(self.cursor.last_autoincrement());
             }
             written
         })

@@ -191,7 +191,7 @@ impl Cursor {
             (false, true) if !self.layout.is_deleted(&self.edit.stored) => Event::Delete,
             (false, _) => Event::Update,
         };
-        let file = self.own_table()?.file().clone();
+        let file = self.own_table()?.file().id();
         super::loan::withheld(file, pending.row, || hooks.write(&mut RowWrite { event, cursor: self, pending }))?;
         if self.has_pending_change() { self.cancel_update() } else { Ok(()) }
     }

@@ -1,16 +1,15 @@
 //! A trigger's statements have cursors of their own. The cursor that fired it lends them its row.
 
 use std::cell::RefCell;
-use std::sync::Arc;
 
-use apace_storage::TableFile;
+use apace_storage::FileId;
 use apace_value::Result;
 
 use super::{Pending, RowWrite, Written};
 use crate::Cursor;
 
 struct Loan {
-    file: Arc<TableFile>,
+    file: FileId,
     row: u32,
     /// Whether the lender's lock stands in for a borrower's.
     is_open: bool,
@@ -25,12 +24,12 @@ thread_local! {
 }
 
 impl Loan {
-    fn closed(file: Arc<TableFile>, row: u32) -> Self {
+    fn closed(file: FileId, row: u32) -> Self {
         Self { file, row, is_open: false, new_row: None, was_used: false }
     }
 
-    fn is_of(&self, file: &Arc<TableFile>, row: u32) -> bool {
-        Arc::ptr_eq(&self.file, file) && self.row == row
+    fn is_of(&self, file: FileId, row: u32) -> bool {
+        self.file == file && self.row == row
     }
 
     /// Also tells whether the row was used meanwhile.
@@ -48,12 +47,12 @@ impl Loan {
 }
 
 /// A borrower's own triggers may not change the row under it, unless it lends the row in turn.
-pub(super) fn withheld<T>(file: Arc<TableFile>, row: u32, work: impl FnOnce() -> T) -> T {
+pub(super) fn withheld<T>(file: FileId, row: u32, work: impl FnOnce() -> T) -> T {
     Loan::closed(file, row).during(work).0
 }
 
 /// Whether the row may be changed without a lock.
-pub(super) fn borrow(file: &Arc<TableFile>, row: u32) -> bool {
+pub(super) fn borrow(file: FileId, row: u32) -> bool {
     LOANS.with_borrow_mut(|loans| {
         let is_open = loans.iter().rfind(|loan| loan.is_of(file, row)).is_some_and(|loan| loan.is_open);
         let is_used = |loan: &&mut Loan| loan.is_of(file, row) && loan.new_row.is_none();
@@ -64,9 +63,9 @@ pub(super) fn borrow(file: &Arc<TableFile>, row: u32) -> bool {
 
 impl Cursor {
     /// In place of an append. Whether there was such a row.
-    pub(super) fn adopt_lent_row(&mut self, file: &Arc<TableFile>) -> Result<bool> {
+    pub(super) fn adopt_lent_row(&mut self, file: FileId) -> Result<bool> {
         let lent = LOANS.with_borrow_mut(|loans| {
-            let loan = loans.last_mut().filter(|loan| Arc::ptr_eq(&loan.file, file))?;
+            let loan = loans.last_mut().filter(|loan| loan.file == file)?;
             let new_row = loan.new_row.take()?;
             (loan.is_open, loan.was_used) = (true, true);
             Some((loan.row, new_row))
@@ -88,11 +87,11 @@ impl RowWrite<'_> {
         let (cursor, row) = (&mut *self.cursor, self.pending.row);
         let (file, edit) = (cursor.own_table()?.file().clone(), &cursor.edit);
         let is_new = edit.pending.is_some_and(|pending| pending.is_new);
-        let is_borrowed = LOANS.with_borrow(|loans| loans.iter().any(|loan| loan.is_of(&file, row) && loan.is_open));
+        let is_borrowed = LOANS.with_borrow(|loans| loans.iter().any(|loan| loan.is_of(file.id(), row) && loan.is_open));
         let (outcome, was_used) = Loan {
             is_open: !is_new && (edit.locks.has_row(row) || edit.locks.implicit.is_some() || is_borrowed),
             new_row: is_new.then(|| (edit.stored.clone(), edit.last_autoincrement)),
-            ..Loan::closed(file.clone(), row)
+            ..Loan::closed(file.id(), row)
         }
         .during(work);
         if was_used {

@@ -131,7 +131,7 @@ impl Cursor {
         if self.is_table_locked() || self.edit.locks.has_row(row) {
             return Ok(None);
         }
-        if self.hooks().is_some() && super::loan::borrow(self.own_table()?.file(), row) {
+        if self.hooks().is_some() && super::loan::borrow(self.own_table()?.file().id(), row) {
             return Ok(None);
         }
         let lock = self.own_table()?.file().try_lock_record(self.lock_scheme()?, row)?;

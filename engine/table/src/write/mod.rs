@@ -80,7 +80,7 @@ impl Cursor {
         if edit.blank.is_empty() {
             edit.blank = file.layout().blank_record();
         }
-        if edit.hooks.is_some() && self.adopt_lent_row(&file)? {
+        if edit.hooks.is_some() && self.adopt_lent_row(file.id())? {
             return Ok(());
         }
         let edit = &mut self.edit;
