@@ -151,6 +151,14 @@ impl Cursor {
         }
     }
 
+    /// Lets a static result be changed, through those hooks.
+    pub(crate) fn make_writable_copy(&mut self, hooks: std::sync::Arc<dyn apace_table::Hooks>) -> Result<()> {
+        self.options.read_only = false;
+        let copy = self.need_table()?.with_hooks(Some(hooks));
+        (self.rows, self.revision) = (apace_table::Cursor::for_table(copy, false)?, 0);
+        Ok(())
+    }
+
     pub fn options(&self) -> &TableOptions {
         &self.options
     }

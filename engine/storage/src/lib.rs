@@ -36,9 +36,9 @@ pub use memo::{Memo, MemoRef};
 pub use memo_writes::Overwritten;
 pub use names::{find_path, path_from_bytes, path_to_bytes};
 pub use number::{parse_number, write_number};
-pub use os::local_time;
 #[cfg(windows)]
 pub use os::windows::pin_library;
+pub use os::{local_time, stack_end};
 pub use range_lock::RangeLock;
 pub use result_layout::ResultColumn;
 pub use shared_file::SharedFile;

@@ -56,7 +56,7 @@ impl std::fmt::Debug for TableHooks {
     }
 }
 
-fn right_for(event: Event) -> (u32, &'static str) {
+pub(super) fn right_for(event: Event) -> (u32, &'static str) {
     match event {
         Event::Insert => (ADS_PERMISSION_INSERT, "insert into"),
         Event::Update => (ADS_PERMISSION_UPDATE, "update"),

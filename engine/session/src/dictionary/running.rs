@@ -86,6 +86,12 @@ impl Database {
         let mut statement = self.connection.statement();
         statement.tables.read_only = wanted.read_only;
         statement.prepare(&[b"SELECT * FROM [", &quoted[..], b"]"].concat())?;
-        statement.execute().map_err(|error| apace_value::Error::new(error.code(), error.detail()))
+        let mut rows = statement.execute().map_err(|error| apace_value::Error::new(error.code(), error.detail()))?;
+        let triggers = statement.catalog().find_view(name, None)?.and_then(|view| view.triggers);
+        if let Some((rows, triggers)) = rows.as_mut().filter(|rows| rows.is_static() && !wanted.read_only).zip(triggers)
+        {
+            rows.make_writable_copy(triggers)?;
+        }
+        Ok(rows)
     }
 }

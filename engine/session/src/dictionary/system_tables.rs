@@ -90,7 +90,7 @@ impl Database {
             Kind::Field | Kind::Key => {
                 objects.sort_by_key(|part| (part.parent, part.info1.filter(|_| kind == Kind::Field)))
             }
-            Kind::IndexFile | Kind::Function => objects.sort_by_key(|part| part.parent),
+            Kind::IndexFile | Kind::Function | Kind::Trigger => objects.sort_by_key(|part| part.parent),
             _ => {}
         }
         objects

@@ -109,6 +109,11 @@ impl Database {
         let model = self.model()?;
         let object = find(&model, name)?;
         self.require_access(&model, object, event)?;
+        if event.is_none()
+            && let Some(table) = self.held_by_trigger(&model, object)
+        {
+            return Ok(table);
+        }
         self.open_object(&model, object, wanted)
     }
 

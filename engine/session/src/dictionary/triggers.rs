@@ -1,7 +1,8 @@
 //! Firing a table's triggers, and turning them off and on.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use apace_columns::{is_watched, watched};
@@ -12,6 +13,7 @@ use apace_value::ace::*;
 use apace_value::{Error, Result};
 
 use super::Database;
+use super::hooks::TableHooks;
 
 /// A connection's serial, a table, and an event.
 type Occasion = (u64, Id, u32);
@@ -19,6 +21,8 @@ type Occasion = (u64, Id, u32);
 thread_local! {
     /// That of the innermost trigger, unless that is a BEFORE trigger. Its own writes of that kind fire nothing.
     static MUTED: Cell<Option<Occasion>> = const { Cell::new(None) };
+    /// The tables of the running triggers that their connections hold exclusively.
+    static HELD: RefCell<Vec<(Occasion, Table)>> = const { RefCell::new(Vec::new()) };
 }
 
 /// The triggers of one row's write.
@@ -64,7 +68,15 @@ pub(super) fn around(
     let mut volley = Volley { database, occasion, triggers, table, table_name, record_number, old: None };
     volley.old = volley.row(write, true)?;
     let new = volley.row(write, false)?;
-    volley.fire(ADS_TRIGTYPE_BEFORE, &new)?;
+    if write.event == Event::Delete && !volley.table.layout().fields.iter().any(|field| write.is_changed(field)) {
+        // Nothing is lost if a trigger changes the row first: the deletion starts again.
+        write.lending(|| volley.fire(ADS_TRIGTYPE_BEFORE, &new))?;
+        if !write.cursor.has_pending_change() {
+            write.cursor.set_deleted(true)?;
+        }
+    } else {
+        volley.fire(ADS_TRIGTYPE_BEFORE, &new)?;
+    }
     if volley.triggers.iter().any(|(_, trigger)| trigger.timing == ADS_TRIGTYPE_INSTEADOF) {
         return write.lending(|| volley.fire(ADS_TRIGTYPE_INSTEADOF, &new));
     }
@@ -88,13 +100,18 @@ impl Volley<'_> {
     }
 
     fn fire(&self, timing: u32, new: &Option<Rc<Listing>>) -> Result<()> {
-        struct Restore(Option<Occasion>);
+        struct Restore(Option<Occasion>, usize);
         impl Drop for Restore {
             fn drop(&mut self) {
                 MUTED.set(self.0);
+                HELD.with_borrow_mut(|held| held.truncate(self.1));
             }
         }
-        let _restore = Restore(MUTED.replace(Some(self.occasion).filter(|_| timing != ADS_TRIGTYPE_BEFORE)));
+        let muted = Some(self.occasion).filter(|_| timing != ADS_TRIGTYPE_BEFORE);
+        let _restore = Restore(MUTED.replace(muted), HELD.with_borrow(Vec::len));
+        if self.table.file().is_held_exclusively() {
+            HELD.with_borrow_mut(|held| held.push((self.occasion, self.table.clone())));
+        }
         for (object, trigger) in self.triggers.iter().filter(|(_, trigger)| trigger.timing == timing) {
             let firing = Firing {
                 name: &object.name,
@@ -117,6 +134,15 @@ impl Volley<'_> {
 }
 
 impl Database {
+    /// A trigger may read its table, although no second open of that would succeed.
+    pub(super) fn held_by_trigger(&self, model: &Arc<Model>, object: &Object) -> Option<Table> {
+        let is_meant = |&(serial, id, _): &Occasion| (serial, id) == (self.connection.serial(), object.id);
+        let table = HELD.with_borrow(|held| held.iter().find(|held| is_meant(&held.0)).map(|held| held.1.clone()))?;
+        let reader = Self { withheld: !ADS_PERMISSION_READ, ..self.clone() };
+        let hooks = TableHooks::new(&reader, model, object, &table.clone().with_hooks(None));
+        Some(table.with_hooks(Some(Arc::new(hooks))))
+    }
+
     /// Of a trigger of `parent`, of a table or view, or with no name of the whole database or just this connection.
     pub(super) fn switch_triggers(&self, name: &[u8], parent: &[u8], for_all: bool, is_on: bool) -> Result<()> {
         if !for_all {

@@ -1,4 +1,4 @@
-//! A static view's triggers fire as a statement changes a copy of its rows.
+//! A static view's triggers fire as a statement or a cursor changes a copy of its rows.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -31,14 +31,16 @@ impl std::fmt::Debug for ViewHooks {
     }
 }
 
-/// The copy has no rules or indexes, and the right on the view was checked when it was named.
+/// The copy has no rules or indexes.
 impl Hooks for ViewHooks {
     fn write(&self, write: &mut RowWrite) -> Result<()> {
         let (model, event) = (self.database.model()?, triggers::number_of(write.event));
         if !model.children(self.id, Kind::Trigger).any(|trigger| Trigger::of(trigger).event == event) {
             return Err(Error::new(NO_TRIGGER_FOR_EVENT, format!("View {self:?} has no {:?} trigger.", write.event)));
         }
-        triggers::around(&self.database, &model, self.id, write, |write| write.perform())
+        triggers::around(&self.database, &model, self.id, write, |write| write.perform())?;
+        // The copy shows the change, also where a trigger made it instead.
+        if write.cursor.has_pending_change() { write.perform() } else { Ok(()) }
     }
 
     fn name(&self) -> &[u8] {
@@ -65,8 +67,10 @@ impl Hooks for ViewHooks {
         Ok((false, None))
     }
 
-    fn permit(&self, _: Action) -> Result<()> {
-        Ok(())
+    fn permit(&self, action: Action) -> Result<()> {
+        let (Action::Change(event) | Action::Set(event, _)) = action else { return Ok(()) };
+        let model = self.database.model()?;
+        self.database.require(&model, model.get(self.id)?, super::hooks::right_for(event).0)
     }
 
     fn fill_defaults(&self, _: &mut [u8]) -> Result<()> {

@@ -181,7 +181,7 @@ impl<'a> Parser<'a> {
         let result = self.expect_all(&[")", "RETURNS"]).and_then(|()| self.type_name())?;
         declared.iter().map(|&(_, ty)| ty).chain([result]).try_for_each(|ty| declared_type(ty).map(drop))?;
         let sizes: Vec<_> = result.arguments.iter().map(u64::to_string).collect();
-        let sizes = if sizes.is_empty() { String::new() } else { format!(" ( {} )", sizes.join(" , ")) };
+        let sizes = if sizes.is_empty() { String::new() } else { format!(" ( {} )", sizes.join(", ")) };
         let returns = &*self.arena.alloc_slice_copy(&[result.name.text, sizes.as_bytes()].concat());
         *comment = self.description()?;
         let parameter_count = declared.len().try_into().unwrap_or(u16::MAX);

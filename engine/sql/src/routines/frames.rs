@@ -9,7 +9,7 @@ use apace_storage::FieldDefinition;
 use apace_table::{Catalog, Cursor, Hooks, Input, Listing, Table, TableType};
 use apace_value::{DateFormat, Error, Result, ace};
 
-use crate::script::current_row;
+use crate::script::{current_row, zero};
 use crate::syntax::Name;
 use crate::write::holding;
 
@@ -22,7 +22,9 @@ pub struct Local {
     name: Vec<u8>,
     rows: Rc<Listing>,
     /// Empty if the columns' types say it all.
-    pub fields: Vec<FieldDefinition>,
+    fields: Vec<FieldDefinition>,
+    /// Whether its NULLs stand for the blanks of a DBF.
+    has_blanks: bool,
     pub hooks: OnceCell<Arc<dyn Hooks>>,
     stored: OnceCell<Vec<u8>>,
 }
@@ -40,11 +42,22 @@ thread_local! {
 
 impl Local {
     pub fn new(name: &[u8], rows: Rc<Listing>) -> Self {
-        Self { name: name.to_vec(), rows, fields: Vec::new(), hooks: OnceCell::new(), stored: OnceCell::new() }
+        Self {
+            name: name.to_vec(),
+            rows,
+            fields: Vec::new(),
+            has_blanks: false,
+            hooks: OnceCell::new(),
+            stored: OnceCell::new(),
+        }
     }
 
     pub fn with_fields(self, fields: Vec<FieldDefinition>) -> Self {
         Self { fields, ..self }
+    }
+
+    pub fn copied_from(self, table: &Table) -> Self {
+        Self { has_blanks: table.layout().blank_is_null, ..self }
     }
 
     pub fn for_errors() -> Self {
@@ -142,5 +155,7 @@ pub fn trigger_value(table: Name, column: Name, catalog: &dyn Catalog) -> Result
     let row = local.first_row(catalog)?.ok_or_else(|| fault(ace::AE_SQL_NO_CURRENT_ROW, "row".into()))?;
     let nth = row.columns.iter().position(|(name, _)| column.is(name));
     let nth = nth.ok_or_else(|| fault(ace::AE_SQL_COLUMN_NOT_FOUND, format!("column {column}")))?;
-    Ok(Some(Expr::constant(row.rows[0][nth].clone(), row.columns[nth].1)))
+    let (value, ty) = (&row.rows[0][nth], row.columns[nth].1);
+    let is_blank = local.has_blanks && value.is_null() && !matches!(ty.class(), Class::Text | Class::Binary);
+    Ok(Some(Expr::constant(if is_blank { zero(ty) } else { value.clone() }, ty)))
 }

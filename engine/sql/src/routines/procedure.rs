@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use apace_columns::{check_watch, field_type};
-use apace_expr::{Class, Op, Type, Value};
+use apace_expr::{Class, Type, Value};
 use apace_storage::{FieldDefinition, Layout, ResultColumn};
 use apace_table::{Listing, StoredProcedure};
-use apace_value::{Error, FieldType, Result, ace};
+use apace_value::{Error, Result, ace};
 
 use super::failure;
 use super::frames::{Frame, Local};
@@ -44,7 +44,7 @@ pub fn run(procedure: &StoredProcedure, call: &Call, context: &Context) -> Resul
                 cursor if procedure.outputs.is_empty() => cursor,
                 _ => script::run(b"SELECT {static} * FROM __output", &[], catalog, context.options)?.cursor,
             };
-            Ok(Outcome { changed: changed.filter(|_| cursor.is_none()), cursor })
+            Ok(Outcome { cursor, changed })
         })
     });
     outcome.map_err(|cause| failure(ace::AE_STORED_PROCEDURE_FAILED, format_args!("Procedure {}", call.name), cause))
@@ -80,5 +80,12 @@ fn argument(written: &syntax::Expr, ty: Type, context: &Context) -> Result<Value
         let detail = format!("The argument has more than {} characters", ty.width);
         return Err(Error::new(ace::AE_SQL_ARGUMENT_TRUNCATED, detail).at(written.at));
     }
-    if ty.kind == FieldType::Numeric { Op::Convert.apply(&[value], &[], ty) } else { assigned(value, ty) }
+    assigned(value, ty).map_err(|error| {
+        let code = match error.code() {
+            ace::AE_SQL_TRUNCATED => ace::AE_STORED_PROCEDURE_FAILED,
+            ace::AE_SQL_ARITHMETIC_OVERFLOW => ace::AE_SQL_OUT_OF_RANGE,
+            code => code,
+        };
+        Error::new(code, error.detail()).at(written.at)
+    })
 }

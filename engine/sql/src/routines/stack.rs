@@ -6,6 +6,10 @@ use apace_value::{Error, Result, ace};
 
 /// Leaves room in 1 MB for the program, and for what the innermost statement needs besides its nesting.
 const BUDGET: usize = 700 << 10;
+/// What stays free of a stack whose size is known.
+const RESERVE: usize = 320 << 10;
+/// Ends a runaway recursion early, however large the stack is.
+const MOST_USED: usize = 8 << 20;
 const FULLEST_PERCENT: usize = 90;
 
 thread_local! {
@@ -36,7 +40,14 @@ pub fn measured<T>(work: impl FnOnce() -> T) -> T {
 
 /// Of the budget. Fails when too little is left for a statement.
 pub fn percent_used() -> Result<usize> {
-    let percent = if BASE.get() == 0 { 0 } else { BASE.get().abs_diff(here()) / (BUDGET / 100) };
+    let mut used = if BASE.get() == 0 { 0 } else { BASE.get().abs_diff(here()) };
+    if used > BUDGET / 4
+        && let Some(end) = apace_storage::stack_end()
+    {
+        let left = here().saturating_sub(end).min(MOST_USED.saturating_sub(used));
+        used = used.min((BUDGET + RESERVE).saturating_sub(left));
+    }
+    let percent = used / (BUDGET / 100);
     if percent > FULLEST_PERCENT {
         let detail = "Functions, procedures, triggers and views are nested too deeply for the stack";
         return Err(Error::new(ace::AE_SQL_RECURSION_TOO_DEEP, detail));

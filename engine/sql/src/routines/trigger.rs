@@ -29,7 +29,9 @@ pub struct Firing<'a> {
 impl Firing<'_> {
     pub fn run(self, catalog: &dyn Catalog, options: &Options) -> Result<()> {
         let rows = [b"__old", b"__new"].into_iter().zip(self.rows);
-        let locals = rows.filter_map(|(name, row)| Some(Local::new(name, row?))).chain([Local::for_errors()]);
+        let locals = rows
+            .filter_map(|(name, row)| Some(Local::new(name, row?).copied_from(self.table)))
+            .chain([Local::for_errors()]);
         let facts = vec![
             ("trigname", self.name.to_vec().into()),
             ("trigtablename", self.table_name.to_vec().into()),

@@ -196,11 +196,13 @@ impl OpenCursor {
     }
 }
 
-/// As a listing of one row. Without `has_memos` they are NULL.
+/// As a listing of one row. A DBF's blanks are NULL, and without `has_memos` so are memos.
 pub fn current_row(cursor: &mut Cursor, has_memos: bool) -> Result<Listing> {
     let (layout, mut columns, mut row) = (cursor.layout().clone(), Vec::new(), Vec::new());
     for (nth, field) in layout.fields.iter().enumerate() {
-        let is_wanted = has_memos || !field.kind.is_in_memo_file();
+        let is_blank =
+            layout.blank_is_null && field_type(field).class() != Class::Text && cursor.cell(nth)? == Cell::Blank;
+        let is_wanted = !is_blank && (has_memos || !field.kind.is_in_memo_file());
         let value = is_wanted.then(|| column(cursor, nth)).transpose()?;
         columns.push((cursor.charset().to_client(&field.name).into_owned(), field_type(field)));
         row.push(value.as_ref().and_then(Expr::as_constant).cloned().unwrap_or(Value::Null));
@@ -222,11 +224,13 @@ fn column(cursor: &mut Cursor, index: usize) -> Result<Expr> {
             (true, []) => Value::Null,
             (_, memo) => memo.to_vec().into(),
         },
-        cell => cell_value(field, ty, cell)?.map_or_else(
-            || if ty.class() == Class::Double { Value::Double(0.0) } else { ty.value_of(0) },
-            Value::into_owned,
-        ),
+        cell => cell_value(field, ty, cell)?.map_or_else(|| zero(ty), Value::into_owned),
     };
     let is_text = ty.class() == Class::Text && !value.is_null();
     Ok(Expr::constant(if is_text { charset.to_client(value.bytes()).into_owned().into() } else { value }, ty))
+}
+
+/// What a blank counts as.
+pub fn zero(ty: Type) -> Value<'static> {
+    if ty.class() == Class::Double { Value::Double(0.0) } else { ty.value_of(0) }
 }

@@ -87,7 +87,8 @@ impl RowWrite<'_> {
         let (cursor, row) = (&mut *self.cursor, self.pending.row);
         let (file, edit) = (cursor.own_table()?.file().clone(), &cursor.edit);
         let is_new = edit.pending.is_some_and(|pending| pending.is_new);
-        let is_borrowed = LOANS.with_borrow(|loans| loans.iter().any(|loan| loan.is_of(file.id(), row) && loan.is_open));
+        let is_borrowed =
+            LOANS.with_borrow(|loans| loans.iter().any(|loan| loan.is_of(file.id(), row) && loan.is_open));
         let (outcome, was_used) = Loan {
             is_open: !is_new && (edit.locks.has_row(row) || edit.locks.implicit.is_some() || is_borrowed),
             new_row: is_new.then(|| (edit.stored.clone(), edit.last_autoincrement)),
