@@ -9,7 +9,7 @@ use apace_value::{Error, Result};
 
 use crate::Options;
 use crate::parse::Body;
-use crate::script::{self, Stored, assigned};
+use crate::script::{self, Stored, passed};
 
 pub struct UserFunction {
     /// In capitals, with its package.
@@ -44,7 +44,7 @@ impl Function for UserFunction {
     fn apply<'a>(&self, operands: &[Value<'a>], ty: Type) -> Result<Value<'a>> {
         let mut arguments = Vec::new();
         for ((name, ty), value) in self.parameters.iter().zip(operands) {
-            arguments.push((name.clone(), *ty, assigned(value.clone().into_owned(), ty.unwrap_or(Type::MEMO))?));
+            arguments.push((name.clone(), *ty, passed(value.clone().into_owned(), ty.unwrap_or(Type::MEMO))?));
         }
         let script = Stored { text: &self.stored.script, body: Body::Function, arguments, returns: Some(ty) };
         let ended = self.stored.definer.with(|catalog| script::run_stored(script, catalog, &self.options));

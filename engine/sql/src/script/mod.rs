@@ -13,7 +13,7 @@ use bumpalo::Bump;
 
 pub use self::stored::{Stored, check_assignments, run_stored};
 use self::variables::{Entry, OpenCursor};
-pub use self::variables::{Variables, assigned, current_row, declared_type, zero};
+pub use self::variables::{Variables, assigned, current_row, declared_type, passed, zero};
 use crate::bind::{self, Context};
 use crate::statement::{self, Outcome};
 use crate::syntax::{Action, Block, Condition, Declared, Expr, Name, Script, Statement, Step};
@@ -203,7 +203,9 @@ impl<'a> Run<'a> {
             Action::Leave => return Ok(Flow::Leave),
             Action::Continue => return Ok(Flow::Continue),
             Action::Return(value) => {
-                self.returned = value.map_or(Ok(Value::Null), |value| self.result(value))?;
+                let ty = self.returns.unwrap_or(Type::MEMO);
+                self.returned =
+                    value.map_or(Ok(Value::Null), |value| passed(bind::value(value, ty, &self.context())?, ty))?;
                 return Ok(Flow::Return);
             }
             Action::Raise(class, [code, text]) => {
@@ -227,17 +229,6 @@ impl<'a> Run<'a> {
     fn value(&self, expr: &Expr, ty: Option<Type>) -> Result<Value<'static>> {
         let ty = ty.unwrap_or(Type::MEMO);
         assigned(bind::value(expr, ty, &self.context())?, ty).map_err(|error| error.at(expr.at))
-    }
-
-    /// Unlike a variable, a function's result may lose decimals.
-    fn result(&self, expr: &Expr) -> Result<Value<'static>> {
-        let ty = self.returns.unwrap_or(Type::MEMO);
-        match bind::value(expr, ty, &self.context())? {
-            Value::Number(number) if ty.kind == FieldType::Numeric && number.scale > ty.scale => {
-                assigned(number.cut_to(ty.scale).map_or(Value::Number(number), |units| ty.value_of(units)), ty)
-            }
-            value => assigned(value, ty),
-        }
     }
 
     fn assign(&mut self, name: Name, expr: &Expr) -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU32;
 
 use apace_columns::{cell_value, field_type};
 use apace_expr::{Class, Expr, Op, Type, Value};
-use apace_storage::Cell;
+use apace_storage::{Cell, parse_number};
 use apace_table::{Cursor, Listing};
 use apace_value::{Decimal, Error, FieldType, Result, ace};
 
@@ -103,6 +103,20 @@ pub fn assigned(value: Value<'static>, ty: Type) -> Result<Value<'static>> {
         }
         _ => convert(&value, ty),
     }
+}
+
+/// As a function takes or returns it. Unlike a variable's, its surplus decimals are cut.
+pub fn passed(value: Value<'static>, ty: Type) -> Result<Value<'static>> {
+    let units = match value {
+        _ if ty.kind != FieldType::Numeric => None,
+        Value::Number(number) => number.cut_to(ty.scale),
+        // By its shortest digits, so that 0.29 stays 0.29.
+        Value::Double(double) if let Cell::Number(number) = parse_number(double.to_string().as_bytes()) => {
+            number.cut_to(ty.scale)
+        }
+        _ => None,
+    };
+    assigned(units.map_or(value, |units| ty.value_of(units)), ty)
 }
 
 impl Variables {
