@@ -1,6 +1,6 @@
 //! Statements, their options, and running them.
 
-use apace_session::{TableOptions, from_wide};
+use apace_session::{TableOptions, statement_from_wide};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
@@ -24,7 +24,7 @@ pub fn prepare_sql(mut statement: Statement, text: &[u8]) -> Result<()> {
 }
 
 pub fn prepare_sql_w(statement: Statement, text: Wide) -> Result<()> {
-    prepare_sql(statement, &from_wide(&text.0)?)
+    prepare_sql(statement, &statement_from_wide(&text.0)?)
 }
 
 pub fn verify_sql(mut open: Statement, text: &[u8]) -> Result<()> {
@@ -34,7 +34,7 @@ pub fn verify_sql(mut open: Statement, text: &[u8]) -> Result<()> {
 }
 
 pub fn verify_sql_w(statement: Statement, text: Wide) -> Result<()> {
-    verify_sql(statement, &from_wide(&text.0)?)
+    verify_sql(statement, &statement_from_wide(&text.0)?)
 }
 
 pub fn get_num_params(open: Statement, count: Out<u16>) -> Result<()> {
@@ -58,7 +58,7 @@ pub fn set_sql_timeout(handle: Handle, seconds: u32) -> Result<()> {
 }
 
 pub fn execute_sql_direct_w(handle: Handle, text: Wide, cursor: Option<Out<usize>>) -> Result<()> {
-    execute_sql_direct(handle, &from_wide(&text.0)?, cursor)
+    execute_sql_direct(handle, &statement_from_wide(&text.0)?, cursor)
 }
 
 pub fn execute_sql(handle: Handle, cursor: Option<Out<usize>>) -> Result<()> {

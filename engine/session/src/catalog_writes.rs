@@ -179,6 +179,10 @@ impl WritableCatalog for Folder<'_> {
         self.last_row_version.set(Some(version));
     }
 
+    fn note_truncation(&self, warning: Error) {
+        self.connection.state().truncation.get_or_insert(warning);
+    }
+
     fn note_row_id(&self, id: Vec<u8>) {
         self.connection.state().last_row_id = id;
     }

@@ -88,6 +88,8 @@ pub(crate) struct State {
     pub temporary: TemporaryTables,
     pub last_autoincrement: i32,
     pub last_row_id: Vec<u8>,
+    /// The first of the running script.
+    pub truncation: Option<Error>,
     pub application_id: Option<Vec<u8>>,
 }
 

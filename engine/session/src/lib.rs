@@ -31,6 +31,6 @@ pub use connection::{ConnectOptions, Connection, OpenRequest};
 pub use cursor::Cursor;
 pub use options::{TableOptions, check_server_types};
 pub use orders::{IndexRequest, RelatedKey, Relation};
-pub use parameters::from_wide;
+pub use parameters::{from_wide, statement_from_wide};
 pub use settings::{Overrides, Settings};
 pub use statement::Statement;

@@ -56,3 +56,12 @@ pub fn from_wide(units: &[u16]) -> Result<Vec<u8>> {
         text.chars().zip(page.decode(&bytes).chars()).find(|(given, kept)| given != kept).map(|(given, _)| given);
     lost.map_or(Ok(bytes), |lost| Err(Error::new(AE_INVALID_VALUE, format!("Windows-1252 has no character {lost:?}."))))
 }
+
+/// As [`from_wide`], but a text literal may hold any character.
+pub fn statement_from_wide(units: &[u16]) -> Result<Vec<u8>> {
+    let narrowed = |text: &str| from_wide(&text.encode_utf16().collect::<Vec<_>>());
+    from_wide(units).or_else(|error| {
+        let text = String::from_utf16(units).map_err(|_| error)?;
+        narrowed(&apace_sql::with_unicode_literals(&text, |literal| narrowed(literal).is_ok()))
+    })
+}

@@ -126,12 +126,16 @@ impl Statement {
 
     /// Runs the prepared text. A fault of the statement itself has [`Error::sql`] set.
     pub fn execute(&mut self) -> Result<Option<Cursor>> {
+        self.connection.state().truncation = None;
         let mut outcome = self.with_context(|catalog, options| {
             apace_columns::watched(self.poll(), || {
                 apace_sql::execute_with(&self.text, &self.parameters, catalog, options)
             })
         })?;
         self.changed = outcome.changed;
+        if let Some(warning) = self.connection.state().truncation.take() {
+            return Err(warning.in_sql());
+        }
         if let Some(rows) = outcome.cursor.as_mut().filter(|_| self.constrains_updates) {
             rows.constrain_updates();
         }

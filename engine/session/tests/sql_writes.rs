@@ -167,3 +167,17 @@ fn unicode_columns_are_text() {
     assert_eq!(ids("WHERE CAST(v AS SQL_CHAR) = 'ab' OR CAST(n AS SQL_WVARCHAR(1)) = LEFT(m, 1)"), ["1", "3"]);
     assert_eq!(ids("ORDER BY v DESC"), ["3", "1", "2"]);
 }
+
+#[test]
+fn a_wide_statement_keeps_any_character_of_its_literals() {
+    let folder = TempDir::new().unwrap();
+    let mut statement = connect(folder.path(), TableType::Adt);
+    let wide = |text: &str| apace_session::statement_from_wide(&text.encode_utf16().collect::<Vec<_>>());
+    let script = "CREATE TABLE w (n NVARCHAR(20)); INSERT INTO w VALUES ('При''вет 😀'); INSERT INTO w VALUES ('é');
+        SELECT n FROM w WHERE n LIKE 'При%'";
+    statement.prepare(&wide(script).unwrap()).unwrap();
+    let mut cursor = statement.execute().unwrap().unwrap();
+    assert_eq!(String::from_utf16(cursor.get_field_wide(0, Trim::None).unwrap()).unwrap(), "При'вет 😀");
+    assert_eq!(cursor.record_count(), 1);
+    assert_eq!(wide("SELECT Привет FROM w").unwrap_err().code(), ace::AE_INVALID_VALUE);
+}

@@ -26,7 +26,7 @@ mod write;
 use apace_table::Catalog;
 use apace_value::{DateFormat, Result};
 
-pub use crate::parameters::{Parameter, find_parameters};
+pub use crate::parameters::{Parameter, find_parameters, with_unicode_literals};
 pub use crate::routines::trigger::Firing;
 pub use crate::script::current_row;
 pub use crate::statement::Outcome;

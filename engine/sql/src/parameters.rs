@@ -4,11 +4,14 @@ use apace_expr::{Class, Expr, Type, Value};
 use apace_value::{Date, DateFormat, Error, FieldType, Result, Timestamp, ace};
 
 use crate::bind::literal;
-use crate::parse::markers;
+use crate::parse::{literals, markers};
 use crate::syntax::Temporal;
 
 /// The width of a text parameter in the types of results.
 const TEXT_WIDTH: u32 = 1024;
+
+/// As many as the vendor's engine keeps of a double that becomes an exact number.
+const TRUSTED_DIGITS: usize = 14;
 
 /// A value as a setter gave it. Text is the client's.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +32,20 @@ pub fn find_parameters(text: &mut [u8]) -> Vec<Vec<u8>> {
         name
     };
     found.into_iter().map(blank_out).collect()
+}
+
+/// Spells each literal that `fits` refuses as a call with its UTF-16 in hexadecimal, which any code page can hold.
+pub fn with_unicode_literals(text: &str, fits: impl Fn(&str) -> bool) -> String {
+    let (mut spelled, mut done) = (String::new(), 0);
+    for (place, value) in literals(text.as_bytes()) {
+        let value = String::from_utf8_lossy(&value);
+        if !fits(&value) {
+            let hex: String = value.encode_utf16().map(|unit| format!("{:04X}", unit.swap_bytes())).collect();
+            spelled += &format!("{} UNICODE_LITERAL(X'{hex}')", &text[done..place.start]);
+            done = place.end;
+        }
+    }
+    spelled + &text[done..]
 }
 
 impl Parameter {
@@ -67,6 +84,13 @@ impl Parameter {
     }
 }
 
+/// The double without the noise that arithmetic leaves in its last digits: 4.35 * 100 is 435, not 434.99999999999994.
+fn meant_digits(double: f64, least_decimals: u8) -> String {
+    let whole_digits = double.abs().max(1.0).log10() as usize + 1;
+    let decimals = TRUSTED_DIGITS.saturating_sub(whole_digits).max(least_decimals.into());
+    format!("{double:.decimals$}").parse().unwrap_or(double).to_string()
+}
+
 fn signed_number(text: &str) -> Result<Expr> {
     let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
     let is_number =
@@ -78,7 +102,7 @@ fn signed_number(text: &str) -> Result<Expr> {
     Ok(if text.starts_with('-') { crate::bind::negated(number) } else { number })
 }
 
-/// A parameter's constant as a value of the class that its place asks for. It is never rounded or cut.
+/// A parameter's constant as a value of the class that its place asks for. It is never cut.
 pub(crate) fn adapted(constant: Expr, to: Type, dates: &DateFormat) -> Result<Expr> {
     let Some(value) = constant.as_constant() else { return Ok(constant) };
     let typed = |value| Ok(Expr::constant(value, to));
@@ -100,8 +124,7 @@ pub(crate) fn adapted(constant: Expr, to: Type, dates: &DateFormat) -> Result<Ex
         (Value::Number(_), Class::Exact) => constant.clone(),
         _ if constant.ty.class() == to.class() => return Ok(constant),
         (Value::Number(number), Class::Double) => return typed(Value::Double(number.to_f64())),
-        // The shortest digits that give the double are the ones that the program meant.
-        (Value::Double(double), Class::Exact) => signed_number(&double.to_string())?,
+        (Value::Double(double), Class::Exact) => signed_number(&meant_digits(*double, to.scale))?,
         (Value::Bytes(_), Class::Exact | Class::Double) => {
             signed_number(&if text().is_empty() { "0".into() } else { text() })?
         }

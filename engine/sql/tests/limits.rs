@@ -107,6 +107,10 @@ fn answers_are_the_same_under_any_limits() {
             assert!(folder.rows(sql) == *expected, "{sql} with {megabytes} MB and {threads} threads");
         }
     }
+    let few_large_groups = "SELECT id < 9000, COUNT(DISTINCT name), SUM(amt), COUNT(DISTINCT id) FROM t GROUP BY 1";
+    let expected = folder.rows(few_large_groups);
+    configure(Limits { memory_budget: Some(3 << 20), ..Limits::default() });
+    assert_eq!(folder.rows(few_large_groups), expected);
     configure(Limits { memory_budget: Some(1 << 20), ..Limits::default() });
     let refusal = folder.run("SELECT MAX(a.name + b.name) FROM t a, t b").err().unwrap();
     assert!(refusal.code() == 2101 && refusal.detail().contains("APACE_MEMORY_MB"));

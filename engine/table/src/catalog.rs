@@ -131,5 +131,7 @@ pub trait WritableCatalog {
     fn note_autoincrement(&self, value: i32);
     fn note_row_version(&self, version: i64);
     fn note_row_id(&self, id: Vec<u8>);
+    /// A value was cut to fit. The script goes on, and fails with this when it has ended.
+    fn note_truncation(&self, warning: Error);
     fn set_application_id(&self, id: &[u8]);
 }

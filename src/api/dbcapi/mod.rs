@@ -4,7 +4,7 @@ mod rows;
 
 use std::ffi::c_void;
 
-use apace_session::{ConnectOptions, Connection, Input, from_wide};
+use apace_session::{ConnectOptions, Connection, Input, statement_from_wide};
 use apace_value::ace::*;
 use apace_value::{Error, FieldType, Result};
 pub use rows::*;
@@ -94,7 +94,7 @@ fn prepared(link: &Link, text: &[u8]) -> Result<Handle> {
 }
 
 pub fn prepare(link: Link, text: AnyText, is_utf16: i32) -> Result<*mut c_void> {
-    if is_utf16 == 0 { prepared(&link, text.bytes()) } else { prepared(&link, &from_wide(&text.units())?) }
+    if is_utf16 == 0 { prepared(&link, text.bytes()) } else { prepared(&link, &statement_from_wide(&text.units())?) }
         .map(Opaque::pointer)
 }
 

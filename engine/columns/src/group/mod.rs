@@ -16,7 +16,7 @@ pub use self::concatenation::Concatenation;
 use self::groups::{Groups, Plan};
 use crate::budget::over_budget;
 use crate::key_table::Share;
-use crate::{KeyRule, Order, Source, Spool, for_each_in_order, parallel, sort};
+use crate::{Batch, KeyRule, Order, Source, Spool, for_each_in_order, parallel, sort};
 
 /// Groups that do not fit the budget are made a share at a time, each in a pass of its own, up to this many.
 const MOST_PASSES: u64 = 4096;
@@ -57,7 +57,10 @@ pub fn group(source: &Arc<dyn Source>, grouping: &Grouping) -> Result<Spool> {
         match gather_groups(source, &plan, share) {
             Ok(groups) => groups.finish(&mut out)?,
             Err(error) if error.code() != ace::AE_SQL_OUT_OF_MEMORY => return Err(error),
-            Err(_) if grouping.keys.is_empty() => return count_distinct_apart(source, grouping),
+            Err(_) if grouping.measures.iter().any(|(_, measure)| measure.aggregate == Aggregate::CountDistinct) => {
+                return count_distinct_apart(source, grouping);
+            }
+            Err(_) if grouping.keys.is_empty() => return Err(over_budget("Grouping")),
             Err(_) if passes >= MOST_PASSES => return Err(over_budget("Grouping")),
             Err(_) => shares.extend(share.split().ok_or_else(|| over_budget("Grouping"))?),
         }
@@ -69,28 +72,38 @@ pub fn group(source: &Arc<dyn Source>, grouping: &Grouping) -> Result<Spool> {
     sort(&(Arc::new(out) as Arc<dyn Source>), &Order { keys, reverses_ties: false }, u64::MAX)
 }
 
-/// One group has no keys to share out. But a count of distinct values is a count of groups, which do.
+/// One group's values cannot be shared out. But a count of distinct values is a count of finer groups, which can.
 fn count_distinct_apart(source: &Arc<dyn Source>, grouping: &Grouping) -> Result<Spool> {
     let (distinct, others): (Vec<_>, _) =
         grouping.measures.iter().cloned().partition(|(_, measure)| measure.aggregate == Aggregate::CountDistinct);
-    if distinct.is_empty() {
-        return Err(over_budget("Grouping"));
-    }
-    let mut row = group(source, &Grouping { keys: Vec::new(), measures: others })?.batch(0)?;
-    for (slot, key, ty) in
+    let mut rows = group(source, &Grouping { keys: grouping.keys.clone(), measures: others })?;
+    let again = grouping.keys.iter().map(|(slot, key, rule)| (*slot, Expr::column(*slot, key.ty), *rule));
+    for (slot, value, ty) in
         distinct.into_iter().filter_map(|(slot, measure)| Some((slot, measure.argument?, measure.ty)))
     {
-        let count = Measure { aggregate: Aggregate::Count, argument: Some(Expr::column(slot, key.ty)), ty };
-        let values = group(
-            source,
-            &Grouping { keys: vec![(slot, key, KeyRule::ascending(crate::Blanks::AsZero))], measures: Vec::new() },
-        )?;
-        row.adopt(
-            group(&(Arc::new(values) as _), &Grouping { keys: Vec::new(), measures: vec![(slot, count)] })?.batch(0)?,
-        );
+        let count = Measure { aggregate: Aggregate::Count, argument: Some(Expr::column(slot, value.ty)), ty };
+        let keys = [&grouping.keys[..], &[(slot, value, KeyRule::ascending(crate::Blanks::AsZero))]].concat();
+        let values = Arc::new(group(source, &Grouping { keys, measures: Vec::new() })?);
+        let counts = group(&(values as _), &Grouping { keys: again.clone().collect(), measures: vec![(slot, count)] })?;
+        rows = beside(&rows, &counts, slot)?;
     }
-    let mut out = Spool::default();
-    out.push(row).map(|()| out)
+    Ok(rows)
+}
+
+/// The rows, with one column of as many other rows.
+fn beside(rows: &Spool, others: &Spool, slot: Slot) -> Result<Spool> {
+    let mut both = Spool::default();
+    while both.rows() < rows.rows() {
+        let [own, other] = [rows.batch_at(both.rows())?, others.batch_at(both.rows())?];
+        let end = (own.0 + own.1.rows as u64).min(other.0 + other.1.rows as u64);
+        let rest = |(first, batch): (u64, Batch)| {
+            batch.gather(&((both.rows() - first) as u32..(end - first) as u32).collect::<Vec<_>>())
+        };
+        let mut batch = rest(own);
+        batch.adopt(rest(other).only(&[slot]));
+        both.push(batch)?;
+    }
+    Ok(both)
 }
 
 fn gather_groups(source: &Arc<dyn Source>, plan: &Arc<Plan>, share: Share) -> Result<Groups> {

@@ -42,7 +42,7 @@ pub fn temporal(kind: Temporal, text: &[u8], format: &DateFormat) -> Option<Expr
         Temporal::Date => Expr::constant(Value::Date(date(text, format)?), Type::DATE),
         Temporal::Time => Expr::constant(Value::Time(time(text)?), Type::TIME),
         Temporal::Timestamp => {
-            let (day, clock) = text.split_once(' ')?;
+            let (day, clock) = text.split_once([' ', 'T'])?;
             Expr::constant(
                 Value::Timestamp(Timestamp::new(date(day, format)?, time(clock.trim_start())?)),
                 Type::TIMESTAMP,

@@ -21,6 +21,11 @@ pub const FUNCTIONS: &[Definition] = &[
         let ty = binary(varchar(bytes.len() as u32));
         Ok(Expr::constant(bytes.into(), ty))
     }),
+    ("UNICODE_LITERAL", "b", Live, |call| {
+        let units = call.constant(0).map(|units| units.bytes()).filter(|units| units.len() % 2 == 0);
+        let units = units.ok_or_else(|| super::bad_argument("UNICODE_LITERAL takes a binary literal of UTF-16"))?;
+        crate::Parameter::Unicode(units.to_vec()).constant()
+    }),
     ("BASE64ENCODE", "cb", Static, |call| {
         encoded(call, |width| width.div_ceil(3) * 4, |bytes| BASE64_STANDARD.encode(bytes).into())
     }),

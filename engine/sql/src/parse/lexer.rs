@@ -36,6 +36,18 @@ pub struct Lexer<'a> {
     arena: &'a Bump,
 }
 
+/// The place and the value of each text literal, as far as the text can be cut into tokens.
+pub fn literals(text: &[u8]) -> Vec<(std::ops::Range<usize>, Vec<u8>)> {
+    let (arena, mut found) = (Bump::new(), Vec::new());
+    let mut lexer = Lexer::new(text, &arena);
+    while let Ok(token) = lexer.next()
+        && token.class != Class::End
+    {
+        found.extend((token.class == Class::Text).then(|| (token.at..lexer.at, token.text.to_vec())));
+    }
+    found
+}
+
 fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'#' | b'@' | b'$' | 0x80..)
 }

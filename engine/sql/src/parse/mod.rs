@@ -16,6 +16,7 @@ use apace_value::{Error, Result, ace};
 use bumpalo::Bump;
 
 pub use self::from::MOST_TABLES;
+pub use self::lexer::literals;
 use self::lexer::{Class, Lexer, Token};
 use crate::syntax::{Name, Query, Script, TypeName};
 

@@ -116,9 +116,9 @@ impl<'a> Target<'a> {
         })
     }
 
-    /// Finishes the pending change, or else drops it. A value that is cut to fit is written, and then reported.
+    /// Finishes the pending change, or else drops it. A value that is cut to fit is written, and reported when the script ends.
     fn write(&mut self, values: &Values, batch: &Batch, row: usize) -> Result<()> {
-        let mut cut = Ok(());
+        let mut cut = None;
         let stored = values.fields.iter().try_for_each(|assignment| {
             match self.store(
                 values,
@@ -127,7 +127,7 @@ impl<'a> Target<'a> {
                 batch.column(assignment.slot).is_blank(row),
             ) {
                 Err(error) if error.code() == ace::AE_DATA_TRUNCATED && !self.is_adt_binary(assignment.field) => {
-                    cut = Err(Error::new(ace::AE_SQL_TRUNCATED, error.detail()));
+                    cut = Some(Error::new(ace::AE_SQL_TRUNCATED, error.detail()));
                     Ok(())
                 }
                 stored => stored,
@@ -139,7 +139,8 @@ impl<'a> Target<'a> {
         if let Some(version) = self.row_version.and_then(|field| self.cursor.get_long_long(field).ok()) {
             self.tables.note_row_version(version);
         }
-        cut
+        cut.into_iter().for_each(|warning| self.tables.note_truncation(warning));
+        Ok(())
     }
 
     fn is_adt_binary(&self, field: usize) -> bool {
@@ -163,7 +164,9 @@ impl<'a> Target<'a> {
             {
                 self.cursor.set(nth, Input::Field(&values.charset.to_client(text)), dates)
             }
-            Value::Number(number) if assignment.is_parameter && kind == T::Numeric => self.store_cut(nth, *number),
+            Value::Number(number) if assignment.is_parameter && matches!(kind, T::Numeric | T::Money) => {
+                self.store_cut(nth, *number)
+            }
             _ if is_blank => self.cursor.set(nth, Input::Empty, dates),
             _ => self.cursor.set_value(nth, value).map_err(|error| match error.code() {
                 ace::AE_VALUE_OVERFLOW if kind == T::Numeric => Error::new(ace::AE_SQL_OUT_OF_RANGE, error.detail()),
@@ -173,7 +176,7 @@ impl<'a> Target<'a> {
     }
 
     fn store_cut(&mut self, field: usize, number: Decimal) -> Result<()> {
-        let scale = number.scale.min(self.cursor.layout().fields[field].decimals as u8);
+        let scale = number.scale.min(field_type(&self.cursor.layout().fields[field]).scale);
         let cut = Value::Number(number.cut_to(scale).map_or(number, |units| Decimal::new(units, scale)));
         self.cursor
             .set_value(field, &cut)
