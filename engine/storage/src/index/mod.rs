@@ -1,6 +1,7 @@
 //! Index files: one B-tree, under a page codec for each format. `docs/formats/indexes.md` describes them.
 
 mod adi;
+mod bits;
 mod bulk;
 mod cdx;
 mod codec;

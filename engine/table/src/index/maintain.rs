@@ -11,6 +11,7 @@ use crate::Cursor;
 struct KeyChange<'a> {
     order: &'a IndexOrder,
     old: Option<Vec<u8>>,
+    /// For a binary index of `DELETED()`, any key means a live row.
     new: Option<Vec<u8>>,
     /// Whether a candidate order refuses a second record with one key.
     is_checked: bool,
@@ -21,6 +22,10 @@ impl KeyChange<'_> {
     fn apply(&self, edit: &mut TreeEdit, number: u32) -> Result<Self> {
         let Self { order, old, new, is_checked } = self;
         let mut undo = Self { order, old: None, new: None, is_checked: false };
+        if order.marks_deleted_rows() {
+            let was_deleted = edit.set_bit(&order.tag, number, new.is_none())?;
+            return Ok(Self { new: (!was_deleted).then(Vec::new), ..undo });
+        }
         if let Some(old) = old
             && edit.remove(&order.tag, old, number)?
         {
@@ -67,7 +72,8 @@ impl Cursor {
     /// Fails if a write would leave an index behind.
     pub(crate) fn check_orders_can_follow(&mut self) -> Result<()> {
         self.load_orders();
-        let obstacles = self.orders.open.iter().filter_map(|open| open.order.check_keys().err());
+        let keyed = self.orders.open.iter().filter(|open| !open.order.marks_deleted_rows());
+        let obstacles = keyed.filter_map(|open| open.order.check_keys().err());
         let mut obstacles = obstacles.filter(|error| !(self.orders.is_reindexing && is_cured_by_reindex(error)));
         let Some(obstacle) = self.orders.obstacle.clone().or_else(|| obstacles.next()) else { return Ok(()) };
         let cause = format!("The table cannot be written, as an index would not follow. {}", obstacle.detail());
@@ -86,6 +92,12 @@ impl Cursor {
         let mut changes = Vec::new();
         for open in self.orders.open.iter().filter(|open| !(self.orders.is_abandoning && open.order.is_candidate())) {
             let (order, number) = (&*open.order, row + 1);
+            if order.marks_deleted_rows() {
+                if old.is_none() || new.is_none() {
+                    changes.push(KeyChange { order, old: None, new: new.map(|_| Vec::new()), is_checked: false });
+                }
+                continue;
+            }
             let key = |record: Option<&[u8]>| record.map_or(Ok(None), |record| order.entry_for(record, number));
             // A record whose key cannot be worked out got none.
             let (old, new) = (key(old).unwrap_or(None), key(new)?);

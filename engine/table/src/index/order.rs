@@ -216,6 +216,15 @@ impl IndexOrder {
         (keys.condition.is_none() && !self.is_selective()).then_some(&keys.expression)
     }
 
+    /// Whether it is an ADI's binary index of `DELETED()`, whose bits follow the writes.
+    pub(super) fn marks_deleted_rows(&self) -> bool {
+        let Definition { content, expression, condition, .. } = self.definition();
+        *content == Content::Bits
+            && self.format().is_adi()
+            && condition.is_empty()
+            && expression.trim_ascii().eq_ignore_ascii_case(b"DELETED()")
+    }
+
     /// Whether it has a key for just the records that are not deleted.
     pub(crate) fn holds_undeleted_rows(&self) -> bool {
         let mut condition = self.definition().condition.to_ascii_uppercase();

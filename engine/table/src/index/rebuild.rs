@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use apace_storage::index::{Content, IndexFile, IndexFormat};
+use apace_storage::index::{Content, Definition, IndexFile, IndexFormat};
 use apace_value::{Error, Result, ace};
 
 use super::plan::Plan;
@@ -87,6 +87,11 @@ impl Cursor {
     }
 
     fn plan_again(&self, order: &IndexOrder) -> Result<Plan> {
+        if order.marks_deleted_rows() {
+            // An ordinary order gives the same answers.
+            let definition = Definition { content: Content::Keys, ..order.definition().clone() };
+            return self.plan_order(definition, order.format(), false);
+        }
         if let Err(error) = order.check_keys()
             && (order.definition().content != Content::Keys || error.code() == ace::AE_INDEX_OF_ANOTHER_COLLATION)
         {
