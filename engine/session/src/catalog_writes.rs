@@ -106,7 +106,9 @@ impl WritableCatalog for Folder<'_> {
             return self.database()?.create_table([name, b""], options, design, rules);
         }
         self.check_no_rules(rules)?;
-        self.create_table(name, design.0, design.1).map(|_| name.to_vec())
+        let table_type = if placement == Placement::Strict { TableType::Vfp } else { self.options.table_type };
+        let options = TableOptions { table_type, ..self.options };
+        Self { options, ..*self }.create_table(name, design.0, design.1).map(|_| name.to_vec())
     }
 
     fn alter_table(&self, cursor: Cursor, edits: FieldEdits, rules: &[ColumnRule]) -> Result<()> {
@@ -168,6 +170,10 @@ impl WritableCatalog for Folder<'_> {
         found.try_for_each(|path| files::delete(&path))?;
         self.connection.state().temporary.forget(name);
         Ok(())
+    }
+
+    fn is_temporary(&self, table: &Table) -> bool {
+        self.connection.state().temporary.has_file(table.file().path())
     }
 
     fn note_autoincrement(&self, value: i32) {

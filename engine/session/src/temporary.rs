@@ -71,6 +71,10 @@ impl TemporaryTables {
         self.tables.insert(name.to_ascii_uppercase(), (path, table_type));
     }
 
+    pub fn has_file(&self, path: &Path) -> bool {
+        self.folder.as_ref().is_some_and(|folder| path.starts_with(folder.path()))
+    }
+
     pub fn forget(&mut self, name: &[u8]) {
         self.tables.remove(&name.to_ascii_uppercase());
     }

@@ -181,3 +181,23 @@ fn a_wide_statement_keeps_any_character_of_its_literals() {
     assert_eq!(cursor.record_count(), 1);
     assert_eq!(wide("SELECT Привет FROM w").unwrap_err().code(), ace::AE_INVALID_VALUE);
 }
+
+#[test]
+fn a_temporary_table_of_the_default_type_takes_null_options_and_date_parameters() {
+    let folder = TempDir::new().unwrap();
+    let mut statement = connect(folder.path(), TableType::Adt);
+    let setup = "CREATE TABLE #strict (id INTEGER NOT NULL, a CHAR(3) NULL, b INTEGER, s SHORT, k AUTOINC);
+        CREATE TABLE #open (a_long_column_name TIMESTAMP NULL); ALTER TABLE #open ADD COLUMN n INTEGER NULL;
+        INSERT INTO #strict (id, a, b) VALUES (1, NULL, NULL)";
+    run(&mut statement, setup).unwrap();
+    assert!(run(&mut statement, "INSERT INTO #strict (id) VALUES (NULL)").is_err());
+    assert!(run(&mut statement, "UPDATE #strict SET id = NULL").is_err());
+    assert_eq!(run(&mut statement, "SELECT id FROM #strict WHERE a IS NULL AND b IS NULL").unwrap(), ["1"]);
+    let lasting = run(&mut statement, "CREATE TABLE lasting (id INTEGER NOT NULL)");
+    assert_eq!(lasting.unwrap_err().code(), ace::AE_SQL_BAD_CREATE_OPTIONS);
+
+    statement.prepare(b"INSERT INTO #open VALUES (?, 1)").unwrap();
+    statement.set_parameter(1, Input::Julian(2_452_000)).unwrap();
+    statement.execute().unwrap();
+    assert_eq!(run(&mut statement, "SELECT YEAR(a_long_column_name) FROM #open").unwrap(), ["2001"]);
+}

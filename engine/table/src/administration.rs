@@ -27,6 +27,8 @@ pub enum Placement {
     Usual,
     Free,
     InDatabase,
+    /// A temporary table in Visual FoxPro's format, the only one that keeps NOT NULL without a dictionary.
+    Strict,
 }
 
 /// A column's default or constraint, or with no value the dropping of it.

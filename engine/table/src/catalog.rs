@@ -128,6 +128,8 @@ pub trait WritableCatalog {
     fn grant(&self, grant: &Grant) -> Result<()>;
 
     fn create_database(&self, new: &NewDatabase) -> Result<()>;
+    fn is_temporary(&self, table: &Table) -> bool;
+
     fn note_autoincrement(&self, value: i32);
     fn note_row_version(&self, version: i64);
     fn note_row_id(&self, id: Vec<u8>);

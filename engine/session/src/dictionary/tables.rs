@@ -188,7 +188,7 @@ impl Database {
     pub(crate) fn takes_table(&self, placement: Placement) -> Result<bool> {
         let model = self.model()?;
         match placement {
-            Placement::Free => Ok(false),
+            Placement::Free | Placement::Strict => Ok(false),
             Placement::InDatabase => self.require_create(&model, Kind::Table).map(|()| true),
             Placement::Usual => Ok(model.is_administrator(self.user())),
         }

@@ -196,7 +196,8 @@ impl Binder<'_> {
         written: &syntax::Expr,
     ) -> Result<Assignment> {
         let value = self.expr(scope, written, Place::Row)?;
-        check_adt_value(table, field, written, &value).map_err(|error| error.at(written.at))?;
+        let is_temporary = || self.catalog.writable().is_ok_and(|tables| tables.is_temporary(table));
+        check_adt_value(table, field, written, &value, is_temporary).map_err(|error| error.at(written.at))?;
         let value = self.adapted(written, value, field_type(&table.layout().fields[field]))?;
         let assignment = self.assignment(table, field, value).map_err(|error| error.at(written.at))?;
         Ok(Assignment { is_parameter: matches!(written.kind, Kind::Parameter(_)), ..assignment })
@@ -218,7 +219,13 @@ impl Binder<'_> {
 }
 
 /// Two values that the vendor's engine refuses, though other places here take them.
-fn check_adt_value(table: &Table, field: usize, written: &syntax::Expr, value: &Expr) -> Result<()> {
+fn check_adt_value(
+    table: &Table,
+    field: usize,
+    written: &syntax::Expr,
+    value: &Expr,
+    is_temporary: impl Fn() -> bool,
+) -> Result<()> {
     let has_short_part = |time: &[u8]| {
         time.trim_ascii().split(|&byte| byte == b':').any(|part| !part.get(1).is_some_and(u8::is_ascii_digit))
     };
@@ -226,7 +233,9 @@ fn check_adt_value(table: &Table, field: usize, written: &syntax::Expr, value: &
         (Class::Time, Kind::Text(time)) if has_short_part(time) => {
             Err(Error::new(ace::AE_SQL_BAD_OPERAND, "Each part of a time has two digits: HH:MM:SS"))
         }
-        (Class::Timestamp, Kind::Parameter(_)) if table.layout().is_adt && value.ty == Type::DATE => {
+        (Class::Timestamp, Kind::Parameter(_))
+            if table.layout().is_adt && value.ty == Type::DATE && !is_temporary() =>
+        {
             Err(Error::new(ace::AE_SQL_CANNOT_CONVERT, "A date parameter is no timestamp"))
         }
         _ => Ok(()),

@@ -75,6 +75,17 @@ pub fn defined(column: &ColumnDesign, table_type: TableType) -> Result<FieldDefi
     })
 }
 
+/// Turns an ADT's field into the nearest that Visual FoxPro has.
+pub fn make_visual(field: &mut FieldDefinition, forbids_null: bool) {
+    field.is_nullable = !forbids_null && field.kind != T::AutoInc;
+    field.kind = match field.kind {
+        T::Short => T::Integer,
+        T::CurDouble => T::Double,
+        T::Varchar if field.length > WIDEST_VARYING => T::Char,
+        kind => kind,
+    };
+}
+
 /// A field for values of the type. `is_field` if they come straight from another field.
 pub fn holding(name: &[u8], ty: Type, is_field: bool, table_type: TableType) -> FieldDefinition {
     let (is_visual, is_adt) = (table_type == TableType::Vfp, table_type == TableType::Adt);
