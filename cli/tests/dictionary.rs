@@ -81,7 +81,7 @@ fn a_guarded_dictionary_takes_logins_only_once_it_is_adopted() {
 }
 
 #[test]
-fn a_lost_or_damaged_security_file_locks_everyone_out() {
+fn a_lost_damaged_or_old_security_file_locks_everyone_out() {
     let site = Site::of("dd-payroll");
     let file = site.0.path().join(".payroll.add.security");
     site.adopt("ADSSYS:top secret", "").unwrap();
@@ -91,8 +91,12 @@ fn a_lost_or_damaged_security_file_locks_everyone_out() {
         fs::write(&file, damaged).unwrap();
         assert_refused(site.count("ADSSYS", "top secret", "staff"), "apace dictionary adopt");
     }
-    fs::write(&file, whole.replace("security 1", "security 2")).unwrap();
-    assert_refused(site.adopt("ADSSYS:new", ""), "later version 2");
+    fs::write(&file, &whole).unwrap();
+    site.adopt("ADSSYS:changed", "").unwrap();
+    fs::write(&file, &whole).unwrap();
+    assert_refused(site.count("ADSSYS", "top secret", "staff"), "older than the dictionary");
+    fs::write(&file, whole.replace("security 2", "security 3")).unwrap();
+    assert_refused(site.adopt("ADSSYS:new", ""), "later version 3");
     fs::remove_file(&file).unwrap();
     assert_refused(site.count("ADSSYS", "", "staff"), "apace dictionary adopt");
     site.adopt("ADSSYS:new", "").unwrap();

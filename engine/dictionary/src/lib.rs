@@ -9,6 +9,7 @@ mod object;
 mod paths;
 mod properties;
 mod property_lists;
+mod replication;
 mod rights;
 mod routines;
 mod rows;

@@ -44,6 +44,10 @@ impl Model {
         Some(mark.split_once(' ').map_or((mark, 0), |(token, count)| (token, count.parse().unwrap_or(0))))
     }
 
+    fn security_changes(&self) -> u64 {
+        self.security_mark().map_or(0, |mark| mark.1)
+    }
+
     /// Reads the security file. Fails closed: with the reason, unless all that guards the dictionary is known.
     pub(crate) fn load_security(&mut self) -> Result<()> {
         let fault = match self.security_mark().map(|(token, _)| (token.to_owned(), Security::read(self.path()))) {
@@ -54,6 +58,10 @@ impl Model {
             Some((_, Err(fault))) => fault,
             Some((token, Ok(security))) if security.token != token => {
                 "its security file is another dictionary's".into()
+            }
+            // An old copy would bring back passwords and rights that were taken away.
+            Some((_, Ok(security))) if security.changes.is_some_and(|count| count < self.security_changes()) => {
+                "its security file is older than the dictionary".into()
             }
             Some((_, Ok(security))) => {
                 self.security = security;
@@ -88,8 +96,10 @@ impl Model {
             return Ok(());
         }
         self.claim_security();
+        let changes = self.security_changes().saturating_add(1);
+        self.security.changes = Some(changes);
         self.security.write(self.path())?;
-        let mark = format!("{} {}", self.security.token, self.security_mark().map_or(0, |mark| mark.1).wrapping_add(1));
+        let mark = format!("{} {changes}", self.security.token);
         self.get_mut(DATABASE).map(|object| object.slots.set_text(database::SECURITY, mark.as_bytes()))
     }
 

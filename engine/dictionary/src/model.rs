@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use apace_value::{Error, Result, ace};
 
+use crate::replication::Replication;
 use crate::security::Security;
 use crate::{ADMINISTRATOR, DATABASE, Id, Kind, Object, ROLES, shown};
 
@@ -16,13 +17,21 @@ pub struct Model {
     family: BTreeSet<(Id, Id)>,
     pub(crate) next_id: Id,
     pub(crate) security: Security,
+    pub(crate) replication: Replication,
 }
 
 impl Model {
     pub(crate) fn new(path: &Path, objects: Vec<Object>, next_id: Id) -> Self {
         let family = objects.iter().map(|object| (object.parent, object.id)).collect();
         let objects = objects.into_iter().map(|object| (object.id, object)).collect();
-        Self { path: path.to_owned(), objects, family, next_id, security: Security::default() }
+        Self {
+            path: path.to_owned(),
+            objects,
+            family,
+            next_id,
+            security: Security::default(),
+            replication: Replication::default(),
+        }
     }
 
     pub fn path(&self) -> &Path {

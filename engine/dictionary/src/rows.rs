@@ -11,6 +11,7 @@ use apace_table::{
 };
 use apace_value::{DateFormat, Error, FieldType, Result, ace};
 
+use crate::replication::Replication;
 use crate::slots::Slots;
 use crate::{DATABASE, Id, Kind, Model, Object};
 
@@ -86,6 +87,7 @@ pub(crate) fn read(file: &TableFile, path: &Path) -> Result<(Model, Places)> {
 
 fn parse(file: &TableFile, path: &Path, records: &[u8]) -> Result<(Model, Places)> {
     let (layout, mut objects, mut places) = (file.layout(), Vec::new(), Places::new());
+    let mut replication = Replication::default();
     for (record, number) in records.chunks(layout.record_length).zip(1..).filter(|row| !layout.is_deleted(row.0)) {
         let integer =
             |field| if let Cell::Integer(value) = layout.cell(field, record) { Some(value as i32) } else { None };
@@ -105,6 +107,7 @@ fn parse(file: &TableFile, path: &Path, records: &[u8]) -> Result<(Model, Places
         if places.insert(object.id, number).is_some() {
             return Err(broken());
         }
+        replication.note(bytes(KIND).trim_ascii_end(), &object);
         objects.push(object);
     }
     if !objects.iter().any(|object| (object.id, object.kind) == (DATABASE, Kind::Database)) {
@@ -112,7 +115,9 @@ fn parse(file: &TableFile, path: &Path, records: &[u8]) -> Result<(Model, Places
     }
     let after_last = places.keys().max().map_or(DATABASE, |last| last.saturating_add(1));
     let next_id = file.counter(ID)?.map_or(after_last, |counter| counter.next.max(after_last));
-    Ok((Model::new(path, objects, next_id), places))
+    let mut model = Model::new(path, objects, next_id);
+    model.replication = replication;
+    Ok((model, places))
 }
 
 fn until_nul(text: &[u8]) -> &[u8] {

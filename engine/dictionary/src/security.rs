@@ -10,7 +10,8 @@ use apace_value::{Error, Result, ace};
 use crate::{Id, Rights, Target};
 
 const SIGNATURE: &str = "apace-security";
-const VERSION: &str = "1";
+/// The second has the count of changes.
+const VERSIONS: [&str; 2] = ["1", "2"];
 const LATER: &str = "is of the later version";
 /// In place of a hash.
 const NO_PASSWORD: &str = "-";
@@ -21,6 +22,8 @@ pub(crate) struct Security {
     pub token: String,
     /// A checksum of the vendor's enciphered password, by which a change of it shows.
     pub vendor_password: u32,
+    /// The dictionary's count when this was written, by which an old copy shows.
+    pub changes: Option<u64>,
     /// Hashes, empty for no password. The database stands for the administrator. A link has its login's hash.
     pub passwords: BTreeMap<Id, String>,
     /// Each user, and a group.
@@ -50,7 +53,7 @@ impl Security {
         let fault = |why: &str| format!("its security file {} {why}", path.display());
         let text = std::fs::read_to_string(&path).map_err(|error| fault(&format!("cannot be read: {error}")))?;
         match text.lines().next().and_then(|line| line.split_once(' ')) {
-            Some((SIGNATURE, version)) if version != VERSION => Err(fault(&format!("{LATER} {version}"))),
+            Some((SIGNATURE, version)) if !VERSIONS.contains(&version) => Err(fault(&format!("{LATER} {version}"))),
             _ => Self::parse(&text).ok_or_else(|| fault("is damaged")),
         }
     }
@@ -68,7 +71,7 @@ impl Security {
     fn parse(text: &str) -> Option<Self> {
         let (mut security, mut lines) = (Self::default(), text.lines());
         // A file that is cut short could otherwise lose a password.
-        if (lines.next()?.split_once(' ')?, lines.next_back()?) != ((SIGNATURE, VERSION), "end") {
+        if (lines.next()?.split_once(' ')?.0, lines.next_back()?) != (SIGNATURE, "end") {
             return None;
         }
         for line in lines {
@@ -76,6 +79,7 @@ impl Security {
                 ["dictionary", token, sum] => {
                     (security.token, security.vendor_password) = (token.into(), sum.parse().ok()?)
                 }
+                ["changes", count] => security.changes = Some(count.parse().ok()?),
                 ["password", id, NO_PASSWORD] => _ = security.passwords.insert(id.parse().ok()?, String::new()),
                 ["password", id, hash] if !hash.is_empty() => {
                     _ = security.passwords.insert(id.parse().ok()?, hash.into())
@@ -97,7 +101,9 @@ impl Security {
     }
 
     fn to_text(&self) -> String {
-        let mut text = format!("{SIGNATURE} {VERSION}\ndictionary {} {}\n", self.token, self.vendor_password);
+        let version = VERSIONS[usize::from(self.changes.is_some())];
+        let mut text = format!("{SIGNATURE} {version}\ndictionary {} {}\n", self.token, self.vendor_password);
+        text.extend(self.changes.map(|count| format!("changes {count}\n")));
         for (id, hash) in &self.passwords {
             _ = writeln!(text, "password {id} {}", if hash.is_empty() { NO_PASSWORD } else { hash });
         }

@@ -38,10 +38,14 @@ pub struct ConnectOptions {
 }
 
 impl ConnectOptions {
+    fn wanted_servers(&self) -> Result<u16> {
+        let settings = Settings::current().overridden_by(&self.overrides)?;
+        Ok(if self.server_types == 0 { settings.server_types } else { self.server_types })
+    }
+
     pub(crate) fn check_server(&self) -> Result<()> {
         configuration::apply()?;
-        let settings = Settings::current().overridden_by(&self.overrides)?;
-        let server_types = if self.server_types == 0 { settings.server_types } else { self.server_types };
+        let server_types = self.wanted_servers()?;
         check_server_types(server_types)?;
         if u32::from(server_types) & ADS_LOCAL_SERVER == 0 {
             return Err(Error::new(AE_NO_REMOTE_SERVER, "Only ADS_LOCAL_SERVER is available."));
@@ -76,6 +80,7 @@ struct Shared {
     login: Option<Arc<Login>>,
     tables: TableOptions,
     trims_text: bool,
+    is_local_only: bool,
     overrides: Mutex<Overrides>,
     sql_timeout: AtomicU32,
     cancels: AtomicU64,
@@ -106,11 +111,22 @@ impl Connection {
     /// One to another dictionary, with this one's options.
     pub(crate) fn beside(&self, login: Login) -> Self {
         let (tables, overrides) = (self.0.tables, self.overrides().clone());
-        Self::new(login.path().to_owned(), Some(login), ConnectOptions { tables, overrides, ..Default::default() })
+        let server_types = (ADS_LOCAL_SERVER | if self.is_local_only() { 0 } else { ADS_REMOTE_SERVER }) as u16;
+        Self::new(
+            login.path().to_owned(),
+            Some(login),
+            ConnectOptions { tables, overrides, server_types, ..Default::default() },
+        )
+    }
+
+    /// Whether the program asked for no other server than the local one.
+    pub(crate) fn is_local_only(&self) -> bool {
+        self.0.is_local_only
     }
 
     fn new(mut folder: PathBuf, login: Option<Login>, options: ConnectOptions) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
+        let is_local_only = options.wanted_servers().is_ok_and(|types| u32::from(types) == ADS_LOCAL_SERVER);
         let ConnectOptions { tables, overrides, trims_text, sql_timeout, .. } = options;
         if login.is_some() {
             folder.pop();
@@ -121,6 +137,7 @@ impl Connection {
             login: login.map(Arc::new),
             tables,
             trims_text,
+            is_local_only,
             overrides: Mutex::new(overrides),
             state: Mutex::default(),
             sql_timeout: sql_timeout.into(),

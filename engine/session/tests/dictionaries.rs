@@ -159,7 +159,7 @@ fn a_hidden_column_shows_by_no_path() {
         assert_eq!(code(run(&bob, query)), ace::AE_COLUMN_PERMISSION_DENIED, "{query}");
     }
     let mut table = open(&bob, "t");
-    assert_eq!(code(table.evaluate_text(b"secret")), ace::AE_RIGHT_NOT_GRANTED);
+    assert_eq!(code(table.evaluate_text(b"secret")), ace::AE_COLUMN_PERMISSION_DENIED);
     assert_eq!((table.get_raw(1), table.is_null(2)), (&b""[..], Ok(true)));
     assert_eq!(table.rows().unwrap().orders().count(), 0);
     let shown = table.visible_record().unwrap().into_owned();
@@ -250,4 +250,58 @@ fn a_query_uses_the_ntx_files_that_the_dictionary_lists() {
         assert_eq!(plan.get_field(operator, Trim::Both).unwrap(), FieldText::Text(b"INDEX SCAN"), "{query}");
         assert!(!scanned.is_empty() && run(&admin, query).unwrap() == scanned, "{query}");
     }
+}
+
+#[test]
+fn a_delete_cascade_that_fails_late_puts_its_rows_back() {
+    // The first trigger's insert takes the place of a deleted row, and its memo's blocks.
+    for body in ["", "INSERT INTO c (n, note) VALUES (9, 'a new memo');"] {
+        let (_site, admin) = Site::new(&format!(
+            "CREATE TABLE p (id INTEGER PRIMARY KEY); CREATE TABLE c (id AUTOINC, pid INTEGER, n INTEGER, note MEMO);
+            CREATE INDEX fk ON c (pid); INSERT INTO p VALUES (1);
+            INSERT INTO c (pid, n, note) VALUES (1, 1, 'first'), (1, 2, NULL), (1, 3, 'third');
+            EXECUTE PROCEDURE sp_CreateReferentialIntegrity('r', 'p', 'c', 'fk', 1, 1, NULL, NULL, NULL);
+            CREATE TRIGGER g ON c BEFORE DELETE BEGIN
+                IF (SELECT n FROM __old) = 1 THEN {body} RAISE stop(1, 'stop'); ENDIF; END;"
+        ));
+        let rows = "SELECT id * 10 + n FROM c WHERE pid = 1 ORDER BY 1";
+        assert!(run(&admin, "DELETE FROM p").unwrap_err().detail().contains("stop"));
+        assert_eq!(run(&admin, rows).unwrap(), ["11", "22", "33"]);
+        assert_eq!(run(&admin, "SELECT note FROM c WHERE pid = 1 ORDER BY n").unwrap(), ["first", "", "third"]);
+        assert_eq!(run(&admin, "DROP TRIGGER c.g; DELETE FROM p; SELECT n FROM c WHERE n < 9").unwrap(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_cascade_is_taken_back_when_a_trigger_fails_after_a_childs_write() {
+    let (_site, admin) = Site::new(
+        "CREATE TABLE p (id INTEGER PRIMARY KEY); CREATE TABLE c (pid INTEGER); CREATE INDEX fk ON c (pid);
+        INSERT INTO p VALUES (1); INSERT INTO c VALUES (1), (1);
+        EXECUTE PROCEDURE sp_CreateReferentialIntegrity('r', 'p', 'c', 'fk', 1, 1, NULL, NULL, NULL);
+        CREATE TRIGGER u ON c AFTER UPDATE BEGIN RAISE stop(1, 'stop'); END;
+        CREATE TRIGGER d ON c AFTER DELETE BEGIN RAISE stop(1, 'stop'); END;",
+    );
+    for change in ["UPDATE p SET id = 2", "DELETE FROM p"] {
+        assert!(run(&admin, change).unwrap_err().detail().contains("stop"));
+        assert_eq!(run(&admin, "SELECT id FROM p UNION ALL SELECT pid FROM c").unwrap(), ["1", "1", "1"], "{change}");
+    }
+}
+
+#[test]
+fn a_replicated_table_is_written_only_by_a_program_that_asks_for_the_local_server() {
+    let site = Site(TempDir::new().unwrap());
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/../../compat-tests/fixtures/dd-replicated");
+    for file in fs::read_dir(fixture).unwrap().map(|file| file.unwrap()) {
+        fs::copy(file.path(), site.0.path().join(file.file_name())).unwrap();
+    }
+    let server_types = ace::ADS_LOCAL_SERVER as u16;
+    let local = Connection::open(ConnectOptions { server_types, ..options(site.file("app.add"), "ADSSYS") }).unwrap();
+    run(&local, "INSERT INTO sent VALUES (1)").unwrap();
+    let any = site.log_in("ADSSYS").unwrap();
+    for write in ["INSERT INTO sent VALUES (2)", "UPDATE sent SET id = 2", "DELETE FROM sent"] {
+        let error = run(&any, write).unwrap_err();
+        assert!(error.detail().contains("subscription branch"), "{write}: {error}");
+    }
+    let others = "INSERT INTO resting VALUES (1); INSERT INTO plain VALUES (1); SELECT id FROM sent";
+    assert_eq!(run(&any, others).unwrap(), ["1"]);
 }

@@ -77,7 +77,10 @@ impl Columns<'_> {
             clock: apace_storage::local_time,
         };
         let term = xbase::bind(syntax, self, &options)?;
-        crate::write::check_none_hidden(&term.expr, self.layout)?;
+        crate::write::check_none_hidden(&term.expr, self.layout).map_err(|error| match purpose {
+            Purpose::Evaluation => Error::new(ace::AE_COLUMN_PERMISSION_DENIED, error.detail()),
+            _ => error,
+        })?;
         Ok(Compiled { text: Vec::new(), purpose, expr: term.expr, shown: term.shown, layout: self.layout.clone() })
     }
 }

@@ -26,6 +26,8 @@ pub(super) struct TableHooks {
     rights: u32,
     /// By offset, for the fields that have fewer than the table.
     field_rights: Vec<(usize, u32)>,
+    /// A subscription that would miss the changes. The vendor's local server does not replicate either.
+    subscriber: Option<Vec<u8>>,
     /// Off for the tables that a cascade writes, which it has checked as a whole.
     checks_integrity: bool,
     known: Mutex<Arc<Known>>,
@@ -80,6 +82,10 @@ impl TableHooks {
             table: table.clone(),
             rights,
             field_rights: field_rights.filter(|&(_, own)| own != rights & COLUMN_RIGHTS).collect(),
+            subscriber: model
+                .subscriber_of(object.id)
+                .filter(|_| !database.connection.is_local_only())
+                .map(<[u8]>::to_vec),
             checks_integrity: true,
             known: Known::new(model.clone(), object, change_count()).into(),
             family: Mutex::default(),
@@ -179,6 +185,11 @@ impl Hooks for TableHooks {
             Action::Set(event, field) if self.rights(Some(field)) & right_for(event).0 == 0 => {
                 let detail = format!("The user lacks the right to set column {} of {name}.", shown(&field.name));
                 Err(Error::new(AE_COLUMN_PERMISSION_DENIED, detail))
+            }
+            Action::Change(_) | Action::Set(..) if let Some(subscriber) = &self.subscriber => {
+                let cause = format!("Apace cannot replicate table {name} for subscription {}", shown(subscriber));
+                let advice = "Disable that with the vendor's engine, or connect with ADS_LOCAL_SERVER alone";
+                Err(Error::new(AE_NOT_IMPLEMENTED, format!("{cause}. {advice}.")))
             }
             Action::Pack | Action::Zap if self.rights & ADS_PERMISSION_DELETE == 0 => {
                 Err(Error::new(AE_TABLE_READONLY, format!("The user lacks the right to delete from table {name}.")))

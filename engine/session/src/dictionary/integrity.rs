@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use apace_dictionary::{Id, Model, Relation, Rule, shown};
 use apace_storage::{Cell, Field};
-use apace_table::{Cursor, Event, IndexOrder, RowWrite, Table};
+use apace_table::{Cursor, Event, IndexOrder, KeptRow, RowWrite, Table};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
@@ -75,6 +75,12 @@ struct Step {
     fields: Vec<(usize, Field)>,
 }
 
+/// What a step did to its row.
+enum Done {
+    Changed(Step),
+    Deleted(KeptRow),
+}
+
 /// The related tables that one open table has needed so far. They stay open with it.
 #[derive(Default)]
 pub(super) struct Family {
@@ -89,6 +95,7 @@ struct Cascade<'a, 'w> {
     model: &'a Arc<Model>,
     relations: &'a [Relation],
     write: &'a mut RowWrite<'w>,
+    done: Vec<(Id, Done)>,
 }
 
 impl Family {
@@ -99,7 +106,7 @@ impl Family {
         relations: &[Relation],
         write: &mut RowWrite,
     ) -> Result<()> {
-        let written = Cascade { family: self, hooks, model, relations, write }.run();
+        let written = Cascade { family: self, hooks, model, relations, write, done: Vec::new() }.run();
         self.unlock();
         written
     }
@@ -137,10 +144,10 @@ impl Cascade<'_, '_> {
         if root.new.is_none() {
             // Children go first, so that a failure leaves no orphans.
             steps.reverse();
-            return self.apply(&steps).and_then(|()| self.write.perform().inspect_err(|_| self.take_back(&steps)));
+            return self.apply(&steps).and_then(|()| self.write.perform()).map_err(|error| self.take_back(error));
         }
         self.write.perform()?;
-        self.apply(&steps).inspect_err(|_| {
+        self.apply(&steps).map_err(|error| self.take_back(error)).inspect_err(|_| {
             let fields = self.hooks.table.layout().fields.iter().filter(|field| !field.kind.is_in_memo_file());
             _ = self.write.restore(&fields.map(|field| (field, field.cell(&root.old))).collect::<Vec<_>>());
         })
@@ -287,31 +294,59 @@ impl Cascade<'_, '_> {
     }
 
     fn apply(&mut self, steps: &[Step]) -> Result<()> {
-        for (done, step) in steps.iter().enumerate() {
-            self.put(step, step.new.as_deref()).inspect_err(|_| self.take_back(&steps[..done]))?;
-        }
-        Ok(())
+        steps.iter().try_for_each(|step| self.put(step))
     }
 
-    /// A deleted row stays deleted.
-    fn take_back(&mut self, steps: &[Step]) {
-        steps.iter().rev().filter(|step| step.new.is_some()).for_each(|step| _ = self.put(step, Some(&step.old)));
-    }
-
-    fn put(&mut self, step: &Step, record: Option<&[u8]>) -> Result<()> {
+    fn put(&mut self, step: &Step) -> Result<()> {
         let cursor = self.cursor(step.table)?;
-        cursor.go_eof()?;
-        cursor.go_to_record(step.number)?;
         // A trigger may have deleted it.
-        if cursor.is_deleted()? {
+        if !reach_live_row(cursor, step.number)? {
             return Ok(());
         }
-        let changed = match record {
-            None => cursor.set_deleted(true),
-            Some(record) => {
-                step.fields.iter().try_for_each(|(nth, field)| cursor.set_value(*nth, &value_in(field, record)?))
+        let Some(record) = &step.new else {
+            let kept = cursor.keep_row()?;
+            let deleted = cursor.set_deleted(true).and_then(|()| cursor.write_record());
+            _ = cursor.cancel_update();
+            // A trigger can fail after the delete, or succeed instead of it.
+            if !matches!(cursor.is_deleted(), Ok(false)) {
+                self.done.push((step.table, Done::Deleted(kept)));
             }
+            return deleted;
         };
-        changed.and_then(|()| cursor.write_record()).inspect_err(|_| _ = cursor.cancel_update())
+        let changed = set_key(cursor, step, record);
+        self.done.push((step.table, Done::Changed(step.clone())));
+        changed
     }
+
+    /// Past rules and triggers, which could fail again. Gives the error, which tells of any row that stays changed.
+    fn take_back(&mut self, mut error: Error) -> Error {
+        let mut is_whole = true;
+        for (table, done) in std::mem::take(&mut self.done).into_iter().rev() {
+            let undone = self.cursor(table).and_then(|cursor| {
+                cursor.drop_hooks();
+                match done {
+                    Done::Deleted(row) => cursor.put_back(row).inspect_err(|_| _ = cursor.cancel_update()),
+                    Done::Changed(step) if reach_live_row(cursor, step.number)? => set_key(cursor, &step, &step.old),
+                    Done::Changed(_) => Ok(()),
+                }
+            });
+            if let Some(cause) = undone.err().filter(|_| is_whole) {
+                let detail = format!("{} Some of the cascade stays done: {}", error.detail(), cause.detail());
+                (error, is_whole) = (Error::new(error.code(), detail), false);
+            }
+        }
+        self.family.cursors.retain(|_, cursor| cursor.hooks().is_some());
+        error
+    }
+}
+
+fn reach_live_row(cursor: &mut Cursor, number: u32) -> Result<bool> {
+    cursor.go_eof()?;
+    let reached = cursor.go_to_record(number);
+    if cursor.is_on_free_row() { Ok(false) } else { reached.and_then(|()| Ok(!cursor.is_deleted()?)) }
+}
+
+fn set_key(cursor: &mut Cursor, step: &Step, record: &[u8]) -> Result<()> {
+    let set = step.fields.iter().try_for_each(|(nth, field)| cursor.set_value(*nth, &value_in(field, record)?));
+    set.and_then(|()| cursor.write_record()).inspect_err(|_| _ = cursor.cancel_update())
 }
