@@ -118,12 +118,8 @@ impl TableHooks {
         self.table.layout().fields.iter().any(|field| self.hides(field))
     }
 
-    /// Checks the constraints and relations, and writes the row.
+    /// Checks the relations, and writes the row.
     fn write_checked(&self, write: &mut RowWrite) -> Result<()> {
-        if !self.table.layout().is_deleted(write.new_record()) {
-            let is_null = |field: &Field| write.is_null(field);
-            self.with_rules(|rules| rules.check_row(write.new_record(), write.record_number(), is_null))?;
-        }
         let known = self.known()?;
         let relations = known.relations.get_or_init(|| known.model.relations().collect());
         let is_related = relations.iter().any(|relation| [relation.parent, relation.child].contains(&self.id));
@@ -220,6 +216,10 @@ impl Hooks for TableHooks {
             let setting = if write.event == Event::Insert { Event::Insert } else { Event::Update };
             let mut changed = self.table.layout().fields.iter().filter(|field| write.is_changed(field));
             changed.try_for_each(|field| self.permit(Action::Set(setting, field)))?;
+        }
+        if !self.table.layout().is_deleted(write.new_record()) {
+            let is_null = |field: &Field| write.is_null(field);
+            self.with_rules(|rules| rules.check_row(write.new_record(), write.record_number(), is_null))?;
         }
         triggers::around(&self.database, &self.known()?.model, self.id, write, |write| self.write_checked(write))
     }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use apace_dictionary::slot::{procedure, view};
 use apace_dictionary::{Function, Kind, Procedure};
 use apace_table::{Definer, Event, StoredFunction, StoredProcedure, StoredView, parse_fields};
-use apace_value::Result;
 use apace_value::ace::*;
+use apace_value::{Error, Result};
 
 use super::view_hooks::ViewHooks;
 use super::{Database, tables};
@@ -79,14 +79,19 @@ impl Folder<'_> {
 impl Database {
     /// For `AdsOpenTable`. `None` if the name is no view's.
     pub(crate) fn open_view(&self, name: &[u8], wanted: TableOptions) -> Result<Option<Cursor>> {
-        if !tables::find(&*self.model()?, name).is_ok_and(|object| object.kind == Kind::View) {
+        let model = self.model()?;
+        let Some(view) = tables::find(&model, name).ok().filter(|object| object.kind == Kind::View) else {
             return Ok(None);
-        }
+        };
+        self.require_access(&model, view, None)?;
         let quoted = name.split(|&byte| byte == b']').collect::<Vec<_>>().join(&b"]]"[..]);
         let mut statement = self.connection.statement();
         statement.tables.read_only = wanted.read_only;
         statement.prepare(&[b"SELECT * FROM [", &quoted[..], b"]"].concat())?;
-        let mut rows = statement.execute().map_err(|error| apace_value::Error::new(error.code(), error.detail()))?;
+        let mut rows = statement.execute().map_err(|error| match error.code() {
+            AE_FILE_NOT_FOUND => Error::new(AE_NO_SUCH_FILE, error.detail()).in_sql(),
+            _ => error,
+        })?;
         let triggers = statement.catalog().find_view(name, None)?.and_then(|view| view.triggers);
         if let Some((rows, triggers)) = rows.as_mut().filter(|rows| rows.is_static() && !wanted.read_only).zip(triggers)
         {

@@ -44,7 +44,7 @@ pub(super) fn number_of(event: Event) -> u32 {
     }
 }
 
-/// `checked_write` applies the constraints and relations, and writes the row.
+/// `checked_write` applies the relations, and writes the row.
 pub(super) fn around(
     database: &Database,
     model: &Model,

@@ -201,7 +201,7 @@ impl<'a> Parser<'a> {
             return self.expect(")").map(|()| inner);
         }
         match self.token.class {
-            Class::Word | Class::Quoted if self.following.is("(") || self.is_at_packaged_call() => self.call(),
+            Class::Word if self.following.is("(") || self.is_at_packaged_call() => self.call(),
             Class::Word if self.token.is("x") && self.following.class == Class::Text && self.following.at == at + 1 => {
                 self.advance().and_then(|_| self.keyword()).and_then(|digits| self.call_of(b"X'", &[digits], at))
             }

@@ -86,6 +86,9 @@ impl<'a> Parser<'a> {
 
     fn routine_name(&mut self) -> Result<RoutineName<'a>> {
         let object_type = self.one_of(&OBJECTS, "a kind of object")?;
+        if object_type == ADS_DD_FUNCTION_OBJECT && self.token.class == Class::Quoted {
+            return Err(self.expected("a name without quotes"));
+        }
         let first = self.name("a name")?.text;
         let may_have_owner = matches!(object_type, ADS_DD_FUNCTION_OBJECT | ADS_DD_TRIGGER_OBJECT);
         let (owner, name) =

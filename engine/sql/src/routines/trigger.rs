@@ -44,6 +44,7 @@ impl Firing<'_> {
         let frame = Frame { locals: locals.map(Rc::new).collect(), facts };
         let name = String::from_utf8_lossy(self.name);
         stack::measured(|| frame.around(catalog, || script::run_stored(script, catalog, options).map(drop)))
+            .inspect_err(|_| script::forget_raised())
             .map_err(|cause| failure(ace::AE_TRIGGER_FAILED, format_args!("Trigger {name}"), cause))
     }
 }

@@ -11,7 +11,7 @@ use apace_table::{Catalog, Cursor};
 use apace_value::{Error, FieldType, Result, ace};
 use bumpalo::Bump;
 
-pub use self::stored::{Stored, check_assignments, run_stored};
+pub use self::stored::{Stored, check_assignments, forget_raised, run_stored};
 use self::variables::{Entry, OpenCursor};
 pub use self::variables::{Variables, assigned, current_row, declared_type, passed, zero};
 use crate::bind::{self, Context};

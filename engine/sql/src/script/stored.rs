@@ -48,6 +48,11 @@ pub fn run_stored(stored: Stored, catalog: &dyn Catalog, options: &Options) -> R
     }
 }
 
+/// One that leaves a trigger is just the failure of the write.
+pub fn forget_raised() {
+    ESCAPED.take();
+}
+
 /// The exception that became this error, if one did.
 pub(super) fn raised_as(error: &Error) -> Option<Box<Raised>> {
     ESCAPED.with_borrow(|raised| raised.clone().filter(|raised| error.detail().ends_with(raised.uncaught().detail())))
