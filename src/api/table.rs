@@ -50,7 +50,9 @@ pub fn open_table90(
         let connection = given_or_implied(connection)?;
         let request = OpenRequest { name, alias: alias.unwrap_or_default(), options };
         let session = &connection.session;
-        adopt(connection.handle, if is_member { session.open_member(&request) } else { session.open_table(&request) }?)
+        let opened = if is_member { session.open_member(&request) } else { session.open_table(&request) };
+        // Opening a view runs a statement.
+        adopt(connection.handle, opened.map_err(|error| crate::last_error::from_statement(error, b""))?)
     })
 }
 

@@ -84,6 +84,14 @@ fn a_cycle_of_views_is_refused() {
 }
 
 #[test]
+fn drop_table_spares_the_table_of_a_view() {
+    with_dictionary("CREATE VIEW v AS SELECT n FROM t", |admin| {
+        assert_eq!(fault(admin, "DROP TABLE v"), ace::AE_INVALID_OBJECT_NAME);
+        assert_eq!(run(admin, "SELECT n FROM v").unwrap(), "1");
+    });
+}
+
+#[test]
 fn a_runaway_routine_is_cancelled() {
     let endless = "BEGIN WHILE TRUE DO TRY RAISE again(1, ''); CATCH ALL CONTINUE; END TRY; END WHILE; END";
     let script = format!(

@@ -90,7 +90,7 @@ impl Database {
         statement.prepare(&[b"SELECT * FROM [", &quoted[..], b"]"].concat())?;
         let mut rows = statement.execute().map_err(|error| match error.code() {
             AE_FILE_NOT_FOUND => Error::new(AE_NO_SUCH_FILE, error.detail()).in_sql(),
-            _ => error,
+            code => Error::new(code, error.detail()).in_sql(),
         })?;
         let triggers = statement.catalog().find_view(name, None)?.and_then(|view| view.triggers);
         if let Some((rows, triggers)) = rows.as_mut().filter(|rows| rows.is_static() && !wanted.read_only).zip(triggers)

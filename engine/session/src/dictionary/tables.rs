@@ -154,7 +154,7 @@ impl Database {
 
     pub(super) fn open_object(&self, model: &Arc<Model>, object: &Object, wanted: TableOptions) -> Result<Table> {
         if object.kind == Kind::View {
-            return Err(Error::new(AE_INVALID_OBJECT_NAME, format!("The {object} is no table.")));
+            return Err(Error::new(AE_SQL_NOT_ALLOWED_ON_VIEW, format!("The {object} is no table.")));
         }
         let missing = || {
             let mut files = model.children(object.id, Kind::IndexFile).chain([object]).map(|file| model.file_of(file));

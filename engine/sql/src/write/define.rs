@@ -25,7 +25,10 @@ pub fn create(name: Name, design: Design, tables: &dyn WritableCatalog) -> Resul
 }
 
 pub fn alter(name: Name, design: Design, tables: &dyn WritableCatalog) -> Result<()> {
-    let mut cursor = tables.open_to_alter(name.text)?;
+    let mut cursor = tables.open_to_alter(name.text).map_err(|error| match error.code() {
+        ace::AE_SQL_NOT_ALLOWED_ON_VIEW => Error::new(ace::AE_INVALID_OBJECT_NAME, error.detail()),
+        _ => error,
+    })?;
     let table_type = cursor.own_table()?.options().table_type;
     if is_lenient(name, table_type) && design.iter().any(forbids_null) {
         let detail = "A temporary table takes NOT NULL only if it was created with such a column";
