@@ -26,8 +26,7 @@ pub fn create(cursor: &mut Cursor, index: &Index) -> Result<()> {
     }
     let file = index.file.or(is_ntx.then_some(name)).map_or(PathBuf::new(), |file| path_from_bytes(file.text));
     // A deleted row's key must not stand for a parent, or block its reuse.
-    let is_listed_key = index.is_candidate && !is_adt && table.hooks().is_some();
-    let condition: &[u8] = if is_listed_key || index.omits_deleted && !is_adt { b"!Deleted()" } else { b"" };
+    let condition: &[u8] = if (index.is_candidate || index.omits_deleted) && !is_adt { b"!Deleted()" } else { b"" };
     if cursor.orders().any(|open| name.is(open.order.name())) {
         return Err(Error::new(ace::AE_INDEX_EXISTS, format!("The table has an index {name}")).at(name.at));
     }

@@ -77,7 +77,20 @@ impl Cursor {
                 format!("The table is changed, but lost order {}. {}", order.name().escape_ascii(), error.detail());
             Some(Error::new(error.code(), cause))
         };
-        let lost: Vec<_> = self.orders.open.iter().filter_map(|open| Some((open.id, failure(&open.order)?))).collect();
+        // Refused appends leave blank deleted rows, which must not cost the table its key.
+        let spared = |open: &super::OpenOrder| {
+            let mut tag = open.order.tag.clone();
+            if tag.format.is_adi() || !tag.definition.condition.is_empty() {
+                return None;
+            }
+            failure(&open.order).filter(|error| error.code() == ace::AE_DUPLICATE_KEYS)?;
+            tag.definition.condition = b"!Deleted()".into();
+            Some(Arc::new(IndexOrder::bind(&table, file.clone(), tag, &self.orders.settings, true)))
+        };
+        let orders: Vec<_> =
+            self.orders.open.iter().map(|open| (open.id, spared(open).unwrap_or_else(|| open.order.clone()))).collect();
+        let lost: Vec<_> = orders.iter().filter_map(|(id, order)| Some((*id, failure(order)?))).collect();
+        self.orders.open.iter_mut().zip(orders).for_each(|(open, (_, order))| open.order = order);
         self.orders.open.retain(|open| lost.iter().all(|(id, _)| *id != open.id));
         match self.orders.open.is_empty() {
             true => self.delete_file(file, true),
