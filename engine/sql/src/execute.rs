@@ -8,7 +8,7 @@ use apace_columns::{
     sort,
 };
 use apace_expr::{Slot, Type, Value};
-use apace_table::{Cursor, IndexOrder, RowCondition, RowSet};
+use apace_table::{Cursor, IndexOrder, RowRules, RowSet};
 use apace_value::Result;
 
 use crate::plan::{Answer, Plan};
@@ -22,7 +22,7 @@ pub fn answer(answer: Answer) -> Result<Cursor> {
             cursor_over(spool(plan)?, &outputs, charset)
         }
         Answer::Live { table, columns, rows } => {
-            let condition = rows.as_ref().and_then(|(plan, _)| row_condition(plan));
+            let rules = rows.as_ref().map(|(plan, _)| row_rules(plan)).unwrap_or_default();
             let Some((plan, slot)) = rows.map(|(plan, slot)| (plan.prepared(vec![slot]), slot)) else {
                 return Cursor::live(table, columns, RowSet::All);
             };
@@ -30,18 +30,23 @@ pub fn answer(answer: Answer) -> Result<Cursor> {
                 plan @ Plan::Sort(..) => ordered_rows(spool(plan)?, slot),
                 plan => marked_rows(&source(plan, false)?, slot),
             };
-            let mut cursor = Cursor::live(table, columns, find_rows()?)?;
-            cursor.set_row_query(Box::new(find_rows), condition);
-            Ok(cursor)
+            Cursor::following(table, columns, Box::new(find_rows), rules)
         }
     }
 }
 
-fn row_condition(plan: &Plan) -> Option<RowCondition> {
-    match (plan, plan.inputs().first()?) {
-        (Plan::Filter(_, condition), Plan::Scan(scan)) => Some((condition.clone(), scan.inputs.clone())),
-        (_, input) => row_condition(input),
+fn row_rules(plan: &Plan) -> RowRules {
+    let mut rules = plan.inputs().first().map(row_rules).unwrap_or_default();
+    match plan {
+        Plan::Scan(scan) => (rules.inputs, rules.hides_deleted) = (scan.inputs.clone(), scan.hides_deleted),
+        Plan::Filter(_, condition) => rules.conditions.push(condition.clone()),
+        Plan::Sort(input, order) if let Plan::Project(_, outputs) = &**input => {
+            let keys = order.keys.iter().filter_map(|key| outputs.iter().find(|output| output.0 == key.0));
+            rules.order = Some((order.clone(), keys.map(|output| output.1.clone()).collect()));
+        }
+        _ => {}
     }
+    rules
 }
 
 /// A live cursor's plan, to run on the table as it is now.

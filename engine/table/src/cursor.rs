@@ -14,7 +14,7 @@ use crate::index::{Counted, Orders};
 use crate::order::Direction::{Backward, Forward};
 use crate::order::{Order, RowSet};
 use crate::read_ahead::ReadAhead;
-use crate::write::{Editor, Written};
+use crate::write::Editor;
 
 /// The rows of a static result.
 pub trait ResultRows: Send {
@@ -196,7 +196,7 @@ impl Cursor {
         if self.layout.is_adt && !self.order.is_all() {
             self.write_record()?;
         }
-        self.follow_writes(Written::Updates)?;
+        self.follow_writes()?;
         if self.is_in_index_order() {
             return self.key_count(Counted::Visible);
         }
@@ -236,7 +236,7 @@ impl Cursor {
 
     pub fn go_top(&mut self) -> Result<()> {
         self.begin_jump()?;
-        self.follow_writes(Written::Updates)?;
+        self.follow_writes()?;
         if self.is_in_index_order() {
             return self.go_to_end_of_order(true);
         }
@@ -245,7 +245,7 @@ impl Cursor {
 
     pub fn go_bottom(&mut self) -> Result<()> {
         self.begin_jump()?;
-        self.follow_writes(Written::Updates)?;
+        self.follow_writes()?;
         self.refresh_count()?;
         if self.is_in_index_order() {
             return self.go_to_end_of_order(false);
@@ -311,9 +311,8 @@ impl Cursor {
         self.position = Position::On { place: self.order.place_of(row), row };
     }
 
-    /// The current row stays current, even if the set lacks it.
-    pub(crate) fn replace_rows(&mut self, rows: RowSet) -> Result<()> {
-        self.order.replace_set(rows);
+    /// After the row set has changed. The current row stays current, even if the set lacks it.
+    pub(crate) fn find_place_again(&mut self) -> Result<()> {
         if let Position::On { place, row } = &mut self.position {
             *place = self.order.place_of(*row);
         }
@@ -330,7 +329,7 @@ impl Cursor {
 
     pub fn skip(&mut self, rows: i32) -> Result<()> {
         self.write_record()?;
-        self.follow_writes(Written::Appends)?;
+        self.follow_written_rows()?;
         self.is_found = false;
         let position = self.position;
         let from = match position {
@@ -342,6 +341,7 @@ impl Cursor {
                 self.refresh_count()?;
                 self.order.end().into()
             }
+            Position::On { place, row } if place >= self.order.end() => self.start_from_outside(row, rows > 0)?,
             Position::On { place, .. } => place.into(),
             _ => -1,
         };

@@ -30,4 +30,4 @@ pub use index::{
 pub use order::RowSet;
 pub use routines::{Container, Definer, Definition, Routine, RoutineName, StoredFunction, StoredProcedure, StoredView};
 pub use table::{OpenOptions, Table, TableType, TextMode};
-pub use write::{CopiedRows, FieldChanges, FieldEdits, Input, KeptRow, RowCondition, RowQuery, RowWrite, store_value};
+pub use write::{CopiedRows, FieldChanges, FieldEdits, Input, KeptRow, RowQuery, RowRules, RowWrite, store_value};

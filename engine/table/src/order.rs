@@ -1,8 +1,8 @@
 //! Which rows a cursor visits, and in what order.
 
-use std::cell::OnceCell;
-use std::collections::HashMap;
+mod row_list;
 
+pub(crate) use self::row_list::RowList;
 use crate::filter::RowBits;
 
 /// Rows count from 0.
@@ -20,33 +20,44 @@ pub(crate) enum Direction {
     Backward,
 }
 
+pub(crate) enum Members {
+    All,
+    Bitmap(RowBits),
+    Ordered(RowList),
+}
+
+impl From<RowSet> for Members {
+    fn from(set: RowSet) -> Self {
+        match set {
+            RowSet::All => Self::All,
+            RowSet::Bitmap(words) => Self::Bitmap(RowBits(words)),
+            RowSet::Ordered(rows) => Self::Ordered(RowList::new(rows)),
+        }
+    }
+}
+
 /// A row set as a line of places. A row's place is its number, or in an ordered set its index.
 pub(crate) struct Order {
-    set: RowSet,
+    pub set: Members,
     /// How many rows the source had when it was last asked.
     pub source_rows: u32,
     /// The rows of an optimized filter. Steps pass the others by.
     pub mask: Option<RowBits>,
-    places_by_row: OnceCell<HashMap<u32, u32>>,
 }
 
 impl Order {
     pub fn new(set: RowSet, source_rows: u32) -> Self {
-        Self { set, source_rows, mask: None, places_by_row: OnceCell::new() }
-    }
-
-    pub fn replace_set(&mut self, set: RowSet) {
-        (self.set, self.places_by_row) = (set, OnceCell::new());
+        Self { set: set.into(), source_rows, mask: None }
     }
 
     pub fn is_all(&self) -> bool {
-        self.set == RowSet::All
+        matches!(self.set, Members::All)
     }
 
     /// The place after the last.
     pub fn end(&self) -> u32 {
         match &self.set {
-            RowSet::Ordered(rows) => rows.len() as u32,
+            Members::Ordered(rows) => rows.count(),
             _ => self.source_rows,
         }
     }
@@ -54,16 +65,15 @@ impl Order {
     #[inline]
     pub fn row_at(&self, place: u32) -> u32 {
         match &self.set {
-            RowSet::Ordered(rows) => rows[place as usize],
+            Members::Ordered(rows) => rows.row_at(place),
             _ => place,
         }
     }
 
     /// A row that an ordered set lacks is placed at its end.
     pub fn place_of(&self, row: u32) -> u32 {
-        let RowSet::Ordered(rows) = &self.set else { return row };
-        let places = self.places_by_row.get_or_init(|| rows.iter().copied().zip(0..).collect());
-        places.get(&row).copied().unwrap_or(self.end())
+        let Members::Ordered(rows) = &self.set else { return row };
+        rows.place_of(row).unwrap_or(rows.count())
     }
 
     pub fn contains(&self, place: u32) -> bool {
@@ -85,7 +95,7 @@ impl Order {
 
     /// How many members come before a place.
     pub fn count_before(&self, place: u32) -> u32 {
-        let RowSet::Bitmap(words) = &self.set else { return place };
+        let Members::Bitmap(RowBits(words)) = &self.set else { return place };
         let (whole, bits) = (place as usize / 64, place % 64);
         let partial = words.get(whole).map_or(0, |word| word & ((1 << bits) - 1));
         words.iter().take(whole).map(|word| word.count_ones()).sum::<u32>() + partial.count_ones()
@@ -95,7 +105,7 @@ impl Order {
     #[inline]
     pub fn step(&self, from: i64, direction: Direction, steps: u32) -> Option<u32> {
         match (&self.set, &self.mask) {
-            (RowSet::All, Some(mask)) => self.step_over(Some(&mask.0), from, direction, steps),
+            (Members::All, Some(mask)) => self.step_over(Some(&mask.0), from, direction, steps),
             (_, None) => self.step_in_set(from, direction, steps),
             (_, Some(mask)) => {
                 let next = |place: &u32| self.step_in_set((*place).into(), direction, 1);
@@ -110,7 +120,7 @@ impl Order {
     pub fn next_unmasked(&self, place: u32) -> Option<u32> {
         let next = match &self.set {
             _ if self.mask.is_some() => return None,
-            RowSet::Bitmap(words) => next_bit(words, place.into())? as u32,
+            Members::Bitmap(RowBits(words)) => next_bit(words, place.into())? as u32,
             _ => place.checked_add(1)?,
         };
         (next < self.end()).then_some(next)
@@ -123,7 +133,12 @@ impl Order {
 
     #[inline]
     fn step_in_set(&self, from: i64, direction: Direction, steps: u32) -> Option<u32> {
-        self.step_over(if let RowSet::Bitmap(words) = &self.set { Some(words) } else { None }, from, direction, steps)
+        self.step_over(
+            if let Members::Bitmap(RowBits(words)) = &self.set { Some(words) } else { None },
+            from,
+            direction,
+            steps,
+        )
     }
 
     #[inline]

@@ -36,6 +36,14 @@ impl Order {
         KeyLayout::new(self.keys.iter().map(|&(_, ty, rule)| (ty, rule)), spare)
     }
 
+    /// One row's key, from a value for each part. Keys compare as their rows sort.
+    pub fn key_of(&self, values: Vec<apace_expr::Value>) -> Result<Vec<u64>> {
+        let parts = self.keys.iter().zip(values);
+        let columns: Vec<_> = parts.map(|(&(_, ty, _), value)| crate::Column::from_values(ty, [value])).collect();
+        let mut key = Vec::new();
+        self.layout(0).encode(columns.iter(), 1, &mut key).map(|()| key)
+    }
+
     fn encode(&self, layout: &KeyLayout, batch: &Batch, keys: &mut Vec<u64>) -> Result<()> {
         layout.encode(self.keys.iter().map(|&(slot, ..)| &**batch.column(slot)), batch.rows, keys)
     }

@@ -262,7 +262,7 @@ impl Cursor {
                     table.file().read_records(row, &mut record).is_err()
                         || aof.whole.holds(&record, row + 1) == Ok(true)
                 };
-                verdicts = written.rows().map(|row| (row, holds(row))).collect();
+                verdicts = written.map(|row| (row, holds(row))).collect();
             }
         }
         self.filters.aof = Some(aof);

@@ -1,31 +1,46 @@
-//! Tells this process's AOFs which rows its cursors have written.
+//! Tells this process's AOFs and live cursors which rows its cursors have written.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use apace_storage::FileId;
 
-use super::RowBits;
-
 static LISTENERS: RwLock<Vec<(FileId, Arc<Inbox>)>> = RwLock::new(Vec::new());
-/// Spares writers the lock while there are no AOFs.
+/// Spares writers the lock while nobody listens.
 static LISTENER_COUNT: AtomicUsize = AtomicUsize::new(0);
+
+/// The words of a bitmap that are not 0, so that one row costs the same in a table of any size.
+#[derive(Default)]
+struct WrittenRows(BTreeMap<u32, u64>);
+
+impl WrittenRows {
+    fn add(&mut self, row: u32) {
+        *self.0.entry(row / 64).or_default() |= 1 << (row % 64);
+    }
+
+    fn rows(self) -> impl Iterator<Item = u32> {
+        self.0
+            .into_iter()
+            .flat_map(|(nth, word)| (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| nth * 64 + bit))
+    }
+}
 
 #[derive(Default)]
 struct Inbox {
     has_rows: AtomicBool,
-    rows: Mutex<RowBits>,
+    rows: Mutex<WrittenRows>,
 }
 
 impl Inbox {
     fn add(&self, row: u32) {
-        self.rows.lock().unwrap_or_else(PoisonError::into_inner).set(row, true);
+        self.rows.lock().unwrap_or_else(PoisonError::into_inner).add(row);
         self.has_rows.store(true, Ordering::Release);
     }
 }
 
 /// Hears of the rows written to a file, until it is dropped.
-pub(super) struct Listener(Arc<Inbox>);
+pub(crate) struct Listener(Arc<Inbox>);
 
 impl Listener {
     pub fn new(file: FileId) -> Self {
@@ -35,11 +50,16 @@ impl Listener {
         Self(inbox)
     }
 
+    #[inline]
+    pub fn has_rows(&self) -> bool {
+        self.0.has_rows.load(Ordering::Acquire)
+    }
+
     /// Those written since the last call.
     #[inline]
-    pub fn take_rows(&self) -> Option<RowBits> {
-        let has_rows = self.0.has_rows.load(Ordering::Acquire) && self.0.has_rows.swap(false, Ordering::AcqRel);
-        has_rows.then(|| std::mem::take(&mut *self.0.rows.lock().unwrap_or_else(PoisonError::into_inner)))
+    pub fn take_rows(&self) -> Option<impl Iterator<Item = u32> + use<>> {
+        let has_rows = self.has_rows() && self.0.has_rows.swap(false, Ordering::AcqRel);
+        has_rows.then(|| std::mem::take(&mut *self.0.rows.lock().unwrap_or_else(PoisonError::into_inner)).rows())
     }
 
     fn is(&self, inbox: &Arc<Inbox>) -> bool {

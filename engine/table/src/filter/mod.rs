@@ -10,6 +10,7 @@ mod select;
 pub use aof::{AofOptions, Customization, Membership};
 use apace_expr::{Type, Value};
 use apace_value::{Error, Result, ace};
+pub(crate) use changes::Listener;
 pub use plan::Level;
 pub(crate) use row_bits::RowBits;
 

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use apace_storage::FileId;
 use apace_value::Result;
 
-use super::{Pending, RowWrite, Written};
+use super::{Pending, RowWrite};
 use crate::Cursor;
 
 struct Loan {
@@ -97,7 +97,6 @@ impl RowWrite<'_> {
         .during(work);
         if was_used {
             cursor.end_change();
-            cursor.edit.written = cursor.edit.written.max(if is_new { Written::Appends } else { Written::Updates });
             cursor.refresh_record()?;
             cursor.tell_aofs(&file, row);
             cursor.is_row_gone = cursor.is_on_free_row();

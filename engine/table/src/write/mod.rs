@@ -24,8 +24,7 @@ pub use hooked::RowWrite;
 pub(crate) use hooked::check_none_hidden;
 pub use input::Input;
 pub use kept_row::KeptRow;
-pub(crate) use live::Written;
-pub use live::{RowCondition, RowQuery};
+pub use live::{RowQuery, RowRules};
 pub use restructure::{FieldChanges, FieldEdits};
 pub use setters::store_value;
 
@@ -47,8 +46,7 @@ pub(crate) struct Editor {
     pub is_checked: bool,
     last_autoincrement: i32,
     takes_autoincrements: bool,
-    live: Option<live::Live>,
-    written: Written,
+    live: Option<Box<live::Live>>,
     hooks: Option<Arc<dyn Hooks>>,
     /// Those of [`Hooks::index_files`] that are open.
     listed_indexes: Arc<[std::path::PathBuf]>,
@@ -193,7 +191,6 @@ impl Cursor {
             written.and_then(|()| self.change_row(&file, pending, &stored, &record))
         };
         (self.edit.stored, self.record) = (stored, record);
-        self.edit.written = self.edit.written.max(if pending.is_new { Written::Appends } else { Written::Updates });
         if file.is_held_exclusively() {
             apace_columns::forget_rows(&file, pending.row..pending.row + 1);
         }
