@@ -11,6 +11,7 @@ pub fn get_record_count(handle: Handle, option: u16, count: Out<u32>) -> Result<
         return count.set(open.statement.changed_rows().unwrap_or(u32::MAX));
     }
     let mut order = Order::from_handle(handle)?;
+    order.heed_statement_scope();
     if order.is_in_index_order() {
         return count.set(order.rows()?.key_count(super::index::counted(option)?)?);
     }

@@ -89,6 +89,7 @@ impl Order {
     /// Makes a move, which the related tables then follow.
     #[inline(always)]
     pub fn moving<T>(mut self, action: impl FnOnce(&mut Cursor) -> Result<T>) -> Result<T> {
+        self.heed_statement_scope();
         let outcome = action(&mut self)?;
         if !self.0.links().relations.is_empty() {
             self.move_children()?;

@@ -26,6 +26,9 @@ pub struct Cursor {
     own_exact: Option<bool>,
     /// Holds a static result that has become a table. It is dropped after the rows, which keep its files open.
     result_folder: Option<PrivateFolder>,
+    /// The order of a live cursor's ORDER BY, once a call has asked for it, and the folder of its file.
+    statement_order: Option<apace_table::OrderId>,
+    order_folder: Option<PrivateFolder>,
 }
 
 impl Deref for Cursor {
@@ -69,6 +72,8 @@ impl Cursor {
             options,
             own_exact: None,
             result_folder: None,
+            statement_order: None,
+            order_folder: None,
         }
     }
 
@@ -102,6 +107,31 @@ impl Cursor {
     #[inline]
     pub fn select_natural_order(&mut self) {
         self.rows.select_natural_order();
+    }
+
+    /// A scope on the order of an ORDER BY also limits moves through the cursor's own handle.
+    #[inline]
+    pub fn heed_statement_scope(&mut self) {
+        if let Some(id) = self.statement_order {
+            self.rows.select_order_if_scoped(id);
+        }
+    }
+
+    /// The order of a live cursor's ORDER BY, which this makes if need be.
+    pub fn statement_order(&mut self) -> Result<Option<apace_table::OrderId>> {
+        if self.statement_order.is_none() {
+            self.rows()?;
+            let folder = &mut self.order_folder;
+            self.statement_order =
+                self.rows.statement_order(|| Ok(folder.insert(PrivateFolder::new()?).path().to_owned()))?;
+        }
+        Ok(self.statement_order)
+    }
+
+    /// The rows, for a call that lists or looks up their orders.
+    pub fn with_all_orders(&mut self) -> Result<&mut apace_table::Cursor> {
+        self.statement_order()?;
+        self.rows()
     }
 
     #[cold]

@@ -120,7 +120,7 @@ pub fn reindex61(mut order: Order, page_size: u32) -> Result<()> {
 }
 
 pub fn get_num_indexes(mut table: Table, count: Out<u16>) -> Result<()> {
-    count.set(table.rows()?.orders().count() as u16)
+    count.set(table.with_all_orders()?.orders().count() as u16)
 }
 
 pub fn get_num_fts_indexes(mut table: Table, count: Out<u16>) -> Result<()> {
@@ -128,14 +128,14 @@ pub fn get_num_fts_indexes(mut table: Table, count: Out<u16>) -> Result<()> {
 }
 
 pub fn get_all_indexes(table: Handle, indexes: Buffer<usize, u16>) -> Result<()> {
-    let orders = Table::from_handle(table)?.rows()?.orders().map(|open| open.id).collect();
+    let orders = Table::from_handle(table)?.with_all_orders()?.orders().map(|open| open.id).collect();
     give_handles(table, orders, indexes)
 }
 
 /// `is_wanted` also gets each order's number, from 1.
 fn find(table: Handle, is_wanted: impl Fn(&OpenOrder, u16) -> bool) -> Result<Option<Handle>> {
     let found = Table::from_handle(table)?
-        .rows()?
+        .with_all_orders()?
         .orders()
         .zip(1..)
         .find(|&(open, number)| is_wanted(open, number))
@@ -143,7 +143,13 @@ fn find(table: Handle, is_wanted: impl Fn(&OpenOrder, u16) -> bool) -> Result<Op
     found.map(|id| table.index(id)).transpose()
 }
 
+/// Without a name, an SQL cursor gives the order of its ORDER BY, or 0.
 pub fn get_index_handle(table: Handle, name: Option<&[u8]>, index: Out<usize>) -> Result<()> {
+    if name.is_none() && Table::from_handle(table)?.is_from_sql() {
+        index.set(0usize)?;
+        let order = Table::from_handle(table)?.statement_order()?;
+        return order.map_or(Ok(()), |id| index.set(table.index(id)?));
+    }
     let name = name.unwrap_or_default();
     let missing = || Error::new(AE_INVALID_INDEX_ORDER_NAME, String::from_utf8_lossy(name));
     index.set_handle(|| find(table, |open, _| open.order.name().eq_ignore_ascii_case(name))?.ok_or_else(missing))
@@ -156,7 +162,8 @@ pub fn get_index_handle_by_order(table: Handle, wanted: u16, index: Out<usize>) 
 
 pub fn get_index_handle_by_expr(table: Handle, expression: &[u8], direction: u32, index: Out<usize>) -> Result<()> {
     index.set_handle(|| {
-        let found = Table::from_handle(table)?.rows()?.order_with_key(expression, direction != ADS_ASCENDING)?;
+        let found =
+            Table::from_handle(table)?.with_all_orders()?.order_with_key(expression, direction != ADS_ASCENDING)?;
         table.index(found.ok_or_else(|| Error::new(AE_INDEX_EXPR_NOT_FOUND, String::from_utf8_lossy(expression)))?)
     })
 }

@@ -7,8 +7,12 @@ mod ranges;
 mod row_bits;
 mod select;
 
+use std::cell::OnceCell;
+use std::sync::Arc;
+
 pub use aof::{AofOptions, Customization, Membership};
 use apace_expr::{Type, Value};
+use apace_storage::Layout;
 use apace_value::{Error, Result, ace};
 pub(crate) use changes::Listener;
 pub use plan::Level;
@@ -30,6 +34,7 @@ pub(crate) struct Filters {
     aof: Option<Box<Aof>>,
     /// The last locate, and whether it went forward.
     locate: Option<(Compiled, bool)>,
+    nameable_fields: OnceCell<Arc<Layout>>,
 }
 
 impl Filters {
@@ -81,8 +86,22 @@ fn no_filter(kind: &str) -> Error {
 }
 
 impl Cursor {
+    /// A live cursor's columns, and then those of its table that have other names.
+    fn nameable_fields(&self) -> &Arc<Layout> {
+        let Some(table) = self.table().filter(|table| table.layout().fields != self.layout.fields) else {
+            return &self.layout;
+        };
+        if self.has_column_limits() {
+            return &self.layout;
+        }
+        self.filters.nameable_fields.get_or_init(|| {
+            let others = table.layout().fields.iter().filter(|field| self.layout.field_named(&field.name).is_none());
+            Arc::new(Layout { fields: self.layout.fields.iter().chain(others).cloned().collect(), ..*self.layout })
+        })
+    }
+
     fn columns<'a>(&'a self, settings: &'a ExpressionSettings) -> Columns<'a> {
-        Columns { layout: &self.layout, charset: self.charset, table: self.table(), settings }
+        Columns { layout: self.nameable_fields(), charset: self.charset, table: self.table(), settings }
     }
 
     /// For the current row, if the mask has it.
@@ -108,7 +127,7 @@ impl Cursor {
         Some(mask.count())
     }
 
-    /// Over the columns that this cursor shows.
+    /// Over the columns that this cursor shows, and its table's others.
     pub fn compile(&self, text: &[u8], purpose: Purpose, settings: &ExpressionSettings) -> Result<Compiled> {
         self.columns(settings).compile(text, purpose)
     }

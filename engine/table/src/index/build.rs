@@ -187,7 +187,7 @@ impl Cursor {
         file.map(|file| self.check_own(&file).map(|()| file)).transpose()
     }
 
-    fn create_file(
+    pub(super) fn create_file(
         &mut self,
         table: &Table,
         path: &Path,

@@ -29,6 +29,8 @@ pub(crate) struct Orders {
     pub(super) takes_duplicates: bool,
     /// The files that this cursor made. It may add tags to them even while it shares the table.
     pub(super) made: Vec<FileId>,
+    /// The file that was made for a live cursor's ORDER BY.
+    pub(super) statement_file: Option<FileId>,
     pub(super) settings: ExpressionSettings,
 }
 
@@ -328,10 +330,12 @@ impl Cursor {
         Ok(())
     }
 
-    /// All but the structural one, and those that a dictionary lists.
+    /// All but the structural one, those that a dictionary lists, and that of an ORDER BY.
     pub fn close_indexes(&mut self) -> Result<()> {
         self.write_record()?;
-        let kept: Vec<_> = self.orders.files().into_iter().filter(|file| self.keeps_index(file.path())).collect();
+        let is_kept =
+            |file: &Arc<IndexFile>| self.orders.statement_file == Some(file.id()) || self.keeps_index(file.path());
+        let kept: Vec<_> = self.orders.files().into_iter().filter(is_kept).collect();
         self.orders.close(|order| !order.is_structural && kept.iter().all(|file| file.id() != order.file.id()));
         Ok(())
     }

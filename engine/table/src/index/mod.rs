@@ -17,6 +17,7 @@ mod raw_key;
 mod rebuild;
 mod reload;
 mod renames;
+mod statement_order;
 mod walk;
 
 pub use build::{IndexOptions, NewIndex};

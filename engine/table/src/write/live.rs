@@ -29,7 +29,7 @@ pub struct RowRules {
 
 pub(super) struct Live {
     query: RowQuery,
-    pub rules: RowRules,
+    rules: RowRules,
     is_constrained: bool,
     /// The file's count of writes when the rows were found.
     write_count: u64,
@@ -94,6 +94,10 @@ impl Cursor {
         let mut cursor = Self::live(table, columns, query()?)?;
         cursor.edit.live = Some(Box::new(Live { query, rules, is_constrained: false, write_count, listener }));
         Ok(cursor)
+    }
+
+    pub(crate) fn row_rules(&self) -> Option<&RowRules> {
+        self.edit.live.as_ref().map(|live| &live.rules)
     }
 
     /// From now on, a change that would take a row out of a live cursor is refused.
