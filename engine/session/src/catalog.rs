@@ -192,7 +192,9 @@ impl Catalog for Folder<'_> {
     }
 
     fn system_procedure(&self, name: &[u8]) -> Option<SystemProcedure> {
-        system_procedure(name).filter(|_| self.has_dictionary() || !name.eq_ignore_ascii_case(b"sp_GetTables"))
+        let on_folders = ["sp_GetTables", "sp_GetPrimaryKeys", "sp_GetIndexInfo"];
+        let works_on_folders = on_folders.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()));
+        system_procedure(name).filter(|_| self.has_dictionary() || !works_on_folders)
     }
 
     fn call_system_procedure(&self, name: &[u8], arguments: &[Value]) -> Result<Option<Listing>> {

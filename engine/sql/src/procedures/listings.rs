@@ -9,7 +9,7 @@ use apace_value::{FieldType as T, Result};
 use super::text;
 use crate::bind::Context;
 
-const fn chars(width: u32) -> Type {
+pub(super) const fn chars(width: u32) -> Type {
     Type::sized(T::CiChar, width)
 }
 
@@ -42,11 +42,28 @@ const COLUMNS: [(&str, Type); 20] = [
     ("NOCPTRANS", Type::SHORT),
     ("LOCAL_TYPE_NAME", chars(25)),
 ];
+/// The vendor's reserved words, which tools quote.
+const KEYWORDS: &str = "ADD ALL ALTER AND ANY AS ASC AT AVG BEGIN BETWEEN BY CASE CLOSE COLUMN COMMIT CONSTRAINT COUNT \
+    CREATE CURSOR DECLARE DEFAULT DELETE DESC DISTINCT DROP ELSE END ESCAPE EXECUTE EXISTS FALSE \
+    FETCH FOR FROM FUNCTION FULL GRANT GROUP HAVING IN INDEX INNER INSERT INTO IS JOIN KEY LEFT \
+    LIKE MAX MERGE MIN NOT NULL OF ON OPEN OR ORDER OUTER OUTPUT PRIMARY PROCEDURE REVOKE RETURN \
+    RETURNS RIGHT ROLLBACK SAVEPOINT SELECT SET SQL SUM TABLE THEN TO TRANSACTION TRIGGER TRUE \
+    UNION UNIQUE UPDATE USER USING VALUES VARCHAR VIEW WHEN WHERE WORK";
 const LONGEST_MEMO: i64 = 2_147_483_640;
 const ODBC_DATETIME: i64 = 9;
 
 pub fn application_id(_: &[Value], context: &Context) -> Result<Listing> {
     Ok(Listing::new(&[("ApplicationID", Type::MEMO)], vec![vec![context.catalog.application_id().into()]]))
+}
+
+pub fn keywords(_: &[Value], _: &Context) -> Result<Listing> {
+    Ok(Listing::new(&[("Keyword", chars(100))], KEYWORDS.split(' ').map(|keyword| vec![word(keyword)]).collect()))
+}
+
+/// An encrypted table does not open.
+pub fn encryption_type(given: &[Value], context: &Context) -> Result<Listing> {
+    context.catalog.open_table(super::table_name(given)?)?;
+    Ok(Listing::new(&[("EncryptionType", Type::sized(T::Char, 10))], vec![vec![word("NONE")]]))
 }
 
 /// There is no licence, and so no owner, serial number or limit on users.
@@ -104,11 +121,11 @@ pub fn columns(given: &[Value], context: &Context) -> Result<Listing> {
     Ok(Listing::new(&COLUMNS, rows))
 }
 
-fn word(text: &str) -> Value<'static> {
+pub(super) fn word(text: &str) -> Value<'static> {
     text.as_bytes().to_vec().into()
 }
 
-fn stem(file: &[u8]) -> &[u8] {
+pub(super) fn stem(file: &[u8]) -> &[u8] {
     file.rsplitn(2, |&byte| byte == b'.').last().unwrap_or(file)
 }
 
@@ -123,7 +140,7 @@ fn is_like(name: &[u8], pattern: &Value) -> bool {
 }
 
 /// From DATA_TYPE on.
-fn described(
+pub(super) fn described(
     field: &Field,
     nth: usize,
     blank_is_null: bool,

@@ -1,5 +1,6 @@
 //! Calls of system procedures, and those that work on any table.
 
+mod keys;
 mod listings;
 
 use std::sync::Arc;
@@ -26,7 +27,7 @@ enum Body {
 
 const TEXT: Type = Type::MEMO;
 const NUMBER: Type = Type::INTEGER;
-const PROCEDURES: [(&str, &[Type], Body); 10] = [
+const PROCEDURES: [(&str, &[Type], Body); 16] = [
     ("sp_PackTable", &[TEXT], Body::Acts(|given, context| exclusively(given, context)?.pack(0))),
     ("sp_ZapTable", &[TEXT], Body::Acts(|given, context| exclusively(given, context)?.zap())),
     (
@@ -41,6 +42,17 @@ const PROCEDURES: [(&str, &[Type], Body); 10] = [
     ("sp_mgGetInstallInfo", &[], Body::Lists(listings::installation)),
     ("sp_GetTables", &[TEXT; 4], Body::Lists(listings::tables)),
     ("sp_GetColumns", &[TEXT; 4], Body::Lists(listings::columns)),
+    ("sp_GetPrimaryKeys", &[TEXT; 3], Body::Lists(keys::primary_keys)),
+    ("sp_GetIndexInfo", &[TEXT, TEXT, TEXT, Type::LOGICAL, Type::LOGICAL], Body::Lists(keys::indexes)),
+    ("sp_GetBestRowIdentifier", &[TEXT, TEXT, TEXT, NUMBER, Type::LOGICAL], Body::Lists(keys::row_identifier)),
+    ("sp_GetSQLKeywords", &[], Body::Lists(listings::keywords)),
+    ("sp_GetTableEncryptionType", &[TEXT], Body::Lists(listings::encryption_type)),
+    // No table takes part in transactions.
+    (
+        "sp_IgnoreTableTransactions",
+        &[TEXT, Type::LOGICAL],
+        Body::Acts(|given, context| context.catalog.open_table(table_name(given)?).map(drop)),
+    ),
 ];
 
 pub fn run(call: &Call, context: &Context) -> Result<Outcome> {
