@@ -61,10 +61,14 @@ impl<'a> Cells<'a> {
 
     /// Writes each cell's first byte.
     pub fn first_bytes(&self, out: &mut [u8]) {
-        for (row, byte) in out[..self.rows].iter_mut().enumerate() {
-            // SAFETY: `new` checked that every row's cell is inside `bytes`.
-            *byte = unsafe { *self.bytes.get_unchecked(row * self.stride) };
+        // SAFETY: `new` checked that every row's cell is inside `bytes`.
+        let first = |row: usize| unsafe { *self.bytes.get_unchecked(row * self.stride) };
+        // Eight loads before one store: a byte's store could alias the fields that the next load needs.
+        let (eights, rest) = out[..self.rows].as_chunks_mut::<8>();
+        for (nth, eight) in eights.iter_mut().enumerate() {
+            *eight = std::array::from_fn(|row| first(8 * nth + row));
         }
+        rest.iter_mut().zip(8 * eights.len()..).for_each(|(byte, row)| *byte = first(row));
     }
 }
 

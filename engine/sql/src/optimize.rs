@@ -59,6 +59,8 @@ impl Plan {
             Self::Limit(input, limit) => Self::Limit(input.with_terms(Vec::new()).into(), limit),
             Self::Scan(_) | Self::OneRow(_) | Self::Given(..) | Self::Join(..) => self,
         };
+        // A user's function sees only the rows that pass the other terms.
+        terms.sort_by_key(|term| term.any(&|part| matches!(&part.node, Node::Call(op, _) if op.has_effects())));
         plan.filter(Expr::all(terms))
     }
 

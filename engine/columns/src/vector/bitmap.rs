@@ -82,7 +82,7 @@ impl Bitmap {
     }
 
     pub fn is_clear(&self) -> bool {
-        self.words.iter().all(|&word| word == 0)
+        self.words.chunks(64).all(|words| words.iter().fold(0, |any, word| any | word) == 0)
     }
 
     pub(crate) fn unless_clear(self) -> Option<Self> {

@@ -90,11 +90,16 @@ pub(super) struct Family {
 }
 
 struct Cascade<'a, 'w> {
+    children: Children<'a>,
+    relations: &'a [Relation],
+    write: &'a mut RowWrite<'w>,
+}
+
+/// Changes the other rows, and can take that back.
+struct Children<'a> {
     family: &'a mut Family,
     hooks: &'a TableHooks,
     model: &'a Arc<Model>,
-    relations: &'a [Relation],
-    write: &'a mut RowWrite<'w>,
     done: Vec<(Id, Done)>,
 }
 
@@ -106,7 +111,8 @@ impl Family {
         relations: &[Relation],
         write: &mut RowWrite,
     ) -> Result<()> {
-        let written = Cascade { family: self, hooks, model, relations, write, done: Vec::new() }.run();
+        let written =
+            Cascade { children: Children { family: self, hooks, model, done: Vec::new() }, relations, write }.run();
         self.unlock();
         written
     }
@@ -125,7 +131,7 @@ fn broken(code: u32, relation: &Relation, what: &str, message: &[u8]) -> Error {
 
 impl Cascade<'_, '_> {
     fn run(&mut self) -> Result<()> {
-        let is_live = |record: &&[u8]| !self.hooks.table.layout().is_deleted(record);
+        let is_live = |record: &&[u8]| !self.children.hooks.table.layout().is_deleted(record);
         let old = Some(self.write.old_record())
             .filter(|_| self.write.event != Event::Insert)
             .filter(is_live)
@@ -135,51 +141,49 @@ impl Cascade<'_, '_> {
             self.check_parents(old.as_deref(), new)?;
         }
         let Some(old) = old else { return self.write.perform() };
-        let root = Step { table: self.hooks.id, number: self.write.record_number(), old, new, fields: Vec::new() };
+        let root =
+            Step { table: self.children.hooks.id, number: self.write.record_number(), old, new, fields: Vec::new() };
         let mut steps = self.plan(root.clone())?;
         // A trigger's statements could not reach the rows that are locked here.
-        if steps.iter().any(|step| !self.model.enabled_triggers(step.table).is_empty()) {
-            self.family.unlock();
+        if steps.iter().any(|step| !self.children.model.enabled_triggers(step.table).is_empty()) {
+            self.children.family.unlock();
         }
         if root.new.is_none() {
             // Children go first, so that a failure leaves no orphans.
             steps.reverse();
-            return self.apply(&steps).and_then(|()| self.write.perform()).map_err(|error| self.take_back(error));
+            return self.delete_after(&steps).map_err(|error| self.children.take_back(error));
         }
         self.write.perform()?;
-        self.apply(&steps).map_err(|error| self.take_back(error)).inspect_err(|_| {
-            let fields = self.hooks.table.layout().fields.iter().filter(|field| !field.kind.is_in_memo_file());
+        self.children.apply(&steps).map_err(|error| self.children.take_back(error)).inspect_err(|_| {
+            let fields = self.children.hooks.table.layout().fields.iter().filter(|field| !field.kind.is_in_memo_file());
             _ = self.write.restore(&fields.map(|field| (field, field.cell(&root.old))).collect::<Vec<_>>());
         })
     }
 
-    fn cursor(&mut self, table: Id) -> Result<&mut Cursor> {
-        Ok(match self.family.cursors.entry(table) {
-            Entry::Occupied(open) => open.into_mut(),
-            Entry::Vacant(place) => {
-                let (database, object) = (self.hooks.database.privileged(), self.model.get(table)?);
-                let table = database.open_object(self.model, object, TableOptions::default())?.with_hooks(None);
-                let hooks = TableHooks::new(&database, self.model, object, &table).for_cascades();
-                place.insert(Cursor::for_table(table.with_hooks(Some(Arc::new(hooks))), true)?)
-            }
-        })
+    /// The children's triggers may update the row that is about to go, as one that keeps its totals does.
+    fn delete_after(&mut self, steps: &[Step]) -> Result<()> {
+        self.write.lending(|| self.children.apply(steps))?;
+        if !self.write.cursor.has_pending_change() {
+            self.write.cursor.set_deleted(true)?;
+        }
+        self.write.perform()
     }
 
     fn side(&mut self, table: Id, key: Id) -> Result<Arc<Side>> {
         // The written table may be held exclusively, and its orders may be rebuilt.
-        if table == self.hooks.id {
-            return Side::new(self.model, key, self.write.cursor).map(Arc::new);
+        if table == self.children.hooks.id {
+            return Side::new(self.children.model, key, self.write.cursor).map(Arc::new);
         }
-        if !self.family.sides.contains_key(&key) {
-            let side = Side::new(self.model, key, self.cursor(table)?)?;
-            self.family.sides.insert(key, Arc::new(side));
+        if !self.children.family.sides.contains_key(&key) {
+            let side = Side::new(self.children.model, key, self.children.cursor(table)?)?;
+            self.children.family.sides.insert(key, Arc::new(side));
         }
-        Ok(self.family.sides[&key].clone())
+        Ok(self.children.family.sides[&key].clone())
     }
 
     /// Each foreign key that the write sets must have its parent.
     fn check_parents(&mut self, old: Option<&[u8]>, new: &[u8]) -> Result<()> {
-        for relation in self.relations.iter().filter(|relation| relation.child == self.hooks.id) {
+        for relation in self.relations.iter().filter(|relation| relation.child == self.children.hooks.id) {
             let child = self.side(relation.child, relation.child_key)?;
             if old.map_or(Ok(false), |old| child.order.has_same_key(old, new))? {
                 continue;
@@ -230,11 +234,11 @@ impl Cascade<'_, '_> {
         let rule = if step.new.is_some() { relation.on_update } else { relation.on_delete };
         let deletes = rule == Rule::Cascade && step.new.is_none();
         for number in child.order.records_like(&probe)? {
-            let is_written = (table, number) == (self.hooks.id, self.write.record_number());
+            let is_written = (table, number) == (self.children.hooks.id, self.write.record_number());
             if met.contains(&(table, number, None)) {
                 continue;
             } else if !is_written && rule != Rule::Restrict {
-                self.cursor(table)?.lock_record(number)?;
+                self.children.cursor(table)?.lock_record(number)?;
             }
             let old = if is_written { self.write.new_record().to_vec() } else { child.read(number)? };
             if !child.has_key(&old, &probe)? {
@@ -258,7 +262,7 @@ impl Cascade<'_, '_> {
     fn changed_child(&mut self, relation: &Relation, rule: Rule, step: &Step, old: &[u8]) -> Result<Vec<u8>> {
         let (parent, child) =
             (self.side(relation.parent, relation.parent_key)?, self.side(relation.child, relation.child_key)?);
-        let (hooks, mut new) = (self.cursor(relation.child)?.hooks().cloned(), old.to_vec());
+        let (hooks, mut new) = (self.children.cursor(relation.child)?.hooks().cloned(), old.to_vec());
         match (rule, &step.new) {
             (Rule::Cascade, Some(parent_row)) => child.take_key(&mut new, &parent, parent_row)?,
             (Rule::SetDefault, _) => {
@@ -291,6 +295,20 @@ impl Cascade<'_, '_> {
             )
         };
         checked.map(|()| new).map_err(explained)
+    }
+}
+
+impl Children<'_> {
+    fn cursor(&mut self, table: Id) -> Result<&mut Cursor> {
+        Ok(match self.family.cursors.entry(table) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(place) => {
+                let (database, object) = (self.hooks.database.privileged(), self.model.get(table)?);
+                let table = database.open_object(self.model, object, TableOptions::default())?.with_hooks(None);
+                let hooks = TableHooks::new(&database, self.model, object, &table).for_cascades();
+                place.insert(Cursor::for_table(table.with_hooks(Some(Arc::new(hooks))), true)?)
+            }
+        })
     }
 
     fn apply(&mut self, steps: &[Step]) -> Result<()> {
