@@ -11,6 +11,9 @@ use crate::case::{Answer, Case, Step};
 use crate::compare::{Difference, Outcome};
 use crate::worker::Job;
 
+/// Under Wine, each file lock is a round trip to its server.
+const TIMEOUT: Duration = Duration::from_secs(if cfg!(windows) { 120 } else { 20 });
+
 #[derive(Clone)]
 pub struct Runner {
     /// The `run-cases` program, which serves as the child process.
@@ -36,7 +39,7 @@ impl Runner {
             fixtures,
             writer: None,
             keep: None,
-            timeout: Duration::from_secs(20),
+            timeout: TIMEOUT,
             environment: Vec::new(),
         })
     }
