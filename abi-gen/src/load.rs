@@ -32,6 +32,7 @@ struct FunctionEntry {
     float_guard: bool,
     #[serde(default)]
     keeps_last_error: bool,
+    limit: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -114,6 +115,7 @@ impl Spec {
             built: entry.built,
             float_guard: entry.float_guard,
             keeps_last_error: entry.keeps_last_error,
+            limit: entry.limit,
         })
     }
 

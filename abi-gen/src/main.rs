@@ -11,7 +11,10 @@ fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let spec = Spec::load(root.join("spec"))?;
     match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
-        [command] if command == "coverage" => write(&root.join("docs"), "coverage.md", &coverage::page(&spec)),
+        [command] if command == "coverage" => {
+            let called = coverage::called_by_cases(&root.join("compat-tests/cases"))?;
+            write(&root.join("docs"), "coverage.md", &coverage::page(&spec, &called))
+        }
         [command, folder] if command == "sdk" => {
             for dll in [Dll::Ace32, Dll::Ace64] {
                 write(folder.as_ref(), &format!("{}.def", dll.stem()), &linker::def_file(&spec, dll))?;

@@ -51,6 +51,8 @@ pub struct Function {
     pub float_guard: bool,
     /// Whether the call leaves the last error as it was.
     pub keeps_last_error: bool,
+    /// What a function that is built only in part leaves out.
+    pub limit: Option<String>,
 }
 
 impl Function {

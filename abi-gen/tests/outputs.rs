@@ -15,12 +15,13 @@ fn outputs_match_their_snapshots() {
     assert_snapshot!("constants", constants::rust(&spec));
     assert_snapshot!("ace32", def_file(&spec, Dll::Ace32));
     assert_snapshot!("ace64", def_file(&spec, Dll::Ace64));
-    assert_snapshot!("coverage", coverage::page(&spec));
+    assert_snapshot!("coverage", coverage::page(&spec, &[spec.functions[0].name.clone()].into()));
 }
 
 #[test]
 fn the_coverage_page_is_current() {
-    let page = coverage::page(&Spec::load("../spec").unwrap());
+    let called = coverage::called_by_cases("../compat-tests/cases".as_ref()).unwrap();
+    let page = coverage::page(&Spec::load("../spec").unwrap(), &called);
     assert!(fs::read_to_string("../docs/coverage.md").unwrap() == page, "run `cargo run -p abi-gen -- coverage`");
 }
 

@@ -101,6 +101,7 @@ impl Runner {
             folder: folder.into(),
             fixtures: self.fixtures.clone(),
             environment: self.environment.clone(),
+            passwords: Vec::new(),
             steps: steps.map(|step| step.text.clone()).collect(),
         };
         job.run(&self.worker, self.timeout)

@@ -83,13 +83,13 @@ pub fn double(value: f64) -> String {
     }
 }
 
-pub fn replace(mut bytes: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
+pub fn replace<T: Clone + PartialEq>(mut bytes: &[T], from: &[T], to: &[T]) -> Vec<T> {
     let mut replaced = Vec::new();
     while let Some(at) = bytes.windows(from.len()).position(|window| window == from) {
         replaced.extend([&bytes[..at], to].concat());
         bytes = &bytes[at + from.len()..];
     }
-    replaced.extend(bytes);
+    replaced.extend_from_slice(bytes);
     replaced
 }
 

@@ -27,6 +27,8 @@ pub struct Job {
     pub folder: PathBuf,
     pub fixtures: Vec<PathBuf>,
     pub steps: Vec<String>,
+    /// For `{password1}` and those after it.
+    pub passwords: Vec<Vec<u8>>,
     #[serde(skip)]
     pub environment: Vec<(&'static str, String)>,
 }
@@ -103,7 +105,7 @@ pub fn serve() -> Result<()> {
         Ok(ace) => ace,
         Err(error) => return send(Reply::CannotLoad(format!("{error:#}"))),
     };
-    let mut client = Client::start(ace, job.folder, job.fixtures);
+    let mut client = Client::start(ace, job.folder, job.fixtures, job.passwords);
     for step in &job.steps {
         send(Reply::Answer(client.answer(step)))?;
     }

@@ -1,7 +1,7 @@
 //! Connecting and disconnecting.
 
 use apace_session::{ConnectOptions, Connection, Settings, check_server_types, local_time, paths};
-use apace_value::ace::{ADS_LOCAL_SERVER, AE_NO_CONNECTION, AE_NOT_IMPLEMENTED};
+use apace_value::ace::*;
 use apace_value::{Error, Result, write_time};
 
 use crate::boundary::{Buffer, Out};
@@ -110,6 +110,36 @@ pub fn get_connection_path(connection: ConnectionHandle, path: Buffer<u8, u16>) 
 
 pub fn get_connection_type(_: ConnectionHandle, server_type: Out<u16>) -> Result<()> {
     server_type.set(ADS_LOCAL_SERVER as u16)
+}
+
+pub fn get_connection_property(connection: ConnectionHandle, property: u16, value: Buffer<u8, u32>) -> Result<()> {
+    let [user, password] = connection.session.credentials();
+    let zero = |size: usize| match value.capacity() {
+        room if room < size => Err(Error::new(AE_INVALID_PROPERTY_LENGTH, format!("It needs {size} bytes."))),
+        _ => value.set(&[0; 4][..size]),
+    };
+    match property.into() {
+        ADS_CONNECTIONPROP_USERNAME => value.set_text(&user),
+        ADS_CONNECTIONPROP_PASSWORD => value.set_text(&password),
+        ADS_CONNECTIONPROP_PROTOCOL => zero(4),
+        ADS_CONNECTIONPROP_ENCRYPTION_TYPE => value.set_text(b"RC4"),
+        ADS_CONNECTIONPROP_FIPS_MODE => zero(2),
+        ADS_CONNECTIONPROP_CERTIFICATE_FILE..=ADS_CONNECTIONPROP_COMMON_NAME => value.set_text(b""),
+        _ => Err(Error::new(AE_INVALID_OPTION, format!("Connection property {property}."))),
+    }
+}
+
+pub fn disable_local_connections() -> Result<()> {
+    apace_session::disable_local_connections();
+    Ok(())
+}
+
+/// Sends nothing, and answers as the vendor's library does where it cannot search.
+pub fn find_servers(options: u32, table: Out<usize>) -> Result<()> {
+    table.set_handle(|| match options & !(ADS_FS_MULTICAST_ONLY | ADS_FS_CONNECT_ALL) {
+        0 => Err(Error::new(AE_SERVER_ENUMERATION_ERROR, "Apace does not search the network for servers.")),
+        _ => Err(Error::new(AE_INVALID_OPTION, format!("Options {options:#x}."))),
+    })
 }
 
 pub fn get_server_name(_: ConnectionHandle, name: Buffer<u8, u16>) -> Result<()> {

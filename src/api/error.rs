@@ -3,7 +3,7 @@
 use apace_value::ace::{AE_STRING_NOT_FOUND, error_info};
 use apace_value::{Error, Result};
 
-use crate::boundary::{Buffer, Out};
+use crate::boundary::{Buffer, Out, desktop};
 use crate::last_error;
 
 pub fn get_last_error(code: Out<u32>, text: Option<Buffer<u8, u16>>) -> Result<()> {
@@ -36,4 +36,10 @@ pub fn clear_last_error() -> Result<()> {
 
 pub fn set_last_error(code: u32, detail: Option<&[u8]>) -> Result<()> {
     Err(Error::new(code, String::from_utf8_lossy(detail.unwrap_or_default())))
+}
+
+pub fn show_error(title: Option<&[u8]>) -> Result<()> {
+    desktop::require()?;
+    let show = |(_, text): (u32, String)| desktop::show_message(title.unwrap_or(b"Error"), text.as_bytes());
+    last_error::get().map_or(Ok(()), show)
 }

@@ -1,5 +1,6 @@
 //! Evaluating xBase expressions for the current record.
 
+use apace_session::{with_field_names, with_field_numbers};
 use apace_value::Result;
 
 use crate::boundary::{Buffer, Out};
@@ -24,4 +25,20 @@ pub fn eval_numeric_expr(table: Table, text: &[u8], result: Out<f64>) -> Result<
 
 pub fn eval_string_expr(table: Table, text: &[u8], result: Buffer<u8, u16>) -> Result<()> {
     result.set_text(&table.evaluate_text(text)?)
+}
+
+pub fn expression_long_to_short(table: Table, text: &[u8], result: Buffer<u8, u16>) -> Result<()> {
+    result.set_text(&with_field_numbers(text, table.layout()))
+}
+
+pub fn expression_short_to_long(table: Table, text: &[u8], result: Buffer<u8, u16>) -> Result<()> {
+    result.set_text(&with_field_names(text, table.layout())?)
+}
+
+pub fn expression_long_to_short90(table: Table, text: &[u8], result: Buffer<u8, u32>) -> Result<()> {
+    result.set_text(&with_field_numbers(text, table.layout()))
+}
+
+pub fn expression_short_to_long90(table: Table, text: &[u8], result: Buffer<u8, u32>) -> Result<()> {
+    result.set_text(&with_field_names(text, table.layout())?)
 }

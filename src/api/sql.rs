@@ -1,9 +1,12 @@
 //! Statements, their options, and running them.
 
+mod markers;
+
 use apace_session::{TableOptions, statement_from_wide};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
+pub use self::markers::*;
 use crate::boundary::{Buffer, Out, Wide};
 use crate::handles::{ConnectionHandle, FromHandle, Handle, Object, OpenStatement, Statement, Table};
 use crate::last_error;
@@ -178,5 +181,30 @@ pub fn stmt_read_all_columns(mut statement: Statement, option: u16) -> Result<()
 
 /// A limit on the tables of closed cursors that may be kept open. None are, which meets any limit.
 pub fn cache_open_cursors(_limit: u16) -> Result<()> {
+    Ok(())
+}
+
+/// Each name with a semicolon after it.
+pub fn get_key_column(mut cursor: Table, names: Buffer<u8, u16>) -> Result<()> {
+    let is_from_sql = cursor.is_from_sql();
+    let columns = if cursor.is_static() { Vec::new() } else { cursor.rows()?.key_columns(is_from_sql)? };
+    if columns.is_empty() {
+        return Err(Error::new(AE_NOT_FOUND, "No column identifies a row."));
+    }
+    names.set_text(&columns.iter().flat_map(|name| [&name[..], b";"]).collect::<Vec<_>>().concat())
+}
+
+/// A password matters only to an encrypted table, which is refused when a statement opens it.
+pub fn stmt_set_table_password(_: Statement, _table: &[u8], _password: Option<&[u8]>) -> Result<()> {
+    Ok(())
+}
+
+/// None is kept.
+pub fn stmt_clear_table_passwords(_: Statement) -> Result<()> {
+    Ok(())
+}
+
+/// It is never enabled.
+pub fn stmt_disable_encryption(_: Statement) -> Result<()> {
     Ok(())
 }

@@ -189,3 +189,8 @@ pub fn get_memo_block_size(table: Table, size: Out<u16>) -> Result<()> {
     let source = table.table().ok_or_else(|| Error::new(AE_NO_MEMO_FILE, "A static cursor has none."))?;
     size.set(u16::try_from(source.file().memo_block_size()?).unwrap_or(u16::MAX))
 }
+
+/// The vendor's library exports it, and gives this answer.
+pub fn get_table_memo_size(_: Handle, _size: Option<Out<u16>>) -> Result<()> {
+    Err(Error::new(AE_NOT_IMPLEMENTED, "AdsGetMemoBlockSize has replaced AdsGetTableMemoSize."))
+}

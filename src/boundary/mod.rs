@@ -2,6 +2,7 @@
 
 mod arguments;
 pub mod dbcapi;
+pub mod desktop;
 pub mod floats;
 mod outputs;
 pub mod raw;
@@ -14,7 +15,7 @@ use apace_value::Error;
 use apace_value::ace::{AE_INVALID_POINTER, AE_NOT_IMPLEMENTED, AE_UNKNOWN_ERRCODE};
 pub use arguments::{Argument, Bookmark, Callback, Field, MaybeEmpty, Nullable, Text, Wide};
 pub use outputs::{Buffer, InOut, Out, Room};
-pub use unmeasured::Unmeasured;
+pub use unmeasured::{InPlace, Unmeasured};
 
 use crate::last_error;
 

@@ -30,3 +30,33 @@ impl<T: Default + PartialEq> Unmeasured<T> {
         Unmeasured(self.0.cast())
     }
 }
+
+/// The same for a buffer that the call changes.
+pub struct InPlace<T>(Unmeasured<T>);
+
+impl<T> Argument<raw::Pointer<T>> for InPlace<T> {
+    unsafe fn from_raw(raw: raw::Pointer<T>, position: u32) -> Result<Self, Failure> {
+        unsafe { Unmeasured::from_raw(raw, position) }.map(Self)
+    }
+}
+
+impl<T, L> Argument<raw::Input<T, L>> for (InPlace<T>, L) {
+    unsafe fn from_raw(raw::Input(data, length): raw::Input<T, L>, position: u32) -> Result<Self, Failure> {
+        Ok((unsafe { InPlace::from_raw(raw::Pointer(data), position) }?, length))
+    }
+}
+
+impl<T> std::ops::Deref for InPlace<T> {
+    type Target = Unmeasured<T>;
+
+    fn deref(&self) -> &Unmeasured<T> {
+        &self.0
+    }
+}
+
+impl<T: Copy> InPlace<T> {
+    pub fn set(&self, items: &[T]) {
+        // SAFETY: the callers write no more than the ABI promises room for.
+        unsafe { std::ptr::copy(items.as_ptr().cast(), self.0.0.cast_mut().cast::<u8>(), size_of_val(items)) }
+    }
+}

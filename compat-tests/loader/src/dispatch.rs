@@ -39,6 +39,15 @@ impl Ace {
     /// # Safety
     /// Each address among the arguments must point at what the function expects there.
     pub unsafe fn call(&self, name: &str, arguments: &[Argument]) -> Result<u32, CallError> {
+        // SAFETY: the caller's promise.
+        unsafe { self.call_for_result(name, arguments) }.map(|result| result as u32)
+    }
+
+    /// The same, for a result that may be signed or an address.
+    ///
+    /// # Safety
+    /// As for [`Self::call`].
+    pub unsafe fn call_for_result(&self, name: &str, arguments: &[Argument]) -> Result<i64, CallError> {
         let index = CALLS.binary_search_by_key(&name, |call| call.0).map_err(|_| CallError::NotDeclared)?;
         // SAFETY: the caller's promise.
         unsafe { CALLS[index].1(self, arguments) }
@@ -50,7 +59,12 @@ pub fn constant(name: &str) -> Option<i64> {
     CONSTANTS.binary_search_by_key(&name, |constant| constant.0).ok().map(|index| CONSTANTS[index].1)
 }
 
-type Call = unsafe fn(&Ace, &[Argument]) -> Result<u32, CallError>;
+/// The area of the spec that has this export.
+pub fn area(name: &str) -> Option<&'static str> {
+    CALLS.binary_search_by_key(&name, |call| call.0).ok().map(|index| CALLS[index].2)
+}
+
+type Call = unsafe fn(&Ace, &[Argument]) -> Result<i64, CallError>;
 
 /// Makes a [`Call`] from a function's name and one variable for each of its parameters.
 macro_rules! call {
@@ -61,7 +75,7 @@ macro_rules! call {
             $(let $argument = Parameter::from_argument($argument).ok_or(CallError::ArgumentType($argument))?;)*
             // SAFETY: the promise of the caller of `Ace::call`.
             let result = unsafe { function($($argument),*) };
-            Ok(result.code())
+            Ok(result.number())
         }
     };
 }
@@ -116,32 +130,31 @@ impl<F> Parameter for Option<F> {
     }
 }
 
-/// A function's result as a case sees it.
+/// A function's result as a number.
 trait ReturnValue {
-    fn code(self) -> u32;
+    fn number(self) -> i64;
 }
 
 impl ReturnValue for u32 {
-    fn code(self) -> u32 {
-        self
+    fn number(self) -> i64 {
+        self.into()
     }
 }
 
 impl ReturnValue for i32 {
-    fn code(self) -> u32 {
-        self.cast_unsigned()
+    fn number(self) -> i64 {
+        self.into()
     }
 }
 
 impl ReturnValue for () {
-    fn code(self) -> u32 {
+    fn number(self) -> i64 {
         0
     }
 }
 
-/// An address differs from run to run, so only whether there is one counts.
 impl<T> ReturnValue for *mut T {
-    fn code(self) -> u32 {
-        (!self.is_null()).into()
+    fn number(self) -> i64 {
+        self.expose_provenance() as i64
     }
 }

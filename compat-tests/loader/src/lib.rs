@@ -10,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 pub use bindings::Ace;
-pub use dispatch::{Argument, CallError, constant};
+pub use dispatch::{Argument, CallError, area, constant};
 
 /// The header's types and constants, and [`Ace`], which has a function pointer for each of its functions.
 #[allow(warnings, clippy::all)]

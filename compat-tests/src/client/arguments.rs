@@ -47,12 +47,36 @@ impl From<&Memory> for Value {
 }
 
 impl Client {
+    /// The units of a quoted string, with the values of `{dir}` and the passwords put in.
+    pub(super) fn units(&self, word: &str, is_wide: bool) -> Result<Vec<u16>> {
+        let mut units = syntax::unquote(word)?;
+        for (name, value) in self.variables.iter().filter(|(name, _)| word.contains(name)) {
+            let value: Vec<u16> = match is_wide {
+                true => String::from_utf8_lossy(value).encode_utf16().collect(),
+                false => value.iter().map(|&byte| byte.into()).collect(),
+            };
+            units = syntax::replace(&units, &name.encode_utf16().collect::<Vec<_>>(), &value);
+        }
+        Ok(units)
+    }
+
+    /// The bytes of a `"…"` or `w"…"` word, without a terminator.
+    pub(super) fn any_string(&self, word: &str) -> Result<Vec<u8>> {
+        match word.strip_prefix('w') {
+            Some(word) => Ok(self.units(word, true)?.into_iter().flat_map(u16::to_le_bytes).collect()),
+            None => self.string(word),
+        }
+    }
+
     pub(super) fn value(&mut self, word: &str) -> Result<Value> {
         if word.starts_with('"') {
             Ok(Value::text(&self.string(word)?))
         } else if word.starts_with("w\"") {
-            let units = syntax::unquote(&word[1..])?.into_iter().chain([0]);
-            Ok(Value::Pointer(Memory::holding(&units.flat_map(u16::to_le_bytes).collect::<Vec<_>>())))
+            Ok(Value::Pointer(Memory::holding(&[self.any_string(word)?, vec![0, 0]].concat())))
+        } else if let Some(parameter) = word.strip_prefix("&bind=") {
+            self.bound_parameter(parameter).map(Value::Pointer)
+        } else if let Some(number) = word.strip_prefix("f64=") {
+            Ok(Value::Double(number.parse()?))
         } else if let Some((kind, list)) = word.strip_prefix('&').and_then(|rest| rest.split_once('=')) {
             let scalar = if kind == "h" { Some(Scalar::HANDLE) } else { Scalar::named(kind) };
             Ok(Value::Pointer(self.scalars(scalar.with_context(|| format!("unknown type in {word}"))?, list)?))
@@ -65,11 +89,9 @@ impl Client {
         }
     }
 
-    /// The bytes of a quoted string, with the case's folder in place of `{dir}`.
     pub(super) fn string(&self, word: &str) -> Result<Vec<u8>> {
-        let bytes: Result<Vec<_>, _> = syntax::unquote(word)?.into_iter().map(u8::try_from).collect();
-        let bytes = bytes.with_context(|| format!("{word} needs a w before it"))?;
-        Ok(syntax::replace(&bytes, b"{dir}", self.folder_bytes()))
+        let bytes: Result<Vec<_>, _> = self.units(word, false)?.into_iter().map(u8::try_from).collect();
+        bytes.with_context(|| format!("{word} needs a w before it"))
     }
 
     pub(super) fn integer(&mut self, word: &str) -> Result<i64> {

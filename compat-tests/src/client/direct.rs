@@ -1,12 +1,16 @@
 //! A step that calls one export, and its `>` and `?` outputs.
 
-use anyhow::{Result, bail};
+use ace_loader::bindings::{AE_INDEX_ALREADY_OPEN, a_ads_column_info, a_ads_data_value};
+use anyhow::{Context, Result, bail};
 
-use super::Client;
+use super::arguments::Value;
 use super::memory::{Memory, Scalar};
+use super::{Client, drivers};
 use crate::syntax;
 
 const INSUFFICIENT_BUFFER: u32 = 5005;
+/// A shorter password occurs in data by chance.
+const SHORTEST_NAMED: usize = 4;
 
 #[derive(Clone, Copy)]
 enum Kind<'a> {
@@ -14,6 +18,10 @@ enum Kind<'a> {
     Handle { name: &'a str },
     Same { name: &'a str },
     Handles { prefix: &'a str },
+    NamedHandles { names: &'a str },
+    Whole,
+    Value,
+    Column,
     Text,
     WideText,
     Bytes,
@@ -39,29 +47,58 @@ impl Output<'_> {
     }
 }
 
+/// Takes off a last word that names something which is no argument.
+fn split_name<'w, 'a>(words: &'w [&'a str], prefix: &str) -> (Option<&'a str>, &'w [&'a str]) {
+    let name = words.last().and_then(|last| last.strip_prefix(prefix));
+    (name, &words[..words.len() - usize::from(name.is_some())])
+}
+
 impl Client {
     pub(super) fn direct_call(&mut self, name: &str, words: &[&str]) -> Result<String> {
         let (mut values, mut outputs) = (Vec::new(), Vec::new());
+        let (result_name, words) = split_name(words, ">result:");
+        let (inner_name, words) = split_name(words, ">inner:");
         for (position, word) in words.iter().enumerate() {
             if word.starts_with(['>', '?']) {
                 let output = self.output(position, word)?;
                 values.push((&output.memory).into());
                 outputs.push(output);
+            } else if *word == "len" {
+                let text = words[..position].last().context("len follows no string")?;
+                let unit = if text.starts_with('w') { 2 } else { 1 };
+                values.push(Value::Integer(self.any_string(text)?.len() as i64 / unit));
             } else {
                 values.push(self.value(word)?);
             }
         }
-        let code = self.call(name, &values)?;
-        let mut answer = vec![self.status(code)?];
+        let result = self.call_for_result(name, &values)?;
+        // An `ads_*` call succeeds with a positive result. `ads_error` gives a code, and always fills its buffer.
+        let (code, status) = match name.starts_with("ads_") {
+            true if result_name.is_some() => (0, u8::from(result != 0).to_string()),
+            true => (u32::from(result <= 0 && name != "ads_error"), result.to_string()),
+            false => (result as u32, self.status(result as u32)?),
+        };
+        self.handles.extend(result_name.map(|name| (name.into(), result)));
+        if let (Some(name), 0, [Value::Integer(connection), ..]) = (inner_name, code, &values[..]) {
+            self.handles.insert(name.into(), drivers::handle_inside(*connection));
+        }
+        let mut answer = vec![status];
         for output in &outputs {
             if output.memory.is_overrun() {
                 answer.push("OVERRUN".into());
-            } else if code == 0 || code == INSUFFICIENT_BUFFER && output.count().is_some() {
-                let distance =
-                    |other: &&Output| (other.position.abs_diff(output.position), other.position < output.position);
-                let nearest = outputs.iter().filter(|other| other.count().is_some()).min_by_key(distance);
-                let word = self.read(output, nearest.and_then(Output::count).unwrap_or(output.memory.size()))?;
+                continue;
+            }
+            let distance =
+                |other: &&Output| (other.position.abs_diff(output.position), other.position < output.position);
+            let nearest = outputs.iter().filter(|other| other.count().is_some()).min_by_key(distance);
+            let whole = if name == "ads_get_data" { result as usize } else { output.memory.size() };
+            let count = nearest.and_then(Output::count).unwrap_or(whole);
+            if code == 0 || code == INSUFFICIENT_BUFFER && output.count().is_some() {
+                let word = self.read(output, count)?;
                 answer.extend(output.compared.then_some(word));
+            } else if let (Kind::NamedHandles { .. }, INSUFFICIENT_BUFFER | AE_INDEX_ALREADY_OPEN) = (output.kind, code)
+            {
+                self.read(output, count)?;
             }
         }
         Ok(answer.join(" "))
@@ -77,11 +114,18 @@ impl Client {
             (["h", name], _, None) => (Kind::Handle { name }, handles(1)),
             (["same", name], _, None) => (Kind::Same { name }, handles(1)),
             (["hs", count, prefix], _, None) => (Kind::Handles { prefix }, handles(count.parse::<u16>()?.into())),
+            (["handles", count, names], _, None) => {
+                (Kind::NamedHandles { names }, handles(count.parse::<u16>()?.into()))
+            }
+            (["value"], _, None) => (Kind::Value, Memory::holding(&[0; size_of::<a_ads_data_value>()])),
+            (["column"], _, None) => (Kind::Column, Memory::holding(&[0; size_of::<a_ads_column_info>()])),
+            (["buf"], _, Some(bytes)) => (Kind::Whole, Memory::holding(&self.string(bytes)?)),
             ([buffer, size, names @ ..], _, None) => {
                 let kind = match *buffer {
                     "text" => Kind::Text,
                     "wtext" => Kind::WideText,
                     "bytes" => Kind::Bytes,
+                    "buf" => Kind::Whole,
                     "u32s" => Kind::U32s,
                     _ => bail!("unknown output {word}"),
                 };
@@ -101,6 +145,11 @@ impl Client {
             Kind::Handles { prefix } => {
                 let names = (1..).map(|number| format!("{prefix}{number}"));
                 self.handles.extend(names.zip(Scalar::HANDLE.integers(&bytes).take(count)));
+                "handles".into()
+            }
+            Kind::NamedHandles { names } => {
+                self.handles
+                    .extend(names.split(',').map(str::to_owned).zip(Scalar::HANDLE.integers(&bytes).take(count)));
                 "handles".into()
             }
             _ if !output.preset && output.memory.is_unwritten() => "untouched".into(),
@@ -123,14 +172,19 @@ impl Client {
                 let units = Scalar::U16.integers(&bytes).map(|unit| unit as u16).take_while(|&unit| unit != 0);
                 syntax::quote_wide(&units.collect::<Vec<_>>())
             }
-            Kind::Text => self.quote_with_folder(&output.memory.text()),
-            Kind::Bytes => self.quote_with_folder(&output.memory.first(count)),
+            Kind::Whole => self.quote_with_variables(&bytes),
+            Kind::Value => self.spell_value(&output.memory),
+            Kind::Column => drivers::spell_column(&output.memory),
+            Kind::Text => self.quote_with_variables(&output.memory.text()),
+            Kind::Bytes => self.quote_with_variables(&output.memory.first(count)),
         })
     }
 
-    /// Quotes bytes with `{dir}` in place of the case's folder, and `/` after it on every platform.
-    fn quote_with_folder(&self, bytes: &[u8]) -> String {
+    /// Quotes bytes with `{dir}` in place of the case's folder, with `/` after it on every platform, and likewise for passwords.
+    pub(super) fn quote_with_variables(&self, bytes: &[u8]) -> String {
         let inside = [self.folder_bytes(), std::path::MAIN_SEPARATOR_STR.as_bytes()].concat();
-        syntax::quote(&syntax::replace(&syntax::replace(bytes, &inside, b"{dir}/"), self.folder_bytes(), b"{dir}"))
+        let named = self.variables.iter().filter(|(_, value)| value.len() >= SHORTEST_NAMED);
+        let name = |bytes: Vec<u8>, (name, value): &(String, Vec<u8>)| syntax::replace(&bytes, value, name.as_bytes());
+        syntax::quote(&named.fold(syntax::replace(bytes, &inside, b"{dir}/"), name))
     }
 }

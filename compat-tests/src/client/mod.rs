@@ -2,6 +2,7 @@
 
 mod arguments;
 mod direct;
+mod drivers;
 mod memory;
 mod steps;
 
@@ -27,14 +28,21 @@ pub struct Client {
     handles: HashMap<String, i64>,
     /// Output buffers that later steps pass as `@name`.
     buffers: HashMap<String, Memory>,
+    /// What the library may read until a statement has run.
+    bound: Vec<Memory>,
+    /// What `{dir}` and each `{passwordN}` stand for.
+    variables: Vec<(String, Vec<u8>)>,
 }
 
 /// A getter's integer, or its error code.
 type Got = std::result::Result<i64, u32>;
 
 impl Client {
-    pub fn start(ace: &'static Ace, folder: PathBuf, fixtures: Vec<PathBuf>) -> Self {
-        let client = Self { ace, folder, fixtures, handles: HashMap::new(), buffers: HashMap::new() };
+    pub fn start(ace: &'static Ace, folder: PathBuf, fixtures: Vec<PathBuf>, passwords: Vec<Vec<u8>>) -> Self {
+        let mut variables = vec![("{dir}".to_owned(), folder.as_os_str().as_encoded_bytes().to_vec())];
+        variables.extend((1..).map(|number| format!("{{password{number}}}")).zip(passwords));
+        let (handles, buffers, bound) = Default::default();
+        let client = Self { ace, folder, fixtures, handles, buffers, bound, variables };
         // A library need not export this, nor `AdsApplicationExit`.
         client.call("AdsSetServerType", &[ADS_LOCAL_SERVER.into()]).ok();
         client
@@ -46,7 +54,9 @@ impl Client {
 
     pub fn answer(&mut self, step: &str) -> Answer {
         let answer = match syntax::words(step).split_first() {
-            Some((name, words)) if name.starts_with("Ads") => self.direct_call(name, words).map(|line| vec![line]),
+            Some((name, words)) if name.starts_with("Ads") || name.starts_with("ads_") => {
+                self.direct_call(name, words).map(|line| vec![line])
+            }
             Some((name, words)) => self.compound_step(name, words),
             None => Err(anyhow::anyhow!("an empty step")),
         };
@@ -56,11 +66,16 @@ impl Client {
         })
     }
 
-    #[allow(unsafe_code)]
     fn call(&self, name: &str, values: &[Value]) -> Result<u32> {
+        self.call_for_result(name, values).map(|result| result as u32)
+    }
+
+    /// The result may be signed, or an address.
+    #[allow(unsafe_code)]
+    fn call_for_result(&self, name: &str, values: &[Value]) -> Result<i64> {
         let arguments: Vec<_> = values.iter().map(Value::argument).collect();
         // SAFETY: `values` keeps every buffer alive. Their sizes are the case's word: a wrong one ends only this child.
-        unsafe { self.ace.call(name, &arguments) }.with_context(|| name.to_owned())
+        unsafe { self.ace.call_for_result(name, &arguments) }.with_context(|| name.to_owned())
     }
 
     /// Calls a function whose last parameter is an integer output.

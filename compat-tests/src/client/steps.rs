@@ -58,6 +58,8 @@ impl Client {
                 crate::runner::copy_folder(&source.with_context(|| format!("no fixture {name}"))?, &self.folder)?;
                 "0".into()
             }
+            ("mkdir", [name]) => fs::create_dir_all(self.path(name)?).map(|()| "0".into())?,
+            ("cd", [name]) => std::env::set_current_dir(self.path(name)?).map(|()| "0".into())?,
             ("meet", [name, count]) => self.meet(name, count.parse()?)?,
             ("files", []) => self.file_names()?.join(" "),
             ("size", [file]) => self.describe_file(file, |bytes| bytes.len().to_string())?,
@@ -192,8 +194,12 @@ impl Client {
         Ok(names)
     }
 
+    fn path(&self, word: &str) -> Result<std::path::PathBuf> {
+        Ok(self.folder.join(String::from_utf8(self.string(word)?)?))
+    }
+
     fn describe_file(&self, name: &str, describe: impl FnOnce(Vec<u8>) -> String) -> Result<String> {
-        match fs::read(self.folder.join(String::from_utf8(self.string(name)?)?)) {
+        match fs::read(self.path(name)?) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok("no such file".into()),
             bytes => Ok(describe(bytes?)),
         }

@@ -27,4 +27,5 @@ pub use paths::{relative_path, resolved_path};
 pub use properties::{Definition, Property};
 pub use rights::{ADMINS, COLUMN_RIGHTS, PUBLIC, ROLES, Rights, Target, User};
 pub use routines::{Body, Function, Procedure, Trigger};
+pub use security::path_beside as security_path;
 pub use tables::{Relation, Rule};

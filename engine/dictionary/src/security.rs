@@ -33,7 +33,7 @@ pub(crate) struct Security {
 }
 
 /// `.shop.add.security`. Programs that list the folder do not expect a fourth file.
-pub(crate) fn path_beside(dictionary: &Path) -> PathBuf {
+pub fn path_beside(dictionary: &Path) -> PathBuf {
     let mut name = std::ffi::OsString::from(".");
     name.push(dictionary.file_name().unwrap_or_default());
     dictionary.with_file_name(name).with_added_extension("security")

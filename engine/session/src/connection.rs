@@ -50,7 +50,7 @@ impl ConnectOptions {
         if u32::from(server_types) & ADS_LOCAL_SERVER == 0 {
             return Err(Error::new(AE_NO_REMOTE_SERVER, "Only ADS_LOCAL_SERVER is available."));
         }
-        Ok(())
+        crate::connection_properties::check_local_allowed()
     }
 }
 
@@ -96,6 +96,8 @@ pub(crate) struct State {
     /// The first of the running script.
     pub truncation: Option<Error>,
     pub application_id: Option<Vec<u8>>,
+    /// The user and the password, as the program gave them.
+    pub credentials: [Vec<u8>; 2],
 }
 
 impl Connection {
@@ -127,7 +129,7 @@ impl Connection {
     fn new(mut folder: PathBuf, login: Option<Login>, options: ConnectOptions) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let is_local_only = options.wanted_servers().is_ok_and(|types| u32::from(types) == ADS_LOCAL_SERVER);
-        let ConnectOptions { tables, overrides, trims_text, sql_timeout, .. } = options;
+        let ConnectOptions { tables, overrides, trims_text, sql_timeout, user, password, .. } = options;
         if login.is_some() {
             folder.pop();
         }
@@ -139,7 +141,7 @@ impl Connection {
             trims_text,
             is_local_only,
             overrides: Mutex::new(overrides),
-            state: Mutex::default(),
+            state: Mutex::new(State { credentials: [user, password], ..Default::default() }),
             sql_timeout: sql_timeout.into(),
             cancels: 0.into(),
         }))

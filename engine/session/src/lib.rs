@@ -6,6 +6,7 @@ mod catalog;
 mod catalog_writes;
 mod configuration;
 mod connection;
+mod connection_properties;
 mod connection_string;
 mod cursor;
 pub mod dictionary;
@@ -21,13 +22,15 @@ mod temporary;
 mod writing;
 
 pub use apace_storage::index::IndexFormat;
-pub use apace_storage::{Field, local_time};
+pub use apace_storage::{Cell, CellFormat, Field, Layout, local_time};
 pub use apace_table::{AofOptions, Customization, Membership};
 pub use apace_table::{
     CopiedRows, Counted, FieldChanges, FieldText, IndexOptions, IndexOrder, Input, OpenOrder, OrderId, RawKeyLength,
     ScopeEnd, Seek, SeekKey, TableType, TextMode, Trim, is_in_callback, set_progress_callback,
 };
+pub use apace_table::{with_field_names, with_field_numbers};
 pub use connection::{ConnectOptions, Connection, OpenRequest};
+pub use connection_properties::disable_local_connections;
 pub use cursor::Cursor;
 pub use options::{TableOptions, check_server_types};
 pub use orders::{IndexRequest, RelatedKey, Relation};

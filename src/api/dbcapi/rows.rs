@@ -40,13 +40,13 @@ fn kinds(kind: FieldType) -> (u32, u32) {
         T::NChar => (A_NCHAR, DT_NFIXCHAR),
         T::NVarchar => (A_NCHAR, DT_NVARCHAR),
         T::NMemo => (A_NCHAR, DT_LONGNVARCHAR),
-        T::Raw | T::Varbinary => (A_BINARY, DT_BINARY),
-        T::Binary | T::Image => (A_BINARY, DT_LONGBINARY),
+        T::Raw | T::Varbinary | T::Binary | T::Image => (A_BINARY, DT_BINARY),
         T::Double | T::CurDouble => (A_DOUBLE, DT_DOUBLE),
         T::Short => (A_VAL16, DT_SMALLINT),
         T::Integer => (A_VAL32, DT_INT),
         T::AutoInc => (A_UVAL32, DT_INT),
-        T::LongLong | T::RowVersion => (A_VAL64, DT_BIGINT),
+        T::LongLong => (A_VAL64, DT_BIGINT),
+        T::RowVersion => (A_UVAL64, DT_BIGINT),
     }
 }
 
@@ -110,7 +110,8 @@ pub fn get_column_info(statement: Opaque, index: u32, info: Filled<ColumnInfo>) 
             held.name = [&field.name[..], b"\0"].concat();
         }
         let max_size = if kind == A_NCHAR { 2 * field.length } else { field.length };
-        let (precision, scale, is_nullable) = (max_size as u16, field.decimals, field.is_nullable.into());
+        let is_nullable = (field.is_nullable && field.kind != FieldType::RowVersion).into();
+        let (precision, scale) = (max_size as u16, field.decimals);
         info.set(ColumnInfo { name: held.name.as_ptr(), kind, native_kind, precision, scale, max_size, is_nullable });
         Ok(())
     })
@@ -123,7 +124,7 @@ fn bytes_of(cursor: &mut Cursor, index: usize) -> Result<Vec<u8>> {
         A_DOUBLE => cursor.get_double(index)?.to_ne_bytes().into(),
         A_VAL16 => cursor.get_short(index)?.to_ne_bytes().into(),
         A_VAL32 | A_UVAL32 => cursor.get_long(index)?.to_ne_bytes().into(),
-        A_VAL64 => cursor.get_long_long(index)?.to_ne_bytes().into(),
+        A_VAL64 | A_UVAL64 => cursor.get_long_long(index)?.to_ne_bytes().into(),
         A_NCHAR => cursor.get_field_wide(index, Trim::None)?.iter().flat_map(|unit| unit.to_ne_bytes()).collect(),
         A_BINARY if field_kind.is_in_memo_file() => cursor.rows()?.memo_bytes(index)?.to_vec(),
         _ => match cursor.get_field(index, Trim::None)? {

@@ -4,7 +4,7 @@ mod properties;
 mod routines;
 mod users;
 
-use apace_session::dictionary::{self, AddedTable, Database, Kind, NewLink, NewRelation};
+use apace_session::dictionary::{self, AddedTable, Database, Deployment, Kind, NewLink, NewRelation};
 use apace_session::{ConnectOptions, Connection, TableOptions};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
@@ -41,6 +41,21 @@ pub fn dd_create(path: &[u8], encrypts: u16, description: Text, connection: Out<
 
 pub fn dd_create101(options: &[u8], options_table: Option<Out<usize>>, connection: Out<usize>) -> Result<()> {
     connection.set_handle(|| create(super::connection::parse_options(options, options_table)?))
+}
+
+#[expect(clippy::too_many_arguments)]
+pub fn dd_deploy_database(
+    folder: &[u8],
+    _reserved: Text,
+    dictionary: &[u8],
+    password: Text,
+    _server_types: u16,
+    validation: u16,
+    backs_up: u16,
+    _options: u32,
+) -> Result<()> {
+    Deployment { folder, dictionary, password: text(password), validation: validation.into(), backs_up: backs_up != 0 }
+        .run()
 }
 
 /// Logs in as the administrator.

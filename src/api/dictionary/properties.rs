@@ -1,7 +1,8 @@
 //! The properties of a dictionary's objects.
 
 use apace_session::dictionary::{Address, Database, Kind, Validation};
-use apace_value::Result;
+use apace_value::ace::{ADS_DD_COMMENT, ADS_DD_TRIG_PRIORITY, AE_INVALID_PROPERTY_ID};
+use apace_value::{Error, Result};
 
 use super::{Text, text};
 use crate::boundary::{Buffer, Nullable};
@@ -100,6 +101,12 @@ pub fn dd_get_trigger_property(database: Database, name: &[u8], id: u16, value: 
 }
 
 pub fn dd_set_trigger_property(database: Database, name: &[u8], id: u16, value: Nullable) -> Result<()> {
+    if matches!(id.into(), ADS_DD_COMMENT | ADS_DD_TRIG_PRIORITY) {
+        return Err(Error::new(
+            AE_INVALID_PROPERTY_ID,
+            "A trigger keeps the comment and priority that it was made with.",
+        ));
+    }
     set(database, Address::of(Kind::Trigger, name), id, value)
 }
 

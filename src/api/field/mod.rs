@@ -3,12 +3,14 @@
 mod getters;
 mod metadata;
 mod setters;
+mod special;
 
 use apace_session::Cursor;
 use apace_value::Result;
 pub use getters::*;
 pub use metadata::*;
 pub use setters::*;
+pub use special::*;
 
 use crate::boundary::Field;
 

@@ -4,7 +4,7 @@ use apace_session::{Counted, RawKeyLength, ScopeEnd, Seek, SeekKey};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
-use crate::boundary::{Buffer, MaybeEmpty, Out};
+use crate::boundary::{Buffer, InPlace, MaybeEmpty, Out};
 use crate::handles::{Index, Order, Table};
 
 fn bad_option(what: &str, number: u16) -> Error {
@@ -160,4 +160,20 @@ pub fn add_custom_key(mut index: Index) -> Result<()> {
 
 pub fn delete_custom_key(mut index: Index) -> Result<()> {
     index.rows()?.delete_custom_key()
+}
+
+/// Makes a raw key the next or the previous one of its length. The greatest and the least stay as they are.
+pub fn step_index_key(_: Index, (key, length): (InPlace<u8>, u16), direction: i16) -> Result<()> {
+    let (last, first) = match direction {
+        1 => (u8::MAX, 0),
+        -1 => (0, u8::MAX),
+        _ => return Err(Error::new(AE_INVALID_OPTION, format!("Direction {direction}."))),
+    };
+    let mut bytes = key.first(length.into());
+    if let Some(at) = bytes.iter().rposition(|&byte| byte != last) {
+        bytes[at] = bytes[at].wrapping_add_signed(direction as i8);
+        bytes[at + 1..].fill(first);
+        key.set(&bytes);
+    }
+    Ok(())
 }

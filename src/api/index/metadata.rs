@@ -1,10 +1,10 @@
 //! What an order says about itself.
 
-use apace_session::{IndexOrder, TableType};
+use apace_session::{IndexOrder, Layout, TableType};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
-use crate::boundary::{Buffer, Out};
+use crate::boundary::{Buffer, InPlace, Out};
 use crate::handles::Index;
 
 fn order(index: &Index) -> Result<&IndexOrder> {
@@ -65,8 +65,44 @@ pub fn get_key_type(index: Index, kind: Out<u16>) -> Result<()> {
     kind.set(order(&index)?.key_type()? as u16)
 }
 
+/// The table's fields, of which an SQL cursor may show only some.
+fn layout(index: &Index) -> &Layout {
+    index.table().map_or(index.layout(), |table| table.layout())
+}
+
+fn segments(index: &Index) -> Result<Vec<usize>> {
+    order(index)?.segment_fields(layout(index))
+}
+
 pub fn get_num_segments(index: Index, count: Out<u16>) -> Result<()> {
-    count.set(order(&index)?.segments()? as u16)
+    count.set(segments(&index)?.len() as u16)
+}
+
+/// The field of a segment. Segments count from 0.
+fn segment(index: &Index, number: u16) -> Result<usize> {
+    let field = segments(index)?.get(usize::from(number)).copied();
+    field.ok_or_else(|| Error::new(AE_INVALID_FIELDNUMBER, format!("The key has no segment {number}.")))
+}
+
+pub fn get_segment_fieldname(index: Index, number: u16, name: Buffer<u8, u16>) -> Result<()> {
+    let field = segment(&index, number)?;
+    name.set_text(&layout(&index).fields[field].name)
+}
+
+/// The vendor's engine gives the number back.
+pub fn get_segment_offset(index: Index, number: u16, offset: Out<u16>) -> Result<()> {
+    offset.set(0u16)?;
+    segment(&index, number).and_then(|_| offset.set(number))
+}
+
+pub fn is_segment_descending(index: Index, number: u16, answer: Out<u16>) -> Result<()> {
+    answer.set(order(&index)?.descends_by(segment(&index, number)?)?)
+}
+
+pub fn get_segment_field_numbers(index: Index, count: Out<u16>, numbers: InPlace<u16>) -> Result<()> {
+    let fields: Vec<u16> = segments(&index)?.into_iter().map(|field| field as u16 + 1).collect();
+    numbers.set(&fields);
+    count.set(fields.len() as u16)
 }
 
 pub fn is_index_compound(index: Index, answer: Out<u16>) -> Result<()> {

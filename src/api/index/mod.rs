@@ -127,6 +127,21 @@ pub fn get_num_fts_indexes(mut table: Table, count: Out<u16>) -> Result<()> {
     count.set(table.rows()?.count_full_text_orders() as u16)
 }
 
+fn check_no_full_text(mut table: Table) -> Result<()> {
+    match table.rows()?.count_full_text_orders() {
+        0 => Ok(()),
+        _ => Err(Error::new(AE_NOT_IMPLEMENTED, "The table has a full-text index, which Apace cannot use.")),
+    }
+}
+
+pub fn get_fts_indexes(table: Table, indexes: Buffer<usize, u16>) -> Result<()> {
+    check_no_full_text(table).and_then(|()| indexes.set(&[]))
+}
+
+pub fn reindex_fts(table: Table, _page_size: u32) -> Result<()> {
+    check_no_full_text(table)
+}
+
 pub fn get_all_indexes(table: Handle, indexes: Buffer<usize, u16>) -> Result<()> {
     let orders = Table::from_handle(table)?.with_all_orders()?.orders().map(|open| open.id).collect();
     give_handles(table, orders, indexes)

@@ -3,6 +3,7 @@
 mod adopt;
 mod constraints;
 mod definitions;
+mod deploy;
 mod grants;
 mod hooks;
 mod integrity;
@@ -34,6 +35,7 @@ pub use apace_dictionary::{Body, Kind, Procedure, Trigger};
 use apace_table::NewDatabase;
 use apace_value::ace::*;
 use apace_value::{Error, Result};
+pub use deploy::Deployment;
 pub use grants::Subject;
 pub use links::NewLink;
 pub(crate) use procedures::system_procedure;

@@ -153,14 +153,14 @@ fn keys_in<'m>(model: &'m Model, file: &'m Object) -> impl Iterator<Item = &'m O
     model.children(file.parent, Kind::Key).filter(|key| key.info1 == Some(file.id))
 }
 
-fn check_rebuildable(key: &Object) -> Result<()> {
+pub(super) fn check_rebuildable(key: &Object) -> Result<()> {
     if key.number(key::OPTIONS) & ADS_FTS_INDEX == 0 && key.text(key::COLLATION).is_empty() {
         return Ok(());
     }
     Err(Error::new(AE_NOT_IMPLEMENTED, format!("Building {key}, which is a full-text or collated one.")))
 }
 
-fn listed_definition(listed: &Object, is_adt: bool) -> Result<FieldDefinition> {
+pub(super) fn listed_definition(listed: &Object, is_adt: bool) -> Result<FieldDefinition> {
     let ([kind, length, decimals], options) = (listed.shape(), listed.number(field::OPTIONS));
     let unknown = || Error::new(AE_INVALID_FIELDDEF, format!("The {listed} has the unknown type {kind}."));
     let kind = FIELD_TYPES.into_iter().find(|&known| known as u16 == kind).ok_or_else(unknown)?;
@@ -318,7 +318,7 @@ impl Database {
 }
 
 /// After a restructure: makes the extra index files again, and lists all orders as they now are.
-fn rebuild_listed(model: &mut Model, table: Id) -> Result<()> {
+pub(super) fn rebuild_listed(model: &mut Model, table: Id) -> Result<()> {
     let rebuilt = make_missing_files(model, model.get(table)?);
     let mut cursor = Cursor::for_table(open_bare(model, model.get(table)?, exclusively())?, true)?;
     for file in extra_indexes(model, model.get(table)?).filter_map(|file| find_path(&model.file_of(file))) {

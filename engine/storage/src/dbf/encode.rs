@@ -31,7 +31,7 @@ impl Layout {
 }
 
 impl RecordBit {
-    fn set(self, record: &mut [u8], is_set: bool) {
+    pub fn set(self, record: &mut [u8], is_set: bool) {
         record[self.offset] = record[self.offset] & !self.mask | if is_set { self.mask } else { 0 };
     }
 }

@@ -17,11 +17,13 @@ mod raw_key;
 mod rebuild;
 mod reload;
 mod renames;
+mod segments;
 mod statement_order;
 mod walk;
 
 pub use build::{IndexOptions, NewIndex};
 pub use counts::Counted;
+pub use field_numbers::{with_field_names, with_field_numbers};
 pub(crate) use files::Orders;
 pub use key::SeekKey;
 pub use moves::Seek;

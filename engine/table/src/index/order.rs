@@ -308,10 +308,6 @@ impl IndexOrder {
         Ok(self.check_keys()?.format.kind())
     }
 
-    pub fn segments(&self) -> Result<usize> {
-        Ok(self.check_keys()?.parts.len())
-    }
-
     /// What the keys start with that a program means by this.
     pub fn start_of_sought(&self, given: SeekKey, dates: &DateFormat) -> Result<Vec<u8>> {
         if let SeekKey::Raw(bytes) = given {
