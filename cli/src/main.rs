@@ -1,6 +1,7 @@
 //! The apace command.
 
 mod dictionary;
+mod doctor;
 mod failure;
 mod output;
 mod sql;
@@ -29,10 +30,13 @@ enum Command {
     /// Look after a data dictionary
     #[command(subcommand)]
     Dictionary(dictionary::Command),
+    /// List what a program or a data folder needs that Apace does not support
+    Doctor(doctor::Arguments),
 }
 
 fn main() -> ExitCode {
     let (outcome, query) = match Arguments::parse().command {
+        Command::Doctor(arguments) => return doctor::run(&arguments),
         Command::Sql(arguments) => (sql::run(&arguments), arguments.query),
         Command::Dictionary(dictionary::Command::Adopt(arguments)) => match arguments.script() {
             Ok(script) => (dictionary::adopt(&arguments, &script), script),

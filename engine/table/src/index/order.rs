@@ -217,7 +217,7 @@ impl IndexOrder {
     }
 
     /// Whether it is an ADI's binary index of `DELETED()`, whose bits follow the writes.
-    pub(super) fn marks_deleted_rows(&self) -> bool {
+    pub fn marks_deleted_rows(&self) -> bool {
         let Definition { content, expression, condition, .. } = self.definition();
         *content == Content::Bits
             && self.format().is_adi()
