@@ -12,10 +12,13 @@ mod last_error;
 #[cfg(test)]
 #[allow(unsafe_code)]
 mod thread_tests;
+#[allow(unsafe_code)]
+mod trace;
 
-#[allow(unsafe_code, non_snake_case, clippy::missing_safety_doc, clippy::too_many_arguments)]
+#[allow(unsafe_code, non_snake_case, clippy::missing_safety_doc, clippy::too_many_arguments, clippy::redundant_closure)]
 pub mod exports {
     use crate::boundary::{self, Argument, floats, raw};
+    use crate::trace::{self, Arg, Call, Content, Extent, Role, Scalar, Structure, Unit, Word};
 
     include!(concat!(env!("OUT_DIR"), "/exports.rs"));
 }

@@ -8,6 +8,7 @@ pub mod linker;
 mod load;
 mod model;
 pub mod shims;
+mod tracing;
 
 pub use model::{
     Callback, Constant, ConstantValue, Direction, ErrorCode, Function, Param, Scalar, Spec, Status, Struct, StructSize,

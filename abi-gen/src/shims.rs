@@ -22,12 +22,13 @@ pub fn shim(function: &Function) -> String {
         Some(params) => params.iter().map(|param| parameter_type(&param.ty)).collect(),
         None => vec!["usize".into(); function.stack_win32 as usize / 4],
     };
-    let unused = if function.built { "" } else { "_" };
+    let unused = if function.is_decorated() { "_" } else { "" };
     let params: Vec<String> = types.iter().zip(1..).map(|(ty, n)| format!("{unused}p{n}: {ty}")).collect();
     let returns = function.returns.as_ref().map_or(String::new(), |ty| format!(" -> {}", rust_type(ty)));
     format!(
-        "{prefix}#[unsafe(no_mangle)]\npub unsafe extern \"system\" fn {symbol}({}){returns} {{\n{}}}\n\n",
+        "{prefix}#[unsafe(no_mangle)]\npub unsafe extern \"system\" fn {symbol}({}){returns} {{\n{}{}}}\n\n",
         params.join(", "),
+        crate::tracing::detour(function, &params, &returns),
         body(function)
     )
 }
@@ -78,7 +79,7 @@ fn arguments(params: &[Param]) -> Vec<String> {
     arguments
 }
 
-fn is_length_of(buffer: &Param, next: &Param) -> bool {
+pub(crate) fn is_length_of(buffer: &Param, next: &Param) -> bool {
     let is_buffer = matches!(buffer.ty, Type::Buf | Type::WBuf | Type::VBuf | Type::Array(_));
     is_buffer
         && match next.ty {
@@ -88,7 +89,7 @@ fn is_length_of(buffer: &Param, next: &Param) -> bool {
         }
 }
 
-fn value(param: &Param, n: u32) -> String {
+pub(crate) fn value(param: &Param, n: u32) -> String {
     match param.ty {
         Type::Scalar(scalar) if scalar.size() < 4 => format!("p{n} as {}", scalar.name()),
         _ => format!("p{n}"),

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::Parser;
 use compat_tests::{
-    Case, Runner, Step, Suite, WORKER_FLAG, check_queries, check_sequences, diff_queries, load_cases, query_cases,
-    record, sequence, serve, totals,
+    Case, Replay, Runner, Step, Suite, WORKER_FLAG, check_queries, check_sequences, diff_queries, load_cases,
+    query_cases, record, sequence, serve, totals,
 };
 use regex_lite::Regex;
 
@@ -47,6 +47,16 @@ struct Options {
     /// Print the random sequences or queries as cases, and run nothing
     #[arg(long, requires = "generated")]
     print: bool,
+    /// Replay traces on copies of this data folder, and report every difference
+    #[arg(long, value_name = "FOLDER")]
+    #[arg(conflicts_with_all = ["record", "required", "ratchet", "generated", "writer", "only", "fixtures", "at_least"])]
+    replay: Option<PathBuf>,
+    /// A file whose line N is the value of a trace's {passwordN}
+    #[arg(long, value_name = "FILE", requires = "replay")]
+    passwords: Option<PathBuf>,
+    /// How long one library may take over a trace
+    #[arg(long, value_name = "SECONDS", requires = "replay", default_value_t = 3600)]
+    timeout: u64,
     /// Run only cases whose name matches
     #[arg(long, value_name = "REGEX")]
     only: Option<Regex>,
@@ -79,6 +89,9 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<bool> {
+    if let Some(data) = &options.replay {
+        return replay(options, data);
+    }
     let mut runner = Runner::new(std::env::current_exe()?)?;
     let fixtures = options.fixtures.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
     runner.fixtures.splice(0..0, fixtures);
@@ -107,6 +120,19 @@ fn run(options: &Options) -> Result<bool> {
     println!("{}", totals(&outcomes));
     let passed = outcomes.iter().filter(|outcome| outcome.passed()).count();
     Ok(100.0 * passed as f64 >= options.at_least * cases.len() as f64)
+}
+
+fn replay(options: &Options, data: &std::path::Path) -> Result<bool> {
+    let replay = Replay {
+        worker: &std::env::current_exe()?,
+        library: &options.library,
+        reference: options.diff.as_deref(),
+        data,
+        passwords: options.passwords.as_deref(),
+        keep: options.keep.as_deref(),
+        timeout: std::time::Duration::from_secs(options.timeout),
+    };
+    replay.report(&select(options)?, !options.quiet, &mut std::io::stdout().lock())
 }
 
 fn run_sequences(options: &Options, runner: &Runner, count: u64) -> Result<bool> {

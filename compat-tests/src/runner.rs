@@ -102,6 +102,7 @@ impl Runner {
             fixtures: self.fixtures.clone(),
             environment: self.environment.clone(),
             passwords: Vec::new(),
+            writable: None,
             steps: steps.map(|step| step.text.clone()).collect(),
         };
         job.run(&self.worker, self.timeout)
@@ -123,7 +124,7 @@ pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
         if entry.path().is_dir() {
             copy_folder(&entry.path(), &copy)?;
         } else if !entry.file_name().to_string_lossy().starts_with("ads_err.") {
-            fs::write(copy, fs::read(entry.path())?)?;
+            std::io::copy(&mut fs::File::open(entry.path())?, &mut fs::File::create(copy)?)?;
         }
     }
     Ok(())

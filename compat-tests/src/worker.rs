@@ -29,6 +29,8 @@ pub struct Job {
     pub steps: Vec<String>,
     /// For `{password1}` and those after it.
     pub passwords: Vec<Vec<u8>>,
+    /// The only folder in which the process may change files, where the system can enforce that.
+    pub writable: Option<PathBuf>,
     #[serde(skip)]
     pub environment: Vec<(&'static str, String)>,
 }
@@ -101,7 +103,8 @@ impl Job {
 pub fn serve() -> Result<()> {
     let job: Job = serde_json::from_str(&io::read_to_string(io::stdin())?)?;
     let send = |reply| -> Result<()> { Ok(writeln!(io::stdout(), "{MARK}{}", serde_json::to_string(&reply)?)?) };
-    let ace = match ace_loader::load(&job.library) {
+    let confined = job.writable.as_deref().map_or(Ok(()), crate::replay::confine_writes);
+    let ace = match confined.and_then(|()| ace_loader::load(&job.library)) {
         Ok(ace) => ace,
         Err(error) => return send(Reply::CannotLoad(format!("{error:#}"))),
     };

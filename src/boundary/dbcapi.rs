@@ -68,11 +68,18 @@ pub struct BoundValue<'a> {
 
 impl Argument<raw::Pointer<u8>> for BoundValue<'_> {
     unsafe fn from_raw(raw::Pointer(param): raw::Pointer<u8>, position: u32) -> Result<Self, Failure> {
-        use apace_value::ace::*;
         if param.is_null() {
             return Err(invalid_pointer(position).into());
         }
-        let value = unsafe { param.cast::<BindParam>().read_unaligned() }.value;
+        unsafe { Self::of(param.cast::<BindParam>().read_unaligned().value, position) }
+    }
+}
+
+impl BoundValue<'_> {
+    /// # Safety
+    /// The value's pointers are null or valid.
+    pub unsafe fn of(value: DataValue, position: u32) -> Result<Self, Failure> {
+        use apace_value::ace::*;
         if !value.is_null.is_null() && unsafe { value.is_null.read_unaligned() } != 0 {
             return Ok(Self { kind: value.kind, bytes: None });
         }
