@@ -42,7 +42,7 @@ pub fn open_table90(
     table: Out<usize>,
 ) -> Result<()> {
     table.set_handle(|| {
-        let name = not_empty(name)?;
+        let name = &*marked_if_temporary(not_empty(name)?, mode);
         let (table_type, is_member) = type_or_member(table_type, connection.as_ref());
         let [char_type, lock_type, rights] = [char_type, lock_type, rights].map(|given| given.max(is_member.into()));
         let mut options = table_options(table_type, char_type, lock_type, rights, collation)?;
@@ -50,10 +50,18 @@ pub fn open_table90(
         let connection = given_or_implied(connection)?;
         let request = OpenRequest { name, alias: alias.unwrap_or_default(), options };
         let session = &connection.session;
+        if mode & ADS_TEMP_TABLE != 0 {
+            session.check_temporary(name)?;
+        }
         let opened = if is_member { session.open_member(&request) } else { session.open_table(&request) };
         // Opening a view runs a statement.
         adopt(connection.handle, opened.map_err(|error| crate::last_error::from_statement(error, b""))?)
     })
+}
+
+/// The option stands for the `#` that starts a temporary table's name.
+fn marked_if_temporary(name: &[u8], mode: u32) -> Vec<u8> {
+    [if mode & ADS_TEMP_TABLE == 0 { &b""[..] } else { b"#" }, name].concat()
 }
 
 /// On a dictionary connection, `ADS_DEFAULT` asks for a table of the dictionary, which knows its type.

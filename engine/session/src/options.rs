@@ -93,9 +93,6 @@ impl TableOptions {
         if bits & ADS_EXCLUSIVE != 0 && bits & ADS_SHARED != 0 {
             return Err(Error::new(AE_INVALID_OPTION, "A table cannot be both shared and exclusive."));
         }
-        if bits & ADS_TEMP_TABLE != 0 {
-            return Err(Error::new(AE_NOT_IMPLEMENTED, "Temporary tables."));
-        }
         (self.read_only, self.exclusive) = (bits & ADS_READONLY != 0, bits & ADS_EXCLUSIVE != 0);
         self.drops_soft_returns = bits & ADS_CLIPPER_MEMOS != 0;
         Ok(())

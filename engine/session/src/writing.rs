@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use apace_table::{
     CopiedRows, FieldChanges, Input, OpenOptions, Placement, Table, TableType, design_table, parse_fields,
 };
-use apace_value::ace::{AE_BINARY_FILE_ERROR, AE_DATA_TOO_LONG, AE_IS_CURSOR_HANDLE};
+use apace_value::ace::{AE_BINARY_FILE_ERROR, AE_DATA_TOO_LONG, AE_IS_CURSOR_HANDLE, AE_TABLE_FOUND};
 use apace_value::{Error, FieldType, Result};
 
 use crate::{Connection, Cursor, OpenRequest, TableOptions, paths};
@@ -16,6 +16,9 @@ impl Connection {
     /// `fields` and `memo_size` are as `AdsCreateTable` takes them.
     pub fn create_table(&self, request: &OpenRequest, fields: &[u8], memo_size: u16, is_free: bool) -> Result<Cursor> {
         let options = TableOptions { exclusive: true, is_created: true, ..request.options };
+        if crate::temporary::is_temporary(request.name) {
+            return self.create_temporary(&OpenRequest { options, ..*request }, fields, memo_size);
+        }
         if let Ok(database) = self.database()
             && database.takes_table(if is_free { Placement::Free } else { Placement::Usual })?
         {
@@ -31,6 +34,24 @@ impl Connection {
         let design = design_table(options.for_open(), parse_fields(fields)?, memo_size)?;
         let table = Table::create(&self.place_for(request.name, options.table_type)?, &design, options.for_open())?;
         Cursor::for_table(self.clone(), table, request.alias, options)
+    }
+
+    fn create_temporary(&self, request: &OpenRequest, fields: &[u8], memo_size: u16) -> Result<Cursor> {
+        let OpenRequest { name, alias, options } = *request;
+        request.check_alias()?;
+        if self.check_temporary(name).is_ok() {
+            return Err(Error::new(AE_TABLE_FOUND, format!("Table name: {}", name.escape_ascii())));
+        }
+        let design = design_table(options.for_open(), parse_fields(fields)?, memo_size)?;
+        let path = self.state().temporary.new_path(options.table_type)?;
+        let table = Table::create(&path, &design, options.for_open())?;
+        self.state().temporary.add(name, path, options.table_type);
+        Cursor::for_table(self.clone(), table, alias, options)
+    }
+
+    /// Fails unless the connection has a temporary table of that name, `#` included.
+    pub fn check_temporary(&self, name: &[u8]) -> Result<()> {
+        self.state().temporary.find(name).map(drop)
     }
 
     pub fn restructure_table(&self, name: &[u8], options: TableOptions, changes: FieldChanges) -> Result<()> {

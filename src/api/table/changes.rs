@@ -62,10 +62,9 @@ pub fn create_table90(
     table: Out<usize>,
 ) -> Result<()> {
     table.set_handle(|| {
-        let name = not_empty(name)?;
-        let mut options = table_options(table_type, char_type, lock_type, rights, collation)?;
+        let name = &*super::marked_if_temporary(not_empty(name)?, mode);
+        let options = table_options(table_type, char_type, lock_type, rights, collation)?;
         check_none(mode & (ADS_SHARED | ADS_READONLY))?;
-        options.set_mode(mode & ADS_TEMP_TABLE)?;
         let connection = given_or_implied(connection)?;
         let request = OpenRequest { name, alias: alias.unwrap_or_default(), options };
         adopt(
