@@ -1,14 +1,15 @@
 //! The `run-cases` command.
 
 use std::io::Write;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use compat_tests::{
-    Case, Replay, Runner, Step, Suite, WORKER_FLAG, check_queries, check_sequences, diff_queries, load_cases,
-    query_cases, record, sequence, serve, totals,
+    Case, PlatformAnswers, Replay, Runner, Step, Suite, WORKER_FLAG, check_queries, check_sequences, diff_queries,
+    load_cases, query_cases, record, sequence, serve, totals,
 };
 use regex_lite::Regex;
 
@@ -24,6 +25,9 @@ struct Options {
     /// Write the library's answers into the files
     #[arg(long, conflicts_with = "diff")]
     record: bool,
+    /// On Windows: list the answers that are not the recorded ones in expectations/win32.answers or win64.answers
+    #[arg(long, conflicts_with_all = ["record", "diff", "writer", "ratchet", "generated"])]
+    record_platform: bool,
     /// Expect the answers that this library gives now, not the recorded ones
     #[arg(long, value_name = "LIBRARY")]
     diff: Option<PathBuf>,
@@ -60,6 +64,15 @@ struct Options {
     /// Run only cases whose name matches
     #[arg(long, value_name = "REGEX")]
     only: Option<Regex>,
+    /// Run one case in so many, and all that have an answer of this platform's own
+    #[arg(long, value_name = "COUNT", conflicts_with_all = ["record", "record_platform", "ratchet", "generated"])]
+    one_in: Option<NonZeroUsize>,
+    /// Let a process serve cases until one may have changed a setting; this saves much time under Wine
+    #[arg(long)]
+    share_processes: bool,
+    /// The program for each case's process, such as a script that starts an emulated run-cases
+    #[arg(long, value_name = "PROGRAM")]
+    worker_program: Option<PathBuf>,
     /// Another library, for the steps before `restart`; cases without one are left out
     #[arg(long, value_name = "LIBRARY")]
     writer: Option<PathBuf>,
@@ -92,10 +105,12 @@ fn run(options: &Options) -> Result<bool> {
     if let Some(data) = &options.replay {
         return replay(options, data);
     }
-    let mut runner = Runner::new(std::env::current_exe()?)?;
+    let mut runner =
+        Runner::new(options.worker_program.as_ref().map_or_else(std::env::current_exe, std::path::absolute)?)?;
     let fixtures = options.fixtures.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
     runner.fixtures.splice(0..0, fixtures);
     runner.writer.clone_from(&options.writer);
+    runner.shares_processes = options.share_processes;
     runner.keep.clone_from(&options.keep);
     if options.ratchet {
         return ratchet(options, &runner);
@@ -106,12 +121,22 @@ fn run(options: &Options) -> Result<bool> {
     if let Some(count) = options.queries {
         return run_queries(options, &runner, count.into());
     }
-    let cases = select(options)?;
-    if options.record {
-        let faults = record(&runner, &cases, &options.library)?;
+    let mut cases = select(options)?;
+    let platform_answers = PlatformAnswers::of_this_platform()?;
+    if options.record || options.record_platform {
+        let faults = if options.record {
+            record(&runner, &cases, &options.library)?
+        } else {
+            platform_answers.context("--record-platform is for Windows")?.record(&runner, &cases, &options.library)?
+        };
         faults.iter().for_each(|fault| println!("{fault}"));
         println!("recorded {} cases, {} unusable", cases.len(), faults.len());
         return Ok(faults.is_empty());
+    }
+    platform_answers.iter().try_for_each(|answers| answers.apply(&mut cases))?;
+    if let Some(one_in) = options.one_in {
+        let mut turns = (0..one_in.get()).cycle();
+        cases.retain(|case| turns.next() == Some(0) || platform_answers.iter().any(|answers| answers.has(case)));
     }
     let outcomes = runner.check(&cases, &options.library, options.diff.as_deref())?;
     if !options.quiet {

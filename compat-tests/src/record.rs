@@ -32,7 +32,7 @@ pub fn record(runner: &Runner, cases: &[Case], library: &Path) -> Result<Vec<Str
     Ok(faults)
 }
 
-fn answered_step(step: &str, answer: &Answer) -> String {
+pub(crate) fn answered_step(step: &str, answer: &Answer) -> String {
     let line = |(index, row)| if index == 0 { format!("  {step} => {row}") } else { format!("    | {row}") };
     answer.iter().enumerate().map(line).map(|line| line.trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }

@@ -28,6 +28,8 @@ pub struct Runner {
     pub timeout: Duration,
     /// Variables for the library's processes.
     pub environment: Vec<(&'static str, String)>,
+    /// Whether one process may serve several cases.
+    pub shares_processes: bool,
 }
 
 impl Runner {
@@ -41,6 +43,7 @@ impl Runner {
             keep: None,
             timeout: TIMEOUT,
             environment: Vec::new(),
+            shares_processes: false,
         })
     }
 
@@ -103,6 +106,7 @@ impl Runner {
             environment: self.environment.clone(),
             passwords: Vec::new(),
             writable: None,
+            shares_process: self.shares_processes,
             steps: steps.map(|step| step.text.clone()).collect(),
         };
         job.run(&self.worker, self.timeout)

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::case::{Case, load_cases};
 use crate::compare::Outcome;
 use crate::expectations::{Expectations, PASSING_HEADER};
+use crate::platform_answers::{PLATFORMS, PlatformAnswers};
 
 /// Areas whose cases and tables are other people's data. They stay in a `shared` folder beside the repository.
 const OUTSIDE_AREAS: [&str; 2] = ["real-files", "adt-real-files"];
@@ -24,7 +25,7 @@ pub fn fixture_folders() -> Result<Vec<PathBuf>> {
     Ok(vec![package_folder()?.join("fixtures"), shared_folder()?.join("real-files")])
 }
 
-fn list_file(name: &str) -> Result<PathBuf> {
+pub(crate) fn list_file(name: &str) -> Result<PathBuf> {
     Ok(package_folder()?.join("expectations").join(name))
 }
 
@@ -54,6 +55,23 @@ impl Suite {
         )?;
         expectations.validate(&cases, &absent_areas)?;
         Ok(Self { cases, expectations, absent_areas })
+    }
+
+    /// Refuses a list of a platform's answers that names a case or a step which does not exist.
+    pub fn validate_platform_answers(&self) -> Result<()> {
+        let ids: Vec<_> = self.cases.iter().map(Case::id).collect();
+        for platform in PLATFORMS {
+            let answers = PlatformAnswers::of(platform)?;
+            answers.apply(&mut self.cases.clone())?;
+            for id in answers.ids() {
+                let is_absent = self.absent_areas.iter().any(|area| id.starts_with(area));
+                ensure!(
+                    is_absent || ids.iter().any(|known| known == id),
+                    "{platform}.answers lists {id}: no such case"
+                );
+            }
+        }
+        Ok(())
     }
 
     /// Says which areas were left out, if any.

@@ -1,10 +1,12 @@
 //! The child process that loads a library, and the parent's side of it.
 //!
-//! The job arrives as JSON on standard input. Each answer leaves at once as a line of JSON, so a crash loses none.
+//! A job arrives as a line of JSON on standard input. Each answer leaves at once as a line of JSON, so a crash loses none.
+
+mod kept;
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -31,6 +33,8 @@ pub struct Job {
     pub passwords: Vec<Vec<u8>>,
     /// The only folder in which the process may change files, where the system can enforce that.
     pub writable: Option<PathBuf>,
+    /// Whether the process may serve other jobs before and after.
+    pub shares_process: bool,
     #[serde(skip)]
     pub environment: Vec<(&'static str, String)>,
 }
@@ -42,9 +46,10 @@ enum Reply {
 }
 
 impl Job {
-    /// Runs the job in a new process, and gives one answer for each step.
+    /// Runs the job in a child process, and gives one answer for each step.
     pub fn run(&self, worker: &Path, timeout: Duration) -> Result<Vec<Answer>> {
-        let (output, death) = self.output(worker, timeout)?;
+        let (output, death) =
+            if self.shares_process { self.output_of_kept(worker, timeout)? } else { self.output(worker, timeout)? };
         let mut answers = Vec::new();
         for line in String::from_utf8_lossy(&output).split_inclusive('\n') {
             let (printed, reply) = line.split_once(MARK).unwrap_or((line, ""));
@@ -65,8 +70,7 @@ impl Job {
         Ok(answers)
     }
 
-    /// What the child printed, and what ended it unless it exited well.
-    fn output(&self, worker: &Path, timeout: Duration) -> Result<(Vec<u8>, Option<String>)> {
+    fn spawn(&self, worker: &Path) -> Result<Child> {
         let mut command = ace_loader::child_command(worker, &self.library)?;
         command.envs(self.environment.iter().cloned());
         command.arg(WORKER_FLAG).current_dir(&self.folder).stdin(Stdio::piped()).stdout(Stdio::piped());
@@ -76,8 +80,13 @@ impl Job {
             const DETACHED_PROCESS: u32 = 8;
             std::os::windows::process::CommandExt::creation_flags(&mut command, DETACHED_PROCESS);
         }
+        command.spawn().with_context(|| format!("cannot start {}", worker.display()))
+    }
+
+    /// What the child printed, and what ended it unless it exited well.
+    fn output(&self, worker: &Path, timeout: Duration) -> Result<(Vec<u8>, Option<String>)> {
         let job = serde_json::to_vec(self)?;
-        let mut child = command.spawn().with_context(|| format!("cannot start {}", worker.display()))?;
+        let mut child = self.spawn(worker)?;
         let (mut stdin, mut stdout) = child.stdin.take().zip(child.stdout.take()).context("the child has no pipes")?;
         let (finished, finish) = mpsc::channel::<()>();
         let talk = thread::spawn(move || -> io::Result<Vec<u8>> {
@@ -101,17 +110,27 @@ impl Job {
 
 /// The whole life of a child process.
 pub fn serve() -> Result<()> {
-    let job: Job = serde_json::from_str(&io::read_to_string(io::stdin())?)?;
-    let send = |reply| -> Result<()> { Ok(writeln!(io::stdout(), "{MARK}{}", serde_json::to_string(&reply)?)?) };
-    let confined = job.writable.as_deref().map_or(Ok(()), crate::replay::confine_writes);
-    let ace = match confined.and_then(|()| ace_loader::load(&job.library)) {
-        Ok(ace) => ace,
-        Err(error) => return send(Reply::CannotLoad(format!("{error:#}"))),
+    let send = |reply| -> Result<()> {
+        Ok(io::stdout().write_all(format!("{MARK}{}\n", serde_json::to_string(&reply)?).as_bytes())?)
     };
-    let mut client = Client::start(ace, job.folder, job.fixtures, job.passwords);
-    for step in &job.steps {
-        send(Reply::Answer(client.answer(step)))?;
+    for line in io::stdin().lines() {
+        let job: Job = serde_json::from_str(&line?)?;
+        std::env::set_current_dir(&job.folder)?;
+        let confined = job.writable.as_deref().map_or(Ok(()), crate::replay::confine_writes);
+        let ace = match confined.and_then(|()| ace_loader::load(&job.library)) {
+            Ok(ace) => ace,
+            Err(error) => return send(Reply::CannotLoad(format!("{error:#}"))),
+        };
+        let mut client = Client::start(ace, job.folder, job.fixtures, job.passwords);
+        for step in &job.steps {
+            send(Reply::Answer(client.answer(step)))?;
+        }
+        client.finish();
+        if job.shares_process {
+            // Windows cannot remove a working folder.
+            std::env::set_current_dir(std::env::temp_dir())?;
+            writeln!(io::stdout(), "{}", kept::DONE)?;
+        }
     }
-    client.finish();
     Ok(())
 }

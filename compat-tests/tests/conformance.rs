@@ -32,6 +32,11 @@ fn apace_gives_the_recorded_answers() -> Result<()> {
 }
 
 #[test]
+fn the_windows_answers_belong_to_cases() -> Result<()> {
+    Suite::load()?.validate_platform_answers()
+}
+
+#[test]
 fn apace_answers_as_the_vendor_does_now() -> Result<()> {
     let Some(vendor) = ace_loader::vendor_library()? else {
         say("skipped the live diff with the vendor's library: ACE_VENDOR_DIR is not set");

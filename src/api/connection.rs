@@ -85,9 +85,15 @@ pub fn set_server_type(server_types: u16) -> Result<()> {
     Ok(())
 }
 
-/// Every connection is to this machine, so any of them serves any path.
-pub fn find_connection(_server: &[u8], connection: Out<usize>) -> Result<()> {
-    connection.set_handle(|| newest(|_| true))
+/// Every connection is to this machine, so any of them serves any full path.
+pub fn find_connection(server: &[u8], connection: Out<usize>) -> Result<()> {
+    let has_drive = || cfg!(windows) && paths::from_client(&[&server[..2], b"\\"].concat()).exists();
+    connection.set_handle(|| match server {
+        [] => Err(Error::new(AE_INVALID_PATH, "The server's name is empty.")),
+        [_, b':', ..] if !has_drive() => Err(Error::new(AE_NO_DRIVE_CONNECTION, server.escape_ascii().to_string())),
+        [_, b':', ..] | [b'/' | b'\\', b'/' | b'\\', ..] => newest(|_| true),
+        _ => newest(|_| cfg!(unix) && matches!(server[0], b'/' | b'\\')),
+    })
 }
 
 pub fn find_connection25(path: &[u8], connection: Out<usize>) -> Result<()> {

@@ -15,6 +15,7 @@ use crate::syntax::quote;
 const MAX_ROWS: usize = 2000;
 const CELL_SIZE: u32 = 70_000;
 const NAME_SIZE: u16 = 256;
+const SHARING_VIOLATION: i32 = 32;
 
 /// The field types whose leading blanks `show` cuts.
 const NUMBER_TYPES: [u32; 8] =
@@ -201,6 +202,7 @@ impl Client {
     fn describe_file(&self, name: &str, describe: impl FnOnce(Vec<u8>) -> String) -> Result<String> {
         match fs::read(self.path(name)?) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok("no such file".into()),
+            Err(error) if cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION) => Ok("in use".into()),
             bytes => Ok(describe(bytes?)),
         }
     }

@@ -93,6 +93,7 @@ impl Replay<'_> {
             steps: steps.iter().map(|step| step.text.clone()).collect(),
             passwords: passwords.into(),
             writable: Some(sandbox.root().into()),
+            shares_process: false,
             environment: vec![("TMPDIR", sandbox.root().to_string_lossy().into()), ("APACE_TRACE", String::new())],
         };
         let answers = job.run(self.worker, self.timeout)?;

@@ -9,7 +9,7 @@ pub fn resolved_path(folder: &Path, stored: &[u8]) -> PathBuf {
     plain(&folder.join(path_from_bytes(stored)))
 }
 
-/// `./orders.adt`, or `../data/orders.adt`. A path on another drive stays as it is.
+/// `./orders.adt`, or `../data/orders.adt`, with the platform's slash. A path on another drive stays as it is.
 pub fn relative_path(folder: &Path, path: &Path) -> Vec<u8> {
     let (folder, path) = (plain(folder), plain(path));
     let is_same = |(one, other): &(Component, Component)| {
@@ -24,7 +24,7 @@ pub fn relative_path(folder: &Path, path: &Path) -> Vec<u8> {
         parts.push(b".".to_vec());
     }
     parts.extend(path.components().skip(shared).map(|part| path_to_bytes(part.as_ref())));
-    parts.join(&b'/')
+    parts.join(std::path::MAIN_SEPARATOR_STR.as_bytes())
 }
 
 /// Without `.` and `..`.

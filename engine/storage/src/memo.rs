@@ -101,11 +101,15 @@ pub(crate) fn find_memo_file(table: &Path, dialect: Dialect) -> Result<(PathBuf,
     })
 }
 
-/// The vendor's engine looks for an extension in upper case if the table's name has no lower-case letter.
+/// On Linux, the vendor's engine looks for an extension in upper case if the table's name has no lower-case letter.
 pub(crate) fn new_memo_path(table: &Path, kind: MemoKind) -> PathBuf {
     let extension = kind.extension(table);
     let has_lower_case = table.file_stem().unwrap_or_default().as_encoded_bytes().iter().any(u8::is_ascii_lowercase);
-    table.with_extension(if has_lower_case { extension.into() } else { extension.to_ascii_uppercase() })
+    table.with_extension(if has_lower_case || cfg!(windows) {
+        extension.into()
+    } else {
+        extension.to_ascii_uppercase()
+    })
 }
 
 impl MemoFile {

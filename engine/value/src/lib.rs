@@ -8,6 +8,7 @@ mod date_format;
 mod decimal;
 mod error;
 mod field_type;
+mod fixed_point;
 
 pub use charset::Charset;
 pub use code_page::CodePage;
@@ -16,6 +17,7 @@ pub use date_format::{DateFormat, parse_time, write_time};
 pub use decimal::{Decimal, POWERS_OF_TEN};
 pub use error::{Error, Result, SqlFault};
 pub use field_type::FieldType;
+pub use fixed_point::FixedPoint;
 
 /// The release of the vendor's engine whose answers Apace gives.
-pub const COMPATIBLE_VERSION: &str = "11.10.0.24";
+pub const COMPATIBLE_VERSION: &str = if cfg!(windows) { "11.10.0.30" } else { "11.10.0.24" };

@@ -51,10 +51,12 @@ pub fn cell_value<'r>(field: &Field, ty: Type, cell: Cell<'r>) -> Result<Option<
         Cell::Number(number) => ty.value_of(number.round_to(ty.scale).ok_or_else(too_large)?),
         Cell::Integer(value) => Value::integer(value),
         Cell::Double(value) if ty.class() == Class::Double => Value::Double(value),
-        Cell::Double(value) => match parse_number(format!("{value:.*}", ty.scale.into()).as_bytes()) {
-            number @ Cell::Number(_) => return cell_value(field, ty, number),
-            _ => return Err(too_large()),
-        },
+        Cell::Double(value) => {
+            match parse_number(apace_value::FixedPoint(value, ty.scale.into()).to_string().as_bytes()) {
+                number @ Cell::Number(_) => return cell_value(field, ty, number),
+                _ => return Err(too_large()),
+            }
+        }
         Cell::Date(date) => Value::Date(date),
         Cell::Time(time) => Value::Time(time),
         Cell::Timestamp(timestamp) => Value::Timestamp(timestamp),

@@ -1,6 +1,6 @@
 //! Numbers to text and back, and rounding.
 
-use apace_value::Decimal;
+use apace_value::{Decimal, FixedPoint};
 
 use super::text::{Side, pad, trim_start};
 use crate::Value;
@@ -17,7 +17,7 @@ pub fn digits(number: &Value, decimals: usize) -> Vec<u8> {
         _ => None,
     };
     let Some(units) = units else {
-        let mut text = format!("{:.decimals$}", number.double()).into_bytes();
+        let mut text = FixedPoint(number.double(), decimals).to_string().into_bytes();
         if text[0] == b'-' && text[1..].iter().all(|byte| matches!(byte, b'0' | b'.')) {
             text.remove(0);
         }

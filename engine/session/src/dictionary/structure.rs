@@ -279,9 +279,11 @@ impl Database {
         let mut cursor = Cursor::for_table(self.open_whole(table, TableOptions::default(), false)?, true)?;
         self.change(|model| {
             let table = model.find(Kind::Table, table)?.id;
-            let opened = cursor.open_index(&tables::index_path(model, file))?.0;
+            let (opened, was_open) = cursor.open_index(&tables::index_path(model, file))?;
             let named = cursor.orders().find(|open| opened.contains(&open.id)).map(|open| file_name(open.order.path()));
-            let name = model.free_name(table, Kind::IndexFile, &named.unwrap_or_default())?;
+            let name = model.free_name(table, Kind::IndexFile, &named.unwrap_or_default()).map_err(|error| {
+                if cfg!(windows) && was_open { Error::new(AE_INDEX_ALREADY_OPEN, error.detail()) } else { error }
+            })?;
             let mut orders = cursor.all_orders()?;
             orders.retain(|order| file_name(order.path()) == name);
             for order in &orders {

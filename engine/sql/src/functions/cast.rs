@@ -2,7 +2,7 @@
 
 use apace_expr::scalar::{dates, numbers};
 use apace_expr::{Class, Comparison, Expr, Node, Op, Type, Value};
-use apace_value::{DateFormat, Decimal, Error, FieldType, POWERS_OF_TEN, Result, Timestamp, ace};
+use apace_value::{DateFormat, Decimal, Error, FieldType, FixedPoint, POWERS_OF_TEN, Result, Timestamp, ace};
 
 use super::Cursor::Static;
 use super::scalar::map_all;
@@ -201,10 +201,11 @@ fn number_in(text: &[u8]) -> Option<Value<'static>> {
     }
 }
 
-/// The decimals that leave a double that many digits.
-fn decimals_for(double: f64, digits: i32) -> usize {
+/// The double to 14 digits. Where those leave no decimal, the vendor's engine takes six.
+fn digits_of(double: f64) -> String {
     let whole_digits = if double.abs() < 1.0 { 0 } else { double.abs().log10() as i32 + 1 };
-    (digits - whole_digits).max(0) as usize
+    let decimals = if whole_digits < 14 { 14 - whole_digits as usize } else { 6 };
+    FixedPoint(double, decimals).to_string().trim_end_matches('0').trim_end_matches('.').into()
 }
 
 fn exact(number: &Value, ty: Type) -> Result<Value<'static>> {
@@ -212,7 +213,7 @@ fn exact(number: &Value, ty: Type) -> Result<Value<'static>> {
     let decimal = match *number {
         Value::Double(double) if is_whole => Some(Decimal::new(double as i128, 0)),
         // As it is written: the double nearest to 0.29 is below it.
-        Value::Double(double) => numbers::exact(&format!("{double:.*}", decimals_for(double, 15))),
+        Value::Double(double) => numbers::exact(&digits_of(double)),
         _ => Some(number.decimal()),
     };
     let shown = || String::from_utf8_lossy(&text_of(number)).into_owned();
@@ -255,11 +256,12 @@ pub fn text_of(value: &Value) -> Vec<u8> {
             text.insert(text.len() - usize::from(scale), '.');
             if units < 0 { format!("-{text}") } else { text }
         }
-        Value::Double(double) if double != 0.0 && double.abs() < 1e-14 => format!("{double:.6E}"),
-        Value::Double(double) => match decimals_for(double, 14) {
-            0 => format!("{double:.0}"),
-            decimals => format!("{:.decimals$}", double + 0.0).trim_end_matches('0').trim_end_matches('.').into(),
-        },
+        Value::Double(double) if double != 0.0 && double.abs() < 1e-14 => {
+            let text = format!("{double:.6E}");
+            let (mantissa, exponent) = text.split_once("E-").unwrap_or_default();
+            format!("{mantissa}E-{exponent:0>0$}", if cfg!(windows) { 3 } else { 2 })
+        }
+        Value::Double(double) => digits_of(double + 0.0),
         Value::Date(date) => day(date),
         Value::Time(time) => clock(time),
         Value::Timestamp(at) => format!("{} {}.{:03}", day(at.date()), clock(at.time()), at.time() % 1000),

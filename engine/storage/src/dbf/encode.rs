@@ -189,7 +189,7 @@ fn rounded(cell: &Cell, scale: u8) -> Option<i128> {
             if scale <= 22 && scaled.abs() < 1e12 && (scaled.fract().abs() - 0.5).abs() > 1e-3 {
                 return Some((scaled.round() as i64).into());
             }
-            format!("{value:.*}", scale.into()).replace('.', "").parse().ok()
+            apace_value::FixedPoint(value, scale.into()).to_string().replace('.', "").parse().ok()
         }
         _ => None,
     }

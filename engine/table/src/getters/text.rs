@@ -223,7 +223,7 @@ impl Cursor {
         let (value, decimals) = (self.get_double(field)?, usize::from(self.layout.fields[field].decimals));
         Ok(self.compose(|text| {
             // Writing to memory cannot fail.
-            let _ = write!(text, "{value:.decimals$}");
+            let _ = write!(text, "{}", apace_value::FixedPoint(value, decimals));
             if text.starts_with(b"-") && text.iter().all(|byte| b"-0.".contains(byte)) {
                 text.remove(0);
             }
