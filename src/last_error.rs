@@ -1,6 +1,6 @@
 //! Each thread's last error, in the layout that programs parse.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
 use apace_value::Error;
 use apace_value::ace::{AE_SQL_FAILED, error_info};
@@ -8,7 +8,10 @@ use apace_value::ace::{AE_SQL_FAILED, error_info};
 thread_local! {
     /// Apart from the text, so that clearing it is one store.
     static CODE: Cell<u32> = const { Cell::new(0) };
-    static TEXT: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+apace_session::per_thread! {
+    static TEXT: String = String::new();
 }
 
 #[inline(always)]
@@ -25,13 +28,12 @@ pub fn record(error: Error) -> u32 {
         AE_SQL_FAILED => format!("Error {AE_SQL_FAILED}:  {}", error.detail()),
         _ => plain_text(&error),
     };
-    // The text is gone where a program calls us while its thread ends; the code remains.
-    _ = TEXT.try_with(|last| last.replace(text));
+    TEXT.set(text);
     error.code()
 }
 
 pub fn get() -> Option<(u32, String)> {
-    (CODE.get() != 0).then(|| (CODE.get(), TEXT.try_with(|text| text.borrow().clone()).unwrap_or_default()))
+    (CODE.get() != 0).then(|| (CODE.get(), TEXT.with_borrow(String::clone)))
 }
 
 fn plain_text(error: &Error) -> String {

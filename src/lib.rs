@@ -9,6 +9,8 @@ mod boundary;
 mod driver_tests;
 mod handles;
 mod last_error;
+#[allow(unsafe_code)]
+mod process;
 #[cfg(test)]
 #[allow(unsafe_code)]
 mod thread_tests;

@@ -5,7 +5,7 @@ use std::slice;
 
 use apace_value::{Error, ace};
 
-use super::{Failure, invalid_pointer, raw};
+use super::{Failure, floats, invalid_pointer, raw};
 use crate::handles::{FromHandle, Handle};
 
 /// A parameter type of the safe functions, made from the raw form `R`.
@@ -115,19 +115,19 @@ impl Callback {
     pub fn call(self, percent: u16) -> u32 {
         // SAFETY: the program promised a function of this type for as long as it is registered.
         let function: extern "system" fn(u16) -> u32 = unsafe { std::mem::transmute(self.0) };
-        function(percent)
+        floats::as_caller(|| function(percent))
     }
 
     pub fn call_bare(self) -> u32 {
         // SAFETY: as above.
         let function: extern "system" fn() -> u32 = unsafe { std::mem::transmute(self.0) };
-        function()
+        floats::as_caller(|| function())
     }
 
     pub fn call_with<Id>(self, percent: u16, id: Id) -> u32 {
         // SAFETY: as above.
         let function: extern "system" fn(u16, Id) -> u32 = unsafe { std::mem::transmute(self.0) };
-        function(percent, id)
+        floats::as_caller(|| function(percent, id))
     }
 }
 
@@ -137,7 +137,7 @@ impl Argument<raw::Pointer<c_void>> for Callback {
     }
 }
 
-/// A record number and a key's length, 32 bits each. Unless that is 0, eight more bytes and the key follow.
+/// A record number and a key's length, 32 bits each. Unless that is 0, a word as wide as a pointer and the key follow.
 pub struct Bookmark<'a> {
     pub record: u32,
     pub is_descending: bool,
@@ -145,13 +145,15 @@ pub struct Bookmark<'a> {
 }
 
 impl Bookmark<'_> {
+    const KEY_AT: usize = 8 + size_of::<usize>();
+
     pub const fn length_with(key_length: usize) -> usize {
-        if key_length == 0 { 8 } else { 16 + key_length }
+        if key_length == 0 { 8 } else { Self::KEY_AT + key_length }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
         let words = [self.record, self.key.len() as u32, self.is_descending.into(), 0].map(u32::to_le_bytes);
-        [words.as_flattened(), self.key].concat()[..Self::length_with(self.key.len())].to_vec()
+        [&words.as_flattened()[..Self::KEY_AT], self.key].concat()[..Self::length_with(self.key.len())].to_vec()
     }
 }
 
@@ -164,7 +166,7 @@ impl Argument<raw::Pointer<u8>> for Bookmark<'_> {
         match word(1) {
             0 => Ok(Self { record: word(0), is_descending: false, key: &[] }),
             length @ ..=ace::ADS_MAX_KEY_LENGTH => {
-                let key = unsafe { slice::from_raw_parts(data.add(16), length as usize) };
+                let key = unsafe { slice::from_raw_parts(data.add(Self::KEY_AT), length as usize) };
                 Ok(Self { record: word(0), is_descending: word(2) != 0, key })
             }
             _ => Err(Error::new(ace::AE_INVALID_BOOKMARK, "These bytes are no bookmark.").into()),

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::marker::PhantomData;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{ptr, slice};
+
+use apace_session::forks::{Locked, ProcessWide};
 
 use super::{Argument, Failure, invalid_pointer, raw};
 use crate::handles::Handle;
@@ -115,9 +116,9 @@ impl Argument<raw::Pointer<c_void>> for Opaque {
 /// so the pointer is followed only while it is in the list of those that we made.
 pub struct Link(*mut usize);
 
-fn links() -> MutexGuard<'static, BTreeSet<usize>> {
-    static LINKS: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
-    LINKS.lock().unwrap_or_else(PoisonError::into_inner)
+fn links() -> Locked<'static, BTreeSet<usize>> {
+    static LINKS: ProcessWide<BTreeSet<usize>> = ProcessWide::new(BTreeSet::new());
+    LINKS.lock()
 }
 
 impl Link {

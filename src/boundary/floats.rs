@@ -9,6 +9,13 @@ pub fn guarded<T>(body: impl FnOnce() -> T) -> T {
     out_of_line(body)
 }
 
+/// Runs a callback in the state that the program had when it called the library.
+pub fn as_caller<T>(callback: impl FnOnce() -> T) -> T {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    let _pause = x86::Pause::enter();
+    out_of_line(callback)
+}
+
 /// Keeps the compiler from moving arithmetic outside the guard.
 #[inline(never)]
 fn out_of_line<T>(body: impl FnOnce() -> T) -> T {
@@ -18,46 +25,94 @@ fn out_of_line<T>(body: impl FnOnce() -> T) -> T {
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 mod x86 {
     use std::arch::asm;
+    use std::cell::Cell;
 
     /// The six exceptions: as flags in MXCSR and the x87 status word, and as masks in the x87 control word.
     const EXCEPTIONS: u16 = 0x3F;
     const SAFE_MXCSR: u32 = 0x1F80;
     const X87_ROUNDING: u16 = 0x0C00;
+    /// Both bits clear means single precision, which Direct3D leaves behind.
+    const X87_PRECISION: u16 = 0x0300;
+    const X87_DOUBLE: u16 = 0x0200;
 
     /// The caller's control words, where they had to be replaced.
-    pub struct Guard {
+    #[derive(Clone, Copy, PartialEq)]
+    struct Replaced {
         mxcsr: Option<u32>,
         x87: Option<u16>,
     }
 
-    impl Guard {
+    thread_local!(static CALLERS: Cell<Replaced> = const { Cell::new(Replaced::NONE) });
+
+    impl Replaced {
+        const NONE: Self = Self { mxcsr: None, x87: None };
+
         #[inline(always)]
-        pub fn enter() -> Self {
+        fn by_safe_words() -> Self {
             let (mxcsr, x87) = control_words();
-            let safe_x87 = (x87 | EXCEPTIONS) & !X87_ROUNDING;
-            let guard = Self {
+            let precision = if x87 & X87_PRECISION == 0 { X87_DOUBLE } else { 0 };
+            let safe_x87 = (x87 | EXCEPTIONS | precision) & !X87_ROUNDING;
+            let replaced = Self {
                 mxcsr: (mxcsr & !u32::from(EXCEPTIONS) != SAFE_MXCSR).then_some(mxcsr),
                 x87: (x87 != safe_x87).then_some(x87),
             };
-            if guard.mxcsr.is_some() {
+            if replaced.mxcsr.is_some() {
                 load_mxcsr(SAFE_MXCSR);
             }
-            if guard.x87.is_some() {
+            if replaced.x87.is_some() {
                 load_x87(safe_x87);
             }
-            guard
+            replaced
+        }
+
+        fn put_back(self) {
+            self.mxcsr.into_iter().for_each(load_mxcsr);
+            self.x87.into_iter().for_each(load_x87);
+        }
+    }
+
+    pub struct Guard(Replaced);
+
+    impl Guard {
+        #[inline(always)]
+        pub fn enter() -> Self {
+            let replaced = Replaced::by_safe_words();
+            if replaced != Replaced::NONE {
+                CALLERS.set(replaced);
+            }
+            Self(replaced)
         }
     }
 
     impl Drop for Guard {
         #[inline(always)]
         fn drop(&mut self) {
-            if let Some(mxcsr) = self.mxcsr {
-                load_mxcsr(mxcsr);
+            if self.0 != Replaced::NONE {
+                CALLERS.set(Replaced::NONE);
+                self.0.put_back();
             }
-            if let Some(x87) = self.x87 {
-                load_x87(x87);
-            }
+        }
+    }
+
+    /// Lifts the thread's guard. The callback may leave any words behind.
+    pub struct Pause {
+        callers: Replaced,
+        ours: (u32, u16),
+    }
+
+    impl Pause {
+        pub fn enter() -> Self {
+            let pause = Self { callers: CALLERS.replace(Replaced::NONE), ours: control_words() };
+            pause.callers.put_back();
+            pause
+        }
+    }
+
+    impl Drop for Pause {
+        fn drop(&mut self) {
+            load_mxcsr(self.ours.0);
+            load_x87(self.ours.1);
+            CALLERS.set(self.callers);
         }
     }
 

@@ -1,6 +1,7 @@
 //! What handles stand for, and which closes with which: a connection owns its tables and statements, and a statement
 //! its cursor. No function here holds one handle's lock while it waits for another's.
 
+mod leftovers;
 mod orders;
 mod slots;
 mod typed;
@@ -8,6 +9,9 @@ mod typed;
 use apace_session::{Connection, Cursor, OrderId};
 use apace_value::ace::{AE_INVALID_HANDLE, AE_TOO_MANY_WORK_AREAS};
 use apace_value::{Error, Result};
+#[cfg(unix)]
+pub use leftovers::leave_parents_work;
+pub use leftovers::write_idle_tables;
 use orders::Links;
 pub use orders::{Index, Order};
 use slots::Slots;
@@ -55,6 +59,9 @@ pub struct Entry {
     /// For `AdsSetHandleLong`.
     pub user_value: u32,
     links: Links,
+    /// The thread that opened it.
+    #[cfg(unix)]
+    maker: usize,
 }
 
 static SLOTS: Slots<Entry> = Slots::new();
@@ -66,8 +73,14 @@ impl Handle {
     /// Gives `object` a handle that closes with this one.
     pub fn adopt(self, object: Object) -> Result<Self> {
         let full = || Error::new(AE_TOO_MANY_WORK_AREAS, format!("{} handles are open.", slots::CAPACITY));
-        let child =
-            Self(SLOTS.insert(self.0, Entry { object, user_value: 0, links: Links::default() }).ok_or_else(full)?);
+        let entry = Entry {
+            object,
+            user_value: 0,
+            links: Links::default(),
+            #[cfg(unix)]
+            maker: leftovers::this_thread(),
+        };
+        let child = Self(SLOTS.insert(self.0, entry).ok_or_else(full)?);
         // Another thread may have closed the owner while the object was being made.
         if self != Self::ROOT && self.owner().is_none() {
             child.close();

@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 
+use apace_session::forks::{self, ProcessWide};
+
 const INDEX_BITS: u32 = 18;
 pub const CAPACITY: usize = 1 << INDEX_BITS;
 /// Handles stay positive as signed 32-bit integers, which is how some clients keep them.
@@ -15,7 +17,7 @@ const QUARANTINE: usize = 255;
 
 pub struct Slots<T> {
     blocks: [OnceLock<Box<[Slot<T>]>>; CAPACITY / BLOCK],
-    free: Mutex<Free>,
+    free: ProcessWide<Free>,
 }
 
 /// Aligned so that two threads' slots share no cache line.
@@ -36,14 +38,15 @@ impl<T> Slots<T> {
     pub const fn new() -> Self {
         Self {
             blocks: [const { OnceLock::new() }; CAPACITY / BLOCK],
-            free: Mutex::new(Free { used: 0, retired: VecDeque::new() }),
+            free: ProcessWide::new(Free { used: 0, retired: VecDeque::new() }),
         }
     }
 
     /// `None` when every slot is taken.
     pub fn insert(&self, owner: usize, value: T) -> Option<usize> {
+        let _delay = forks::delay();
         let previous = {
-            let mut free = lock(&self.free);
+            let mut free = self.free.lock();
             if free.retired.len() > QUARANTINE || free.used == CAPACITY {
                 free.retired.pop_front()?
             } else {
@@ -75,10 +78,22 @@ impl<T> Slots<T> {
         slot.holds(handle).then_some(guard)
     }
 
+    /// As [`Self::lock`], but `None` too while the handle is in use.
+    pub fn try_lock(&self, handle: usize) -> Option<MutexGuard<'_, Option<T>>> {
+        let slot = self.slot(handle)?;
+        slot.value.try_lock().ok().filter(|_| slot.holds(handle))
+    }
+
+    /// Ends the handle without touching its value. The slot is never used again.
+    #[cfg(unix)]
+    pub fn abandon(&self, handle: usize) {
+        self.slot(handle).inspect(|slot| slot.label.store(0, Ordering::Release));
+    }
+
     pub fn remove(&self, handle: usize) -> Option<T> {
         let mut guard = self.lock(handle)?;
         self.slot(handle)?.label.store(0, Ordering::Release);
-        lock(&self.free).retired.push_back(handle);
+        self.free.lock().retired.push_back(handle);
         guard.take()
     }
 

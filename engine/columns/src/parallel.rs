@@ -145,11 +145,9 @@ fn pool() -> Option<&'static ThreadPool> {
     let mut current = POOL.try_lock().ok()?;
     let process = std::process::id();
     if current.is_none_or(|(owner, _)| owner != process) {
-        // On Linux a linker flag does the same.
-        #[cfg(windows)]
-        apace_storage::pin_library().then_some(())?;
         let builder = ThreadPoolBuilder::new().num_threads(limits::threads() - 1);
-        let pool = builder.thread_name(|nth| format!("apace-{nth}")).build().ok()?;
+        let pool =
+            apace_storage::with_signals_blocked(|| builder.thread_name(|nth| format!("apace-{nth}")).build()).ok()?;
         *current = Some((process, Box::leak(Box::new(pool))));
     }
     current.map(|(_, pool)| pool)

@@ -1,6 +1,6 @@
 //! Lets the caller stop long work. Its poll runs on its own thread only; pool threads see the verdict.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -21,8 +21,11 @@ struct Watch {
 }
 
 thread_local! {
-    static WATCH: RefCell<Option<Watch>> = const { RefCell::new(None) };
     static PERCENT: Cell<u16> = const { Cell::new(0) };
+}
+
+apace_storage::per_thread! {
+    static WATCH: Option<Watch> = None;
 }
 
 pub fn watched<T>(poll: Poll, work: impl FnOnce() -> T) -> T {

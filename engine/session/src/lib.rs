@@ -22,7 +22,7 @@ mod temporary;
 mod writing;
 
 pub use apace_storage::index::IndexFormat;
-pub use apace_storage::{Cell, CellFormat, Field, Layout, local_time};
+pub use apace_storage::{Cell, CellFormat, Field, Layout, forks, local_time, per_thread};
 pub use apace_table::{AofOptions, Customization, Membership};
 pub use apace_table::{
     CopiedRows, Counted, FieldChanges, FieldText, IndexOptions, IndexOrder, Input, OpenOrder, OrderId, RawKeyLength,

@@ -64,10 +64,12 @@ impl Default for Settings {
 
 impl Settings {
     pub fn current() -> Self {
+        let _delay = apace_storage::forks::delay();
         SETTINGS.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn change<T>(change: impl FnOnce(&mut Self) -> T) -> T {
+        let _delay = apace_storage::forks::delay();
         let mut settings = SETTINGS.write().unwrap_or_else(PoisonError::into_inner);
         note_change();
         change(&mut settings)

@@ -28,12 +28,20 @@ pub(crate) struct PrivateFolder {
     /// Dropped first: Windows may not remove an open file.
     _lock: File,
     folder: TempDir,
+    process: u32,
+}
+
+impl Drop for PrivateFolder {
+    /// A forked child leaves it to its parent.
+    fn drop(&mut self) {
+        self.folder.disable_cleanup(self.process != std::process::id());
+    }
 }
 
 impl PrivateFolder {
     pub fn new() -> Result<Self> {
         let failed = |error| Error::new(ace::AE_WRITE_FAILED, format!("Cannot make a temporary folder: {error}"));
-        new_folder().map(|(_lock, folder)| Self { _lock, folder }).map_err(failed)
+        new_folder().map(|(_lock, folder)| Self { _lock, folder, process: std::process::id() }).map_err(failed)
     }
 
     pub fn path(&self) -> &Path {

@@ -95,7 +95,7 @@ pub trait RawFile: Send + Sync {
 pub struct Disk;
 
 struct DiskFile {
-    file: File,
+    file: os::OpenFile,
     is_writable: bool,
     has_reliable_stamps: bool,
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use apace_value::{Error, Result, ace};
 
 use crate::SharedFile;
+use crate::forks::{Locked, ProcessWide};
 
 /// As long as the vendor's engine waits for a header, memo or index lock.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -17,11 +18,11 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(2);
 
 /// From the start of each range that this process holds to its end.
 #[derive(Default)]
-pub(crate) struct HeldRanges(Mutex<BTreeMap<u64, u64>>);
+pub(crate) struct HeldRanges(ProcessWide<BTreeMap<u64, u64>>);
 
 impl HeldRanges {
-    fn get(&self) -> MutexGuard<'_, BTreeMap<u64, u64>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn get(&self) -> Locked<'_, BTreeMap<u64, u64>> {
+        self.0.lock()
     }
 }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use apace_value::{Error, Result, ace};
 
+use crate::forks::{Locked, ProcessWide};
 use crate::range_lock::HeldRanges;
 use crate::{FileId, FileStatus, FileSystem, RawFile, Sharing};
 
@@ -18,11 +19,23 @@ const NO_SUCH_FILE: u32 = 7041;
 
 type OpenFiles = BTreeMap<(u64, u64), Weak<SharedFile>>;
 
-static OPEN_FILES: Mutex<OpenFiles> = Mutex::new(BTreeMap::new());
+static OPEN_FILES: ProcessWide<OpenFiles> = ProcessWide::new(BTreeMap::new());
 static EXCLUSIVE_HOLDS: AtomicU64 = AtomicU64::new(0);
 
-fn open_files() -> MutexGuard<'static, OpenFiles> {
-    OPEN_FILES.lock().unwrap_or_else(PoisonError::into_inner)
+fn open_files() -> Locked<'static, OpenFiles> {
+    OPEN_FILES.lock()
+}
+
+/// In a forked child, the parent's locks are another process's.
+#[cfg(unix)]
+pub(crate) fn forget_locks() {
+    let files: Vec<_> = open_files().values().filter_map(Weak::upgrade).collect();
+    for file in files {
+        file.held.get().clear();
+        if file.exclusive_epoch.is_some() {
+            open_files().remove(&(file.id.device, file.id.inode));
+        }
+    }
 }
 
 /// Closes when its last user drops it.

@@ -1,6 +1,5 @@
 //! Reads a chunk through a small buffer, decoding and hashing each piece while it is in the processor's cache.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
 use apace_storage::TableFile;
@@ -19,8 +18,8 @@ const LARGEST_GAP: usize = 2 << 10;
 /// A writer would have to hit one record in every one of these reads.
 const MOST_READS: usize = 1000;
 
-thread_local! {
-    static BUFFERS: RefCell<[Vec<u8>; 2]> = const { RefCell::new([Vec::new(), Vec::new()]) };
+apace_storage::per_thread! {
+    static BUFFERS: [Vec<u8>; 2] = [Vec::new(), Vec::new()];
 }
 
 pub(super) struct Decoded {

@@ -1,21 +1,21 @@
 //! Holds the decoded chunks of every table, and gives them up under memory pressure.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 
+use apace_storage::forks::ProcessWide;
 use apace_storage::{FileId, Layout, Stamp, TableFile};
 
 use crate::Column;
 use crate::budget::Reservation;
-use crate::parallel::lock;
 use crate::vector::batch_rows_for;
 
 /// Programs make and drop work tables all day, and their entries would pile up before the budget is full.
 const MOST_TABLES: usize = 512;
 
-static TABLES: Mutex<Vec<Arc<CachedTable>>> = Mutex::new(Vec::new());
+static TABLES: ProcessWide<Vec<Arc<CachedTable>>> = ProcessWide::new(Vec::new());
 /// Counts scans.
 static CLOCK: AtomicU64 = AtomicU64::new(1);
 
@@ -31,7 +31,7 @@ pub(super) struct CachedTable {
     layout: Arc<Layout>,
     /// For each field and the deletion flag, the tick of its last scan.
     last_used: Vec<AtomicU64>,
-    chunks: Mutex<Vec<Option<Chunk>>>,
+    chunks: ProcessWide<Vec<Option<Chunk>>>,
 }
 
 /// All columns of a chunk come from the same bytes.
@@ -52,11 +52,11 @@ pub(super) struct Version {
 impl CachedTable {
     /// The file's entry, and the tick of a scan of those fields that starts now.
     pub fn for_scan(file: &TableFile, fields: &[usize]) -> (Arc<Self>, u64) {
-        let mut tables = lock(&TABLES);
+        let mut tables = TABLES.lock();
         let known = tables.iter().position(|table| table.id == file.id()).map(|nth| tables.remove(nth));
         let table = known.filter(|table| table.layout == *file.layout()).unwrap_or_else(|| {
             let last_used = (0..=file.layout().fields.len()).map(|_| AtomicU64::new(0)).collect();
-            Arc::new(Self { id: file.id(), layout: file.layout().clone(), last_used, chunks: Mutex::default() })
+            Arc::new(Self { id: file.id(), layout: file.layout().clone(), last_used, chunks: ProcessWide::default() })
         });
         tables.insert(0, table.clone());
         tables.truncate(MOST_TABLES);
@@ -67,7 +67,7 @@ impl CachedTable {
 
     /// What there is of those fields, fresh or not.
     pub fn find(&self, chunk: usize, fields: &[usize]) -> Option<(Version, Vec<Option<Arc<Column>>>)> {
-        let chunks = lock(&self.chunks);
+        let chunks = self.chunks.lock();
         let chunk = chunks.get(chunk)?.as_ref()?;
         let column = |field: &usize| chunk.columns.iter().find(|held| held.0 == *field).map(|held| held.1.clone());
         Some((chunk.version, fields.iter().map(column).collect()))
@@ -80,7 +80,7 @@ impl CachedTable {
             Reservation::take(column.memory(), tick).map(|memory| (field, column, memory))
         };
         let mut columns: Vec<_> = columns.filter_map(reserve).collect();
-        let mut chunks = lock(&self.chunks);
+        let mut chunks = self.chunks.lock();
         if chunks.len() <= chunk {
             chunks.resize_with(chunk + 1, || None);
         }
@@ -98,7 +98,7 @@ impl CachedTable {
     /// Drops the field's last chunks. Returns how many bytes that freed.
     fn evict(&self, field: usize, wanted: usize) -> usize {
         let mut freed = 0;
-        for chunk in lock(&self.chunks).iter_mut().rev().flatten() {
+        for chunk in self.chunks.lock().iter_mut().rev().flatten() {
             if let Some(nth) = chunk.columns.iter().position(|held| held.0 == field) {
                 freed += chunk.columns.swap_remove(nth).2.bytes();
             }
@@ -112,9 +112,9 @@ impl CachedTable {
 
 /// Drops the chunks that hold those rows. Only a table that is held exclusively needs this after a write.
 pub fn forget_rows(file: &TableFile, rows: Range<u32>) {
-    let Some(table) = lock(&TABLES).iter().find(|table| table.id == file.id()).cloned() else { return };
+    let Some(table) = TABLES.lock().iter().find(|table| table.id == file.id()).cloned() else { return };
     let chunk_rows = batch_rows_for(table.layout.record_length);
-    let mut chunks = lock(&table.chunks);
+    let mut chunks = table.chunks.lock();
     let touched =
         chunks.iter_mut().take((rows.end as usize).div_ceil(chunk_rows)).skip(rows.start as usize / chunk_rows);
     touched.for_each(|chunk| *chunk = None);
@@ -123,7 +123,7 @@ pub fn forget_rows(file: &TableFile, rows: Range<u32>) {
 /// Frees about that many bytes, from the columns that were used longest ago and before the tick.
 /// Returns whether it freed any.
 pub(crate) fn evict(wanted: usize, before: u64) -> bool {
-    let tables = lock(&TABLES).clone();
+    let tables = TABLES.lock().clone();
     let mut candidates = Vec::new();
     for table in &tables {
         let ticks = table.last_used.iter().map(|tick| tick.load(Relaxed)).enumerate();

@@ -1,6 +1,6 @@
 //! Firing a table's triggers, and turning them off and on.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -21,8 +21,11 @@ type Occasion = (u64, Id, u32);
 thread_local! {
     /// That of the innermost trigger, unless that is a BEFORE trigger. Its own writes of that kind fire nothing.
     static MUTED: Cell<Option<Occasion>> = const { Cell::new(None) };
+}
+
+apace_storage::per_thread! {
     /// The tables of the running triggers that their connections hold exclusively.
-    static HELD: RefCell<Vec<(Occasion, Table)>> = const { RefCell::new(Vec::new()) };
+    static HELD: Vec<(Occasion, Table)> = Vec::new();
 }
 
 /// The triggers of one row's write.

@@ -1,6 +1,6 @@
 //! The running procedures and triggers, with their own tables, such as `__input` and `__new`. What they call sees these.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -36,8 +36,8 @@ pub struct Frame {
     pub facts: Vec<(&'static str, Value<'static>)>,
 }
 
-thread_local! {
-    static FRAMES: RefCell<Vec<Frame>> = const { RefCell::new(Vec::new()) };
+apace_storage::per_thread! {
+    static FRAMES: Vec<Frame> = Vec::new();
 }
 
 impl Local {

@@ -1,7 +1,5 @@
 //! The scripts of procedures, functions and triggers.
 
-use std::cell::RefCell;
-
 use apace_expr::{Type, Value};
 use apace_table::Catalog;
 use apace_value::{Error, Result};
@@ -22,9 +20,9 @@ pub struct Stored<'a> {
     pub returns: Option<Type>,
 }
 
-thread_local! {
+apace_storage::per_thread! {
     /// What a stored script raised last. It travels up as an error, and a caller's CATCH still knows it by its class.
-    static ESCAPED: RefCell<Option<Box<Raised>>> = const { RefCell::new(None) };
+    static ESCAPED: Option<Box<Raised>> = None;
 }
 
 /// Also gives what a function returned.

@@ -1,68 +1,12 @@
 #![allow(unsafe_code)]
 
-use std::ffi::OsStr;
-use std::fs::{File, OpenOptions};
-use std::io::{self, ErrorKind};
-use std::ops::Range;
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
-
-use crate::{FileId, FileStatus, Sharing, Stamp};
+use std::fs::File;
+use std::os::fd::{AsRawFd, RawFd};
+use std::path::PathBuf;
 
 /// ext2 to ext4, XFS, Btrfs, tmpfs, overlayfs, F2FS, ZFS and bcachefs: every write to them passes through this kernel.
 const LOCAL_FILE_SYSTEMS: [u32; 8] =
     [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0x794c_7630, 0xf2f5_2010, 0x2fc1_2fc1, 0xca45_1a4e];
-
-/// The file, and whether it may be written.
-pub(crate) fn open(path: &Path, sharing: Sharing) -> io::Result<(File, bool)> {
-    // Opening a named pipe would wait for its other end.
-    let open = |write| OpenOptions::new().read(true).write(write).custom_flags(libc::O_NONBLOCK).open(path);
-    let (file, is_writable) = match open(true) {
-        Ok(file) => (file, true),
-        Err(error) if error.kind() == ErrorKind::NotFound => return Err(error),
-        Err(_) => (open(false)?, false),
-    };
-    if sharing == Sharing::Exclusive && !lock_whole_file(&file, is_writable)? {
-        return Err(io::Error::other("it is in use"));
-    }
-    Ok((file, is_writable))
-}
-
-/// The vendor's engine sees only `fcntl` locks, and Harbour only `flock`.
-fn lock_whole_file(file: &File, is_writable: bool) -> io::Result<bool> {
-    // SAFETY: the descriptor is open during the call.
-    let flock = || is_granted(unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) });
-    // An empty range means the whole file. NFS and SMB turn `flock` into a byte-range lock, which would collide with it.
-    Ok(try_lock(file, &(0..0), is_writable)? && (is_on_network(file) || flock()?))
-}
-
-/// A write lock needs write access. A read lock keeps writers out as well.
-pub(crate) fn try_lock(file: &File, bytes: &Range<u64>, is_writable: bool) -> io::Result<bool> {
-    set_lock(file, bytes, if is_writable { libc::F_WRLCK } else { libc::F_RDLCK })
-}
-
-pub(crate) fn unlock(file: &File, bytes: &Range<u64>) -> io::Result<()> {
-    set_lock(file, bytes, libc::F_UNLCK).map(drop)
-}
-
-fn set_lock(file: &File, bytes: &Range<u64>, kind: libc::c_int) -> io::Result<bool> {
-    let (l_type, l_start, l_len) = (kind as libc::c_short, bytes.start as _, (bytes.end - bytes.start) as _);
-    // SAFETY: `flock` is plain data. The descriptor is open during the call.
-    is_granted(unsafe {
-        let lock = libc::flock { l_type, l_start, l_len, ..std::mem::zeroed() };
-        libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock)
-    })
-}
-
-fn is_granted(result: libc::c_int) -> io::Result<bool> {
-    match (result != 0).then(io::Error::last_os_error) {
-        None => Ok(true),
-        Some(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::PermissionDenied) => Ok(false),
-        Some(error) => Err(error),
-    }
-}
 
 fn file_system(file: &File) -> Option<u32> {
     // SAFETY: `statfs` is plain data, which the call fills in.
@@ -72,62 +16,21 @@ fn file_system(file: &File) -> Option<u32> {
     }
 }
 
-fn is_on_network(file: &File) -> bool {
+/// NFS and SMB turn `flock` into a byte-range lock, which would collide with our own.
+pub(super) fn needs_flock(file: &File) -> bool {
     const NFS_CIFS_AND_SMB2: [u32; 3] = [0x6969, 0xff53_4d42, 0xfe53_4d42];
-    file_system(file).is_some_and(|kind| NFS_CIFS_AND_SMB2.contains(&kind))
+    !file_system(file).is_some_and(|kind| NFS_CIFS_AND_SMB2.contains(&kind))
 }
 
 pub(crate) fn has_reliable_stamps(file: &File) -> bool {
     file_system(file).is_some_and(|kind| LOCAL_FILE_SYSTEMS.contains(&kind))
 }
 
-pub(crate) fn read_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-    file.read_at(buffer, offset)
+pub(super) fn path_of(descriptor: RawFd) -> PathBuf {
+    format!("/proc/self/fd/{descriptor}").into()
 }
 
-pub(crate) fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<usize> {
-    file.write_at(bytes, offset)
-}
-
-pub(crate) fn status(file: &File) -> io::Result<FileStatus> {
-    let metadata = file.metadata()?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let nanoseconds = |seconds: i64, fraction: i64| i128::from(seconds) * 1_000_000_000 + i128::from(fraction);
-    let stamp = Stamp {
-        size: metadata.len(),
-        modified: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
-        changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
-    };
-    Ok(FileStatus {
-        id: FileId { device: metadata.dev(), inode: metadata.ino() },
-        size: stamp.size,
-        stamp: Some(stamp),
-    })
-}
-
-pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
-    let with_slashes: Vec<u8> = bytes.iter().map(|&byte| if byte == b'\\' { b'/' } else { byte }).collect();
-    OsStr::from_bytes(&with_slashes).into()
-}
-
-pub(crate) fn path_to_bytes(path: &Path) -> Vec<u8> {
-    path.as_os_str().as_bytes().to_vec()
-}
-
-/// Year, month, day, hour, minute and second.
-pub(crate) fn local_clock() -> [i32; 6] {
-    // SAFETY: `tm` is plain data, which the call fills in.
-    let now = unsafe {
-        let mut now: libc::tm = std::mem::zeroed();
-        libc::localtime_r(&libc::time(std::ptr::null_mut()), &mut now);
-        now
-    };
-    [now.tm_year + 1900, now.tm_mon + 1, now.tm_mday, now.tm_hour, now.tm_min, now.tm_sec]
-}
-
-pub fn lowest_stack_address() -> Option<usize> {
+pub(super) fn lowest_stack_address() -> Option<usize> {
     let (mut attributes, mut lowest, mut size) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
     // SAFETY: the attributes are read and destroyed only after the first call has filled them.
     unsafe {

@@ -1,14 +1,22 @@
 //! What differs between operating systems.
 
-#[cfg(target_os = "linux")]
-mod linux;
+#[cfg(unix)]
+mod open_file;
+#[cfg(unix)]
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod system;
+#[cfg(unix)]
+mod unix;
 #[cfg(windows)]
-pub(crate) mod windows;
+mod windows;
 
-#[cfg(target_os = "linux")]
-pub(crate) use linux::*;
+#[cfg(unix)]
+pub use unix::*;
 #[cfg(windows)]
-pub(crate) use windows::*;
+pub use windows::*;
+#[cfg(unix)]
+pub(crate) use {open_file::*, system::has_reliable_stamps};
 
 /// To the second.
 pub fn local_time() -> apace_value::Timestamp {
@@ -20,11 +28,11 @@ pub fn local_time() -> apace_value::Timestamp {
 
 /// The lowest address of this thread's stack, where the system tells it.
 pub fn stack_end() -> Option<usize> {
-    #[cfg(target_os = "linux")]
+    #[cfg(unix)]
     {
-        thread_local!(static END: Option<usize> = lowest_stack_address());
+        thread_local!(static END: Option<usize> = system::lowest_stack_address());
         END.with(|end| *end)
     }
-    #[cfg(not(target_os = "linux"))]
+    #[cfg(windows)]
     None
 }

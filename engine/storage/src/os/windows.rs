@@ -17,17 +17,16 @@ const LOCK_VIOLATION: i32 = 33;
 #[link(name = "kernel32")]
 unsafe extern "system" {
     safe fn GetACP() -> u32;
-    fn GetModuleHandleExW(flags: u32, address: *const (), module: &mut usize) -> i32;
     safe fn GetLocalTime(time: &mut [u16; 8]);
     fn LockFile(file: RawHandle, start_low: u32, start_high: u32, length_low: u32, length_high: u32) -> i32;
     fn UnlockFile(file: RawHandle, start_low: u32, start_high: u32, length_low: u32, length_high: u32) -> i32;
 }
 
-/// Keeps the library loaded, as its threads need. False if that fails.
-pub fn pin_library() -> bool {
-    const PIN_BY_ADDRESS: u32 = 1 | 4;
-    // SAFETY: the address is only looked up.
-    unsafe { GetModuleHandleExW(PIN_BY_ADDRESS, pin_library as *const (), &mut 0) != 0 }
+pub(crate) type OpenFile = File;
+
+/// Windows sends no signal to a thread.
+pub fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 /// The file, and whether it may be written.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 
-use apace_storage::FileId;
+use apace_storage::{FileId, forks};
 
 static LISTENERS: RwLock<Vec<(FileId, Arc<Inbox>)>> = RwLock::new(Vec::new());
 /// Spares writers the lock while nobody listens.
@@ -29,12 +29,12 @@ impl WrittenRows {
 #[derive(Default)]
 struct Inbox {
     has_rows: AtomicBool,
-    rows: Mutex<WrittenRows>,
+    rows: forks::ProcessWide<WrittenRows>,
 }
 
 impl Inbox {
     fn add(&self, row: u32) {
-        self.rows.lock().unwrap_or_else(PoisonError::into_inner).add(row);
+        self.rows.lock().add(row);
         self.has_rows.store(true, Ordering::Release);
     }
 }
@@ -45,6 +45,7 @@ pub(crate) struct Listener(Arc<Inbox>);
 impl Listener {
     pub fn new(file: FileId) -> Self {
         let inbox = Arc::new(Inbox::default());
+        let _delay = forks::delay();
         LISTENERS.write().unwrap_or_else(PoisonError::into_inner).push((file, inbox.clone()));
         LISTENER_COUNT.fetch_add(1, Ordering::SeqCst);
         Self(inbox)
@@ -59,7 +60,7 @@ impl Listener {
     #[inline]
     pub fn take_rows(&self) -> Option<impl Iterator<Item = u32> + use<>> {
         let has_rows = self.has_rows() && self.0.has_rows.swap(false, Ordering::AcqRel);
-        has_rows.then(|| std::mem::take(&mut *self.0.rows.lock().unwrap_or_else(PoisonError::into_inner)).rows())
+        has_rows.then(|| std::mem::take(&mut *self.0.rows.lock()).rows())
     }
 
     fn is(&self, inbox: &Arc<Inbox>) -> bool {
@@ -69,6 +70,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
+        let _delay = forks::delay();
         LISTENERS.write().unwrap_or_else(PoisonError::into_inner).retain(|(_, inbox)| !self.is(inbox));
         LISTENER_COUNT.fetch_sub(1, Ordering::SeqCst);
     }
@@ -77,6 +79,7 @@ impl Drop for Listener {
 /// Call once the row is in the file. The writer's own listener is passed over.
 pub(super) fn announce(file: FileId, row: u32, own: Option<&Listener>) {
     if LISTENER_COUNT.load(Ordering::SeqCst) > 0 {
+        let _delay = forks::delay();
         let listeners = LISTENERS.read().unwrap_or_else(PoisonError::into_inner);
         let others = listeners.iter().filter(|(heard, inbox)| *heard == file && !own.is_some_and(|own| own.is(inbox)));
         others.for_each(|(_, inbox)| inbox.add(row));

@@ -1,6 +1,6 @@
 //! Tells the program how far a long call has come, and lets it cancel.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::rc::Rc;
 
 use apace_value::{Error, Result, ace};
@@ -9,8 +9,11 @@ use apace_value::{Error, Result, ace};
 pub type ProgressCallback = Rc<dyn Fn(u16) -> bool>;
 
 thread_local! {
-    static CALLBACK: RefCell<Option<ProgressCallback>> = const { RefCell::new(None) };
     static IS_IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+}
+
+apace_storage::per_thread! {
+    static CALLBACK: Option<ProgressCallback> = None;
 }
 
 /// For this thread's calls.

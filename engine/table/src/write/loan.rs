@@ -1,7 +1,5 @@
 //! A trigger's statements have cursors of their own. The cursor that fired it lends them its row.
 
-use std::cell::RefCell;
-
 use apace_storage::FileId;
 use apace_value::Result;
 
@@ -18,9 +16,9 @@ struct Loan {
     was_used: bool,
 }
 
-thread_local! {
+apace_storage::per_thread! {
     /// Only the last loan of a row counts.
-    static LOANS: RefCell<Vec<Loan>> = const { RefCell::new(Vec::new()) };
+    static LOANS: Vec<Loan> = Vec::new();
 }
 
 impl Loan {
