@@ -21,18 +21,34 @@ fn main() -> Result<()> {
     fs::write(beside_library.join("ace.h"), header::header(&spec))?;
 
     match env::var("CARGO_CFG_TARGET_OS")?.as_str() {
-        "windows" => link_dll(&spec, &out),
+        "windows" => link_dll(&spec, &out, beside_library),
         "linux" => link_shared_object(&out, beside_library),
         _ => Ok(()),
     }
 }
 
-fn link_dll(spec: &Spec, out: &Path) -> Result<()> {
+fn link_dll(spec: &Spec, out: &Path, beside_library: &Path) -> Result<()> {
     let dll = if env::var("CARGO_CFG_TARGET_POINTER_WIDTH")? == "32" { Dll::Ace32 } else { Dll::Ace64 };
     let path = out.join(dll.stem()).with_extension("def");
     fs::write(&path, linker::def_file(spec, dll))?;
-    let option = if env::var("CARGO_CFG_TARGET_ENV")? == "msvc" { "/DEF:" } else { "" };
-    link_arg(&format!("{option}{}", path.display()));
+    fs::write(beside_library.join(dll.stem()).with_extension("def"), linker::import_def_file(spec, dll))?;
+    if env::var("CARGO_CFG_TARGET_ENV")? == "msvc" {
+        link_arg(&format!("/DEF:{}", path.display()));
+        return Ok(());
+    }
+    link_arg(&path.display().to_string());
+    add_version_resource(dll, out)
+}
+
+fn add_version_resource(dll: Dll, out: &Path) -> Result<()> {
+    fs::write(out.join("version.rc"), linker::version_resource(dll, &env::var("CARGO_PKG_VERSION")?))?;
+    let processor = if dll == Dll::Ace32 { "i686" } else { "x86_64" };
+    let tool = if cfg!(windows) { "windres".into() } else { format!("{processor}-w64-mingw32-windres") };
+    let status = Command::new(&tool).current_dir(out).args(["version.rc", "-O", "coff", "-o", "version.o"]).status();
+    if !status.map_err(|error| format!("cannot run {tool}: {error}"))?.success() {
+        return Err(format!("{tool} failed").into());
+    }
+    link_arg(&out.join("version.o").display().to_string());
     Ok(())
 }
 

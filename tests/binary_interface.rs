@@ -1,4 +1,5 @@
-//! The built library and its header, against the spec.
+//! The built library and its header, against the spec. `platforms/` checks the DLLs.
+#![cfg(target_os = "linux")]
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -15,7 +16,6 @@ fn spec() -> Spec {
     Spec::load(concat!(env!("CARGO_MANIFEST_DIR"), "/spec")).unwrap()
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn exports_are_the_specs_at_the_vendors_version() {
     use object::{NativeFile, Object, ObjectSymbol};
@@ -34,26 +34,7 @@ fn exports_are_the_specs_at_the_vendors_version() {
     assert_eq!(exports, functions.map(|function| function.name).collect());
 }
 
-#[cfg(windows)]
-#[test]
-fn exports_are_the_specs_at_the_vendors_ordinals() {
-    #[cfg(target_pointer_width = "32")]
-    use object::read::pe::PeFile32 as PeFile;
-    #[cfg(target_pointer_width = "64")]
-    use object::read::pe::PeFile64 as PeFile;
-
-    let bytes = fs::read(library()).unwrap();
-    let table = PeFile::parse(&*bytes).unwrap().export_table().unwrap().unwrap().exports().unwrap();
-    let named = table.iter().filter_map(|export| Some((str::from_utf8(export.name?).unwrap(), export.ordinal)));
-    // The shims behind the decorated names are exported under their Rust names too.
-    let exports: BTreeSet<_> = named.filter(|(name, _)| !name.starts_with("ApaceOrdinal")).collect();
-    let spec = spec();
-    let functions = spec.functions.iter().filter(|function| cfg!(target_arch = "x86") || !function.is_decorated());
-    assert_eq!(exports, functions.map(|function| (function.name.as_str(), function.ordinal.into())).collect());
-}
-
 /// Rust needs `cc` to link on Linux, so it is there.
-#[cfg(target_os = "linux")]
 #[test]
 fn a_c_program_links_by_the_soname_and_sees_the_vendors_structure_sizes() {
     use std::process::Command;

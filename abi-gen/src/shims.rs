@@ -12,10 +12,14 @@ pub fn rust(spec: &Spec) -> String {
 pub fn shim(function: &Function) -> String {
     let symbol = function.symbol();
     let prefix = if function.is_decorated() {
-        "#[cfg(all(windows, target_arch = \"x86\"))]\n".into()
+        // `no_mangle` would export the shim's own name too.
+        let only_win32 = "#[cfg(all(windows, target_arch = \"x86\"))]";
+        format!(
+            "{only_win32}\nstd::arch::global_asm!(\".globl _{symbol}; _{symbol}: jmp {{}}\", sym {symbol});\n{only_win32}\n"
+        )
     } else {
         format!(
-            "#[cfg(target_os = \"linux\")]\nstd::arch::global_asm!(\".symver {symbol}, {symbol}@@@{SYMBOL_VERSION}\");\n"
+            "#[cfg(target_os = \"linux\")]\nstd::arch::global_asm!(\".symver {symbol}, {symbol}@@@{SYMBOL_VERSION}\");\n#[unsafe(no_mangle)]\n"
         )
     };
     let types: Vec<String> = match &function.params {
@@ -26,7 +30,7 @@ pub fn shim(function: &Function) -> String {
     let params: Vec<String> = types.iter().zip(1..).map(|(ty, n)| format!("{unused}p{n}: {ty}")).collect();
     let returns = function.returns.as_ref().map_or(String::new(), |ty| format!(" -> {}", rust_type(ty)));
     format!(
-        "{prefix}#[unsafe(no_mangle)]\npub unsafe extern \"system\" fn {symbol}({}){returns} {{\n{}{}}}\n\n",
+        "{prefix}pub unsafe extern \"system\" fn {symbol}({}){returns} {{\n{}{}}}\n\n",
         params.join(", "),
         crate::tracing::detour(function, &params, &returns),
         body(function)
