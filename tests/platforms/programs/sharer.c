@@ -36,7 +36,7 @@ static int seek(int key) {
 }
 
 static int number_in(char *field) {
-    char text[16];
+    char text[64];
     UNSIGNED32 length = sizeof text;
     OK(AdsGetString(table, field, text, &length, ADS_NONE));
     return atoi(text);

@@ -11,7 +11,10 @@ __asm__(".globl _popped_by; _popped_by:"
 
 int main(int count, char **arguments) {
     EXPECT((library = LOAD(LIBRARY)) != NULL, 1);
-    for (int nth = 1; nth < count; nth++)
+    for (int nth = 1; nth < count; nth++) {
+        /* Clears the last error, which AdsShowError would put in a message box. */
+        OK(ACE(AdsSetDecimals)(2));
         printf("%d\n", popped_by(GetProcAddress(library, MAKEINTRESOURCEA(atoi(arguments[nth])))));
+    }
     return 0;
 }

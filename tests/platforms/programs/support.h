@@ -21,7 +21,7 @@
 #define EXPECT(got, expected) expect((long long)(got), (expected), __FILE__ ": " #got, __LINE__)
 #define OK(call) EXPECT(call, 0)
 
-static void expect(long long got, long long expected, const char *what, int line) {
+static inline void expect(long long got, long long expected, const char *what, int line) {
     if (got != expected) {
         fprintf(stderr, "line %d of %s gave %.0f, not %.0f\n", line, what, (double)got, (double)expected);
         fflush(stderr);
@@ -29,14 +29,14 @@ static void expect(long long got, long long expected, const char *what, int line
     }
 }
 
-static ADSHANDLE connect_here(void) {
+static inline ADSHANDLE connect_here(void) {
     ADSHANDLE connection;
     OK(ACE(AdsSetServerType)(ADS_LOCAL_SERVER));
     OK(ACE(AdsConnect60)(".", ADS_LOCAL_SERVER, NULL, NULL, ADS_DEFAULT, &connection));
     return connection;
 }
 
-static ADSHANDLE open_table(ADSHANDLE connection, char *name, int type, int options) {
+static inline ADSHANDLE open_table(ADSHANDLE connection, char *name, int type, int options) {
     ADSHANDLE table;
     int locking = type == ADS_ADT ? ADS_PROPRIETARY_LOCKING : ADS_COMPATIBLE_LOCKING;
     OK(ACE(AdsOpenTable)(connection, name, NULL, type, ADS_ANSI, locking, ADS_IGNORERIGHTS, options, &table));
@@ -44,7 +44,7 @@ static ADSHANDLE open_table(ADSHANDLE connection, char *name, int type, int opti
 }
 
 /* The number in the first column of the first row, 0 without a result, or minus the error code. */
-static long query(ADSHANDLE connection, char *sql) {
+static inline long query(ADSHANDLE connection, char *sql) {
     ADSHANDLE statement, cursor = 0;
     SIGNED32 number = 0;
     UNSIGNED32 code;
@@ -60,7 +60,7 @@ static long query(ADSHANDLE connection, char *sql) {
 /* Enough rows for a scan on several threads. N is a row's number modulo 10. */
 #define BIG_ROWS 120000
 
-static void write_big_table(void) {
+static inline void write_big_table(void) {
     unsigned char header[65] = {3, 100, 1, 1, BIG_ROWS & 255, BIG_ROWS >> 8 & 255, BIG_ROWS >> 16, 0, 65, 0, 9};
     FILE *file = fopen("big.dbf", "wb");
     header[32] = header[43] = 'N';
@@ -72,18 +72,18 @@ static void write_big_table(void) {
     fclose(file);
 }
 
-static void scan_big_table(ADSHANDLE connection) {
+static inline void scan_big_table(ADSHANDLE connection) {
     EXPECT(query(connection, "SELECT COUNT(*) FROM big WHERE N = 3"), BIG_ROWS / 10);
 }
 
 #ifdef _WIN32
 typedef HANDLE Thread;
-static DWORD WINAPI run_thread(void *work) { ((void (*)(void))work)(); return 0; }
-static Thread start_thread(void (*work)(void)) { return CreateThread(NULL, 0, run_thread, work, 0, NULL); }
-static void join_thread(Thread thread) { WaitForSingleObject(thread, INFINITE); }
-static void pause_ms(int milliseconds) { Sleep(milliseconds); }
+static inline DWORD WINAPI run_thread(void *work) { ((void (*)(void))work)(); return 0; }
+static inline Thread start_thread(void (*work)(void)) { return CreateThread(NULL, 0, run_thread, work, 0, NULL); }
+static inline void join_thread(Thread thread) { WaitForSingleObject(thread, INFINITE); }
+static inline void pause_ms(int milliseconds) { Sleep(milliseconds); }
 
-static int thread_count(void) {
+static inline int thread_count(void) {
     HANDLE list = CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0);
     THREADENTRY32 thread = {sizeof thread};
     int count = 0;
@@ -94,12 +94,12 @@ static int thread_count(void) {
 }
 #else
 typedef pthread_t Thread;
-static void *run_thread(void *work) { ((void (*)(void))work)(); return NULL; }
-static Thread start_thread(void (*work)(void)) { Thread thread; OK(pthread_create(&thread, NULL, run_thread, work)); return thread; }
-static void join_thread(Thread thread) { OK(pthread_join(thread, NULL)); }
-static void pause_ms(int milliseconds) { usleep(1000 * milliseconds); }
+static inline void *run_thread(void *work) { ((void (*)(void))work)(); return NULL; }
+static inline Thread start_thread(void (*work)(void)) { Thread thread; OK(pthread_create(&thread, NULL, run_thread, work)); return thread; }
+static inline void join_thread(Thread thread) { OK(pthread_join(thread, NULL)); }
+static inline void pause_ms(int milliseconds) { usleep(1000 * milliseconds); }
 
-static int thread_count(void) {
+static inline int thread_count(void) {
     DIR *tasks = opendir("/proc/self/task");
     int count = -2;
     while (readdir(tasks))
