@@ -54,7 +54,7 @@ impl Way {
         let scaled = if places < 0 { number / power } else { number * power };
         let whole = match self {
             Self::HalfAway => scaled.round(),
-            Self::HalfUp => (scaled + 0.5).floor(),
+            Self::HalfUp => return half_up(number, if places < 0 { power.recip() } else { power }),
             Self::TowardZero => scaled.trunc(),
             Self::Down => scaled.floor(),
             Self::Up => scaled.ceil(),
@@ -63,6 +63,14 @@ impl Way {
         // Adding zero drops the sign of a zero.
         if rounded.is_finite() { rounded + 0.0 } else { number }
     }
+}
+
+/// As the vendor computes it. Its 32-bit DLL uses the x87, which does not round the product.
+#[inline]
+fn half_up(number: f64, factor: f64) -> f64 {
+    let moved =
+        if cfg!(all(windows, target_arch = "x86")) { number.mul_add(factor, 0.5) } else { number * factor + 0.5 };
+    Some(moved.floor() / factor + 0.0).filter(|rounded| rounded.is_finite()).unwrap_or(number)
 }
 
 fn power(places: i64) -> f64 {
@@ -79,6 +87,9 @@ fn rounded(call: Call, way: Way) -> Result<Expr> {
             return Ok(Value::Double(way.on_double(number, places, power(places))));
         }
         let (units, step) = (values[0].units(), step(places));
+        if let (Way::HalfUp, ..0, Ok(whole)) = (way, places, i32::try_from(units)) {
+            return ty.checked(Some(way.on_double(whole.into(), places, power(places)) as i128));
+        }
         ty.checked(units.checked_add(way.offsets(step)[usize::from(units >= 0)]).map(|moved| moved / step * step))
     });
     let function = match places.map(|places| (places, i64::try_from(step(places)))) {
@@ -86,7 +97,7 @@ fn rounded(call: Call, way: Way) -> Result<Expr> {
             let power = power(places);
             function.with_doubles(move |lanes| map_all(lanes, |number| Some(way.on_double(number, places, power))))
         }
-        Some((_, Ok(step))) => {
+        Some((places, Ok(step))) if places >= 0 || !matches!(way, Way::HalfUp) => {
             let (offsets, most) = (way.offsets(step.into()).map(|offset| offset as i64), ty.limit());
             function.with_units(move |lanes| {
                 map_all(lanes, |units| {
