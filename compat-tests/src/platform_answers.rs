@@ -22,9 +22,10 @@ pub struct PlatformAnswers {
 }
 
 impl PlatformAnswers {
-    /// Those of the platform that this program runs on. Linux has none.
+    /// Those of the platform that this program runs on. Linux has none, and neither has a runner far from its source.
     pub fn of_this_platform() -> Result<Option<Self>> {
-        cfg!(windows).then(|| Self::of(&format!("win{}", usize::BITS))).transpose()
+        let file = crate::suite::list_file(&format!("win{}.answers", usize::BITS))?;
+        (cfg!(windows) && file.exists()).then(|| Self::read(&file)).transpose()
     }
 
     pub fn of(platform: &str) -> Result<Self> {

@@ -62,7 +62,7 @@ fn the_python_example_runs_a_query(platform: Platform) {
 }
 
 fn glibc_2_17_will_do(platform: Platform) {
-    for file in [platform.library(), "apace"] {
+    for file in [platform.library(), "apace", "run-cases"] {
         let versions = output_of(Command::new("readelf").arg("-V").arg(platform.dist().join(file)));
         let minors = versions.split("Name: GLIBC_2.").skip(1).map(|rest| rest.split(['.', ' ']).next().unwrap());
         let newest = minors.map(|minor| minor.parse::<u32>().unwrap()).max().unwrap();

@@ -39,7 +39,7 @@ fn imports_are_of_windows_7(platform: Platform) {
         .filter_map(|line| line.split_once(' '))
         .flat_map(|(dll, names)| names.split(' ').map(move |name| format!("{dll} {name}")))
         .collect();
-    for file in [platform.library(), "apace.exe"] {
+    for file in [platform.library(), "apace.exe", "run-cases.exe"] {
         let bytes = fs::read(platform.dist().join(file)).unwrap();
         let imports = object::File::parse(&*bytes).unwrap().imports().unwrap();
         assert!(!imports.is_empty());
