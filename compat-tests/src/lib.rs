@@ -13,6 +13,7 @@ mod record;
 mod replay;
 mod runner;
 mod sequences;
+pub mod site;
 mod suite;
 mod syntax;
 mod worker;

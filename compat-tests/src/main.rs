@@ -73,6 +73,9 @@ struct Options {
     /// The program for each case's process, such as a script that starts an emulated run-cases
     #[arg(long, value_name = "PROGRAM")]
     worker_program: Option<PathBuf>,
+    /// A line for every case's adslocal.cfg, such as ANSI_CHAR_SET=German; needs ACE_VENDOR_DIR
+    #[arg(long, value_name = "KEY=VALUE")]
+    site: Vec<String>,
     /// Another library, for the steps before `restart`; cases without one are left out
     #[arg(long, value_name = "LIBRARY")]
     writer: Option<PathBuf>,
@@ -112,6 +115,7 @@ fn run(options: &Options) -> Result<bool> {
     runner.writer.clone_from(&options.writer);
     runner.shares_processes = options.share_processes;
     runner.keep.clone_from(&options.keep);
+    runner.site = compat_tests::site::steps_for(&options.site);
     if options.ratchet {
         return ratchet(options, &runner);
     }
@@ -212,6 +216,9 @@ fn load_suite() -> Result<Suite> {
 
 fn select(options: &Options) -> Result<Vec<Case>> {
     let mut cases = load_cases(&options.paths)?;
+    if let count @ 1.. = compat_tests::site::leave_out_unrunnable(&mut cases) {
+        println!("skipped {count} cases that need the collation files of ACE_VENDOR_DIR");
+    }
     if options.required {
         let suite = load_suite()?;
         cases.extend(suite.cases.into_iter().filter(|case| suite.expectations.must_pass(case)));

@@ -30,6 +30,8 @@ pub struct Runner {
     pub environment: Vec<(&'static str, String)>,
     /// Whether one process may serve several cases.
     pub shares_processes: bool,
+    /// `site` steps that count for every case.
+    pub site: Vec<String>,
 }
 
 impl Runner {
@@ -44,6 +46,7 @@ impl Runner {
             timeout: TIMEOUT,
             environment: Vec::new(),
             shares_processes: false,
+            site: Vec::new(),
         })
     }
 
@@ -99,15 +102,18 @@ impl Runner {
         steps: impl Iterator<Item = &'a Step>,
     ) -> Result<Vec<Answer>> {
         ensure!(library.is_file(), "no library at {}", library.display());
+        let steps: Vec<_> = steps.map(|step| step.text.clone()).collect();
+        let site = crate::site::prepare(&[&self.site[..], &steps].concat(), folder, &self.fixtures)?;
         let job = Job {
             library: std::path::absolute(library)?,
             folder: folder.into(),
             fixtures: self.fixtures.clone(),
-            environment: self.environment.clone(),
+            steps,
             passwords: Vec::new(),
             writable: None,
-            shares_process: self.shares_processes,
-            steps: steps.map(|step| step.text.clone()).collect(),
+            // A library reads the site's files once.
+            shares_process: self.shares_processes && site.is_empty(),
+            environment: [self.environment.clone(), site].concat(),
         };
         job.run(&self.worker, self.timeout)
     }

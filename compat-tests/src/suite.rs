@@ -38,6 +38,8 @@ pub struct Suite {
     pub cases: Vec<Case>,
     pub expectations: Expectations,
     absent_areas: Vec<&'static str>,
+    /// The count of the cases that need the vendor's collation files, and lack them.
+    unrunnable: usize,
 }
 
 impl Suite {
@@ -46,7 +48,7 @@ impl Suite {
         let (present, absent_areas): (Vec<_>, _) = OUTSIDE_AREAS.iter().partition(|area| outside.join(area).is_dir());
         let mut folders = vec![package_folder()?.join("cases")];
         folders.extend(present.iter().map(|area| outside.join(area)));
-        let cases = load_cases(&folders)?;
+        let mut cases = load_cases(&folders)?;
         let expectations = Expectations::parse(
             &read_list("pending.txt")?,
             &read_list("passing.txt")?,
@@ -54,7 +56,8 @@ impl Suite {
             &read_list("linux-only.txt")?,
         )?;
         expectations.validate(&cases, &absent_areas)?;
-        Ok(Self { cases, expectations, absent_areas })
+        let unrunnable = crate::site::leave_out_unrunnable(&mut cases);
+        Ok(Self { cases, expectations, absent_areas, unrunnable })
     }
 
     /// Refuses a list of a platform's answers that names a case or a step which does not exist.
@@ -77,7 +80,10 @@ impl Suite {
     /// Says which areas were left out, if any.
     pub fn skipped(&self) -> Option<String> {
         let areas = self.absent_areas.join(" and ");
-        (!areas.is_empty()).then(|| format!("skipped {areas}: there is no ../shared/conformance/cases"))
+        let areas = (!areas.is_empty()).then(|| format!("skipped {areas}: there is no ../shared/conformance/cases"));
+        let cases = (self.unrunnable > 0)
+            .then(|| format!("skipped {} cases that need the collation files of ACE_VENDOR_DIR", self.unrunnable));
+        areas.into_iter().chain(cases).reduce(|one, other| format!("{one}\n{other}"))
     }
 
     /// Adds the pending cases that passed to `passing.txt`, and gives their number. It never removes one.

@@ -81,7 +81,7 @@ pub fn thread_exit() -> Result<()> {
 
 pub fn set_server_type(server_types: u16) -> Result<()> {
     check_server_types(server_types)?;
-    Settings::change(|settings| settings.server_types = server_types);
+    Settings::change(|settings| settings.server_types = Some(server_types));
     Ok(())
 }
 
@@ -172,7 +172,7 @@ pub fn is_connection_alive(_: ConnectionHandle, is_alive: Out<u16>) -> Result<()
 
 /// The answer is the type of server that a connection would get, or 0.
 pub fn is_server_loaded(_server: &[u8], server_type: Out<u16>) -> Result<()> {
-    server_type.set(Settings::current().server_types & ADS_LOCAL_SERVER as u16)
+    server_type.set(Settings::current().wanted_servers() & ADS_LOCAL_SERVER as u16)
 }
 
 pub fn disable_unique_enforcement(connection: ConnectionHandle) -> Result<()> {

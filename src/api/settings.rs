@@ -91,6 +91,23 @@ fn statement_has_no_setting() -> Error {
     Error::new(AE_INVALID_HANDLE, "Expected a connection or a table, not a statement.")
 }
 
+pub fn set_collation(connection: ConnectionHandle, name: &[u8]) -> Result<()> {
+    connection.session.set_collation(name)
+}
+
+pub fn get_collation(connection: ConnectionHandle, name: Buffer<u8, u16>) -> Result<()> {
+    name.set_text(connection.session.collation().unwrap_or_default().full_name())
+}
+
+/// Obsolete: the vendor's engine takes any name and keeps none.
+pub fn set_collation_lang(_: &[u8]) -> Result<()> {
+    Ok(())
+}
+
+pub fn get_collation_lang(name: Buffer<u8, u16>) -> Result<()> {
+    name.set_text(b"unknown")
+}
+
 pub fn set_default(path: Option<&[u8]>) -> Result<()> {
     Settings::change(|settings| settings.set_default_path(path.unwrap_or_default()));
     Ok(())

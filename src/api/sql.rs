@@ -131,17 +131,11 @@ pub fn stmt_set_table_type(mut statement: Statement, table_type: u16) -> Result<
 }
 
 pub fn stmt_set_table_char_type(mut statement: Statement, char_type: u16) -> Result<()> {
-    let statement = idle(&mut statement)?;
-    statement.char_type_fault = match statement.tables.set_char_type(char_type) {
-        Err(error) if error.code() == AE_NOT_IMPLEMENTED => Some(error),
-        outcome => outcome.map(|()| None)?,
-    };
-    Ok(())
+    idle(&mut statement)?.set_char_type(char_type)
 }
 
 pub fn stmt_set_table_collation(mut statement: Statement, collation: Option<&[u8]>) -> Result<()> {
-    let statement = idle(&mut statement)?;
-    statement.tables.set_collation(collation.unwrap_or_default()).map(|()| statement.char_type_fault = None)
+    idle(&mut statement)?.set_collation(collation.unwrap_or_default())
 }
 
 pub fn stmt_set_table_lock_type(mut statement: Statement, lock_type: u16) -> Result<()> {

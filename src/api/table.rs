@@ -1,6 +1,6 @@
 //! Opening and closing tables, and what they say about themselves.
 
-use apace_session::{Cursor, OpenRequest, TableOptions, TableType, TextMode};
+use apace_session::{Cursor, OpenRequest, TableOptions, TextMode};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
@@ -79,8 +79,7 @@ fn table_options(
 ) -> Result<TableOptions> {
     let mut options = TableOptions::default();
     options.set_table_type(table_type)?;
-    options.set_char_type(char_type)?;
-    options.set_collation(collation.unwrap_or_default())?;
+    options.set_text_of_table(char_type, collation.unwrap_or_default())?;
     options.set_lock_type(lock_type)?;
     options.set_rights(rights)?;
     Ok(options)
@@ -168,12 +167,10 @@ pub fn get_table_char_type(table: Table, char_type: Out<u16>) -> Result<()> {
     char_type.set(if table.options().text == TextMode::Oem { ADS_OEM } else { ADS_ANSI } as u16)
 }
 
-/// Empty, as no table is open under a named collation.
 pub fn get_table_collation(table: Table, collation: Buffer<u8, u16>) -> Result<()> {
-    match table.options().table_type {
-        TableType::Adt | TableType::Vfp => collation.set_text(b""),
-        TableType::Cdx | TableType::Ntx => Err(Error::new(AE_INVALID_TABLETYPE, "Only ADT and VFP tables have one.")),
-    }
+    table.options().table_type.check_takes_collation()?;
+    let own = table.table().map(|table| table.collation()).or(table.options().collation);
+    collation.set_text(own.unwrap_or_default().full_name())
 }
 
 pub fn get_table_lock_type(table: Table, lock_type: Out<u16>) -> Result<()> {

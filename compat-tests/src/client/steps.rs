@@ -61,6 +61,8 @@ impl Client {
             }
             ("mkdir", [name]) => fs::create_dir_all(self.path(name)?).map(|()| "0".into())?,
             ("cd", [name]) => std::env::set_current_dir(self.path(name)?).map(|()| "0".into())?,
+            // The runner has done it, before the process started.
+            ("site", _) => "0".into(),
             ("meet", [name, count]) => self.meet(name, count.parse()?)?,
             ("files", []) => self.file_names()?.join(" "),
             ("size", [file]) => self.describe_file(file, |bytes| bytes.len().to_string())?,

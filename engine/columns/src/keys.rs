@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::sync::Arc;
 
 use apace_expr::{Class, Type, Value, trim_blanks};
-use apace_value::{Error, FieldType, Result, ace};
+use apace_value::{Collation, Error, FieldType, Result, ace};
 
 use crate::evaluate::with_constant;
 use crate::vector::{Bitmap, Builder, Column, Data};
@@ -21,6 +21,7 @@ pub struct KeyRule {
     /// Whichever the direction.
     pub nulls_first: bool,
     pub blanks: Blanks,
+    pub collation: Collation,
 }
 
 /// Where a blank number, logical or date belongs.
@@ -35,7 +36,12 @@ pub enum Blanks {
 
 impl KeyRule {
     pub const fn ascending(blanks: Blanks) -> Self {
-        Self { descending: false, nulls_first: true, blanks }
+        Self { descending: false, nulls_first: true, blanks, collation: Collation::BYTES }
+    }
+
+    /// Whether a key gives back the very value that it came from.
+    pub(crate) fn keeps_spelling(self, ty: Type) -> bool {
+        ty.class() != Class::Text || ty.kind != FieldType::CiChar && self.collation.is_one_to_one()
     }
 
     /// The first word of a NULL, or with `inward` 1 of a blank that is apart.
@@ -62,9 +68,9 @@ pub(crate) struct KeyLayout {
     pub words: usize,
 }
 
-fn words_for(ty: Type) -> usize {
+fn words_for(ty: Type, collation: Collation) -> usize {
     match ty.class() {
-        Class::Text => (1 + ty.width as usize).div_ceil(8),
+        Class::Text => (1 + collation.key_length(ty.width as usize)).div_ceil(8),
         Class::Binary => (1 + ty.width as usize).div_ceil(8) + 1,
         Class::Exact if ty.width > DIGITS_A_WORD => 2,
         _ => 1,
@@ -75,9 +81,9 @@ impl KeyLayout {
     /// `spare` more words follow the parts, for the caller's use.
     pub fn new(parts: impl IntoIterator<Item = (Type, KeyRule)>, spare: usize) -> Self {
         let mut words = 0;
-        let place = |(ty, rule)| {
-            words += words_for(ty);
-            (ty, rule, words - words_for(ty))
+        let place = |(ty, rule): (Type, KeyRule)| {
+            words += words_for(ty, rule.collation);
+            (ty, rule, words - words_for(ty, rule.collation))
         };
         Self { parts: parts.into_iter().map(place).collect(), words: words + spare }
     }
@@ -93,9 +99,15 @@ impl KeyLayout {
         keys.resize(start + rows * self.words, 0);
         let keys = &mut keys[start..];
         for (column, &(ty, rule, at)) in columns.into_iter().zip(&self.parts) {
-            let part = at..at + words_for(ty);
+            let part = at..at + words_for(ty, rule.collation);
             let flip = if rule.descending { u64::MAX } else { 0 };
-            encode_values(column, ty, flip, keys.chunks_exact_mut(self.words).map(|key| &mut key[part.clone()]))?;
+            let own_words = keys.chunks_exact_mut(self.words).map(|key| &mut key[part.clone()]);
+            match rule.collation {
+                collation if ty.class() != Class::Text || collation == Collation::BYTES => {
+                    encode_values(column, ty, flip, own_words)?
+                }
+                collation => encode_collated(column, (ty, collation), flip, own_words),
+            }
             let blank_word = rule.edge((rule.blanks == Blanks::Apart).into());
             for (marked, word) in
                 [(rule.blank_rows(column).as_ref(), blank_word), (column.nulls.as_ref(), rule.edge(0))]
@@ -119,14 +131,14 @@ impl KeyLayout {
         self.encode_all(&columns.iter().map(|column| column.gather(rows)).collect::<Vec<_>>())
     }
 
-    /// The column that a part of these keys came from. Text of varying length comes back without trailing blanks,
-    /// and text that ignores case in lower case.
+    /// The column that a part of these keys came from. Text of varying length comes back without trailing blanks.
+    /// The part's rule must [keep its spelling](KeyRule::keeps_spelling).
     pub fn decode<'a>(&self, part: usize, keys: impl ExactSizeIterator<Item = &'a [u64]>) -> Column {
         let (ty, rule, at) = self.parts[part];
         let flip = if rule.descending { u64::MAX } else { 0 };
         let (mut column, mut blanks, mut bytes) = (Builder::new(ty, keys.len()), Bitmap::default(), Vec::new());
         for key in keys {
-            let words = &key[at..at + words_for(ty)];
+            let words = &key[at..at + words_for(ty, rule.collation)];
             let first = words[0] ^ flip;
             blanks.push(words[0] == rule.edge(1));
             column.push(&match ty.class() {
@@ -139,6 +151,8 @@ impl KeyLayout {
                     let text = &mut bytes[1..=ty.width as usize];
                     if matches!(ty.kind, FieldType::NChar | FieldType::NVarchar) {
                         swap_pairs(text);
+                    } else if class == Class::Text {
+                        rule.collation.unweigh(text);
                     }
                     let text = &*text;
                     match (class, ty.kind) {
@@ -160,7 +174,7 @@ impl KeyLayout {
 fn encode_values<'a>(column: &Column, ty: Type, flip: u64, keys: impl Iterator<Item = &'a mut [u64]>) -> Result<()> {
     let fits_one_word = |units: i128| units.unsigned_abs() < (i64::MAX - 1) as u128;
     match &column.data {
-        Data::I32(lanes, _) if words_for(ty) == 1 => {
+        Data::I32(lanes, _) if words_for(ty, Collation::BYTES) == 1 => {
             keys.zip(lanes).for_each(|(key, &lane)| key[0] = i64::from(lane) as u64 ^ SIGN ^ flip)
         }
         Data::F64(lanes) => keys.zip(lanes).for_each(|(key, lane)| {
@@ -200,6 +214,40 @@ fn encode_values<'a>(column: &Column, ty: Type, flip: u64, keys: impl Iterator<I
         }
     }
     Ok(())
+}
+
+/// For text that does not sort by its bytes. Each entry of a dictionary is weighed once.
+fn encode_collated<'a>(
+    column: &Column,
+    (ty, collation): (Type, Collation),
+    flip: u64,
+    keys: impl Iterator<Item = &'a mut [u64]>,
+) {
+    let (filler, mut lowered, mut weights) = (collation.key_filler(), Vec::new(), Vec::new());
+    let mut encode = |text: &[u8], key: &mut [u64]| {
+        let mut text = &text[..text.len().min(ty.width as usize)];
+        if ty.kind == FieldType::CiChar {
+            text.clone_into(&mut lowered);
+            collation.make_lower(&mut lowered);
+            text = &lowered;
+        }
+        weights.clear();
+        // Blanks alone give one key, however many they are.
+        let is_blank = collation.has_two_levels() && trim_blanks(text).is_empty();
+        collation.append_key(if is_blank { b" " } else { text }, &mut weights);
+        weights.truncate(collation.key_length(ty.width as usize));
+        encode_text(&weights, FieldType::Char, filler, flip, key);
+    };
+    match &column.data {
+        Data::Coded { codes, dictionary, .. } if dictionary.count < codes.len() => {
+            let words = words_for(ty, collation);
+            let mut entries = vec![0; dictionary.count * words];
+            entries.chunks_exact_mut(words).enumerate().for_each(|(code, key)| encode(dictionary.get(code), key));
+            let entry = |code: u8| &entries[usize::from(code) * words..][..words];
+            keys.zip(codes.iter()).for_each(|(key, &code)| key.copy_from_slice(entry(code)));
+        }
+        _ => keys.enumerate().for_each(|(row, key)| encode(column.text(row), key)),
+    }
 }
 
 #[inline]

@@ -76,6 +76,9 @@ impl Op {
             Self::Convert => convert(&values[0], ty)?,
             Self::Concatenate => concatenate(values)?,
             Self::Compare(comparison) => Value::Logical(comparison.holds(order(1))),
+            Self::Collated(comparison, collation) => {
+                Value::Logical(comparison.holds(collation.compare(values[0].bytes(), values[1].bytes())))
+            }
             Self::Between => Value::Logical(order(1).is_ge() && order(2).is_le()),
             Self::In(set) => Value::Logical(set.contains(&values[0])),
             Self::Like(pattern) => Value::Logical(pattern.matches(values[0].bytes())),

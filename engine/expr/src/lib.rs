@@ -3,6 +3,7 @@
 //! Scans have faster ways to the same answers, and fall back on these.
 
 mod arithmetic;
+pub mod collate;
 mod compare;
 mod convert;
 mod evaluate;

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use apace_value::Result;
+use apace_value::{Collation, Result};
 
 use crate::{Arithmetic, Comparison, Pattern, Type, Value, ValueSet};
 
@@ -37,7 +37,10 @@ pub enum Op {
     /// To the expression's own type.
     Convert,
     Concatenate,
+    /// Text goes by its bytes.
     Compare(Comparison),
+    /// Of two texts. [`crate::collate::comparison`] chooses between this and `Compare`.
+    Collated(Comparison, Collation),
     /// The value and its two bounds, which are not NULL.
     Between,
     In(Arc<ValueSet>),

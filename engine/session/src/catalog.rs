@@ -83,8 +83,16 @@ impl Folder<'_> {
     }
 
     fn open(&self, name: &[u8], event: Option<Event>) -> Result<Table> {
-        let Some((database, name)) = self.member(name)? else { return self.open_free(name) };
-        database.open_table(name, TableOptions { checks_rights: false, ..self.options }, event).inspect(self.on_open)
+        let table = match self.member(name)? {
+            Some((database, name)) => database
+                .open_table(name, TableOptions { checks_rights: false, ..self.options }, event)
+                .inspect(self.on_open),
+            None => self.open_free(name),
+        }?;
+        if self.options.collation.is_some() && !self.has_dictionary() {
+            table.options().table_type.check_takes_collation()?;
+        }
+        table.check_one_collation().map(|()| table)
     }
 
     pub fn open_free(&self, name: &[u8]) -> Result<Table> {

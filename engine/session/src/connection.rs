@@ -40,7 +40,7 @@ pub struct ConnectOptions {
 impl ConnectOptions {
     fn wanted_servers(&self) -> Result<u16> {
         let settings = Settings::current().overridden_by(&self.overrides)?;
-        Ok(if self.server_types == 0 { settings.server_types } else { self.server_types })
+        Ok(if self.server_types == 0 { settings.wanted_servers() } else { self.server_types })
     }
 
     pub(crate) fn check_server(&self) -> Result<()> {
@@ -98,6 +98,7 @@ pub(crate) struct State {
     pub application_id: Option<Vec<u8>>,
     /// The user and the password, as the program gave them.
     pub credentials: [Vec<u8>; 2],
+    pub collation: Option<apace_value::Collation>,
 }
 
 impl Connection {
@@ -129,7 +130,8 @@ impl Connection {
     fn new(mut folder: PathBuf, login: Option<Login>, options: ConnectOptions) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let is_local_only = options.wanted_servers().is_ok_and(|types| u32::from(types) == ADS_LOCAL_SERVER);
-        let ConnectOptions { tables, overrides, trims_text, sql_timeout, user, password, .. } = options;
+        let ConnectOptions { mut tables, overrides, trims_text, sql_timeout, user, password, .. } = options;
+        let state = State { credentials: [user, password], collation: tables.collation.take(), ..State::default() };
         if login.is_some() {
             folder.pop();
         }
@@ -141,7 +143,7 @@ impl Connection {
             trims_text,
             is_local_only,
             overrides: Mutex::new(overrides),
-            state: Mutex::new(State { credentials: [user, password], ..Default::default() }),
+            state: Mutex::new(state),
             sql_timeout: sql_timeout.into(),
             cancels: 0.into(),
         }))
@@ -200,6 +202,10 @@ impl Connection {
 
     /// Finds the table by the default and search paths.
     pub fn open_table(&self, request: &OpenRequest) -> Result<Cursor> {
+        self.open_collated(request, |request| self.open_by_paths(request))
+    }
+
+    fn open_by_paths(&self, request: &OpenRequest) -> Result<Cursor> {
         let OpenRequest { name, alias, options } = *request;
         request.check_alias()?;
         let temporary = self.state().temporary.find(name);
@@ -225,6 +231,10 @@ impl Connection {
 
     /// Opens a table of the dictionary by its name.
     pub fn open_member(&self, request: &OpenRequest) -> Result<Cursor> {
+        self.open_collated(request, |request| self.open_by_name(request))
+    }
+
+    fn open_by_name(&self, request: &OpenRequest) -> Result<Cursor> {
         if crate::temporary::is_temporary(request.name) {
             return self.open_table(request);
         }
@@ -249,9 +259,11 @@ impl Connection {
         if self.login().is_some() && self.database()?.has_table(name)? {
             return self.open_member(&OpenRequest { name, alias: b"", options: self.0.tables });
         }
-        let table = open_file(&self.folder().join(paths::from_client(name)), &self.0.tables)?;
-        self.check_free(&table)?;
-        Cursor::for_table(self.clone(), table, b"", self.0.tables)
+        self.open_collated(&OpenRequest { name, alias: b"", options: self.0.tables }, |request| {
+            let table = open_file(&self.folder().join(paths::from_client(name)), &request.options)?;
+            self.check_free(&table)?;
+            Cursor::for_table(self.clone(), table, b"", request.options)
+        })
     }
 
     pub(crate) fn trims_text(&self) -> bool {

@@ -23,6 +23,8 @@ const RIGHTS: &[(&str, u32)] = &[("checkrights", ADS_CHECKRIGHTS), ("ignoreright
 
 impl ConnectOptions {
     pub fn parse(mut text: &[u8]) -> Result<Self> {
+        // A collation is read from a table, under the site's settings.
+        crate::configuration::apply()?;
         let mut options = Self::default();
         while let Some((name, value)) = next_pair(&mut text)? {
             options.set(&Pair { name: String::from_utf8_lossy(name).into_owned(), value })?;

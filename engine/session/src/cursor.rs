@@ -58,6 +58,9 @@ impl Cursor {
                 text: if options.text == TextMode::Oem { TextMode::Ansi } else { options.text },
                 ..options
             },
+            Some(table) if table.options().collation.is_some() => {
+                TableOptions { table_type: TableType::Vfp, text: table.options().text, ..options }
+            }
             Some(table) => TableOptions { table_type: table.options().table_type, ..options },
             None => TableOptions { table_type: TableType::Adt, read_only: true, exclusive: true, ..options },
         };
@@ -226,6 +229,7 @@ impl Cursor {
             date_format: settings.date_format,
             decimals: settings.decimals(),
             alias: self.alias()?,
+            collation: self.table().is_none().then(|| self.options.collation_of_text()),
         })
     }
 

@@ -4,6 +4,7 @@
 
 mod catalog;
 mod catalog_writes;
+mod collations;
 mod configuration;
 mod connection;
 mod connection_properties;
@@ -29,6 +30,7 @@ pub use apace_table::{
     ScopeEnd, Seek, SeekKey, TableType, TextMode, Trim, is_in_callback, set_progress_callback,
 };
 pub use apace_table::{with_field_names, with_field_numbers};
+pub use collations::OnMismatch;
 pub use connection::{ConnectOptions, Connection, OpenRequest};
 pub use connection_properties::disable_local_connections;
 pub use cursor::Cursor;

@@ -1,14 +1,19 @@
 //! How tables are to be opened, and the checks on the numbers that programs pass for that.
 
 use apace_storage::Sharing;
-use apace_table::{OpenOptions, TableType, TextMode};
+use apace_table::{OpenOptions, TableType, TextMode, collations};
 use apace_value::ace::*;
-use apace_value::{Error, Result};
+use apace_value::{Collation, Error, Result};
+
+use crate::collations::{OnMismatch, is_named, without_locale};
 
 #[derive(Clone, Copy, Debug)]
 pub struct TableOptions {
     pub table_type: TableType,
     pub text: TextMode,
+    /// A named one, in place of the site's.
+    pub collation: Option<Collation>,
+    pub on_mismatch: OnMismatch,
     pub read_only: bool,
     pub exclusive: bool,
     /// Local connections take the same locks either way.
@@ -29,6 +34,8 @@ impl Default for TableOptions {
         Self {
             table_type: TableType::Adt,
             text: TextMode::Ansi,
+            collation: None,
+            on_mismatch: OnMismatch::Report,
             read_only: false,
             exclusive: false,
             proprietary_locking: true,
@@ -51,8 +58,9 @@ impl TableOptions {
         self.text = match number.into() {
             ADS_ANSI => TextMode::Ansi,
             ADS_OEM => TextMode::Oem,
-            CZECH_VFP_CI_AS_1250..=ADS_MAX_CHAR_SETS => {
-                return Err(Error::new(AE_NOT_IMPLEMENTED, format!("Collation {number}.")));
+            _ if is_collation_number(number) => {
+                self.collation = Some(collations::numbered(number)?);
+                TextMode::Ansi
             }
             _ => return Err(unknown(AE_INVALID_CHARSETTYPE, number)),
         };
@@ -61,13 +69,38 @@ impl TableOptions {
 
     /// An empty name changes nothing.
     pub fn set_collation(&mut self, name: &[u8]) -> Result<()> {
-        match &name.to_ascii_lowercase()[..] {
+        match &without_locale(name).to_ascii_lowercase()[..] {
             b"" => {}
-            b"ansi" => self.text = TextMode::Ansi,
-            b"oem" => self.text = TextMode::Oem,
-            _ => return Err(Error::new(AE_NOT_IMPLEMENTED, format!("Collation {}.", name.escape_ascii()))),
+            b"ansi" => (self.text, self.collation) = (TextMode::Ansi, None),
+            b"oem" => (self.text, self.collation) = (TextMode::Oem, None),
+            _ => self.collation = Some(collations::named(without_locale(name))?),
         }
         Ok(())
+    }
+
+    /// Takes the two arguments that a call has for one table, whose type is set.
+    pub fn set_text_of_table(&mut self, char_type: u16, collation: &[u8]) -> Result<()> {
+        match (is_collation_number(char_type), is_named(collation)) {
+            (true, true) => {
+                return Err(Error::new(
+                    AE_INVALID_CHARSETTYPE,
+                    "The character type is a collation, and another is named.",
+                ));
+            }
+            (false, false) => {}
+            _ => self.table_type.check_takes_collation()?,
+        }
+        self.set_char_type(char_type)?;
+        self.set_collation(collation)
+    }
+
+    /// By which text compares that is of no table.
+    pub(crate) fn collation_of_text(&self) -> Collation {
+        self.collation.unwrap_or_else(if self.text == TextMode::Oem {
+            Collation::site_oem
+        } else {
+            Collation::site_ansi
+        })
     }
 
     pub fn set_lock_type(&mut self, number: u16) -> Result<()> {
@@ -94,6 +127,11 @@ impl TableOptions {
             return Err(Error::new(AE_INVALID_OPTION, "A table cannot be both shared and exclusive."));
         }
         (self.read_only, self.exclusive) = (bits & ADS_READONLY != 0, bits & ADS_EXCLUSIVE != 0);
+        self.on_mismatch = match bits {
+            _ if bits & ADS_REINDEX_ON_COLLATION_MISMATCH != 0 => OnMismatch::Reindex,
+            _ if bits & (ADS_IGNORE_COLLATION_MISMATCH | ADS_ALLOW_MULTIPLE_COLLATION) != 0 => OnMismatch::Ignore,
+            _ => OnMismatch::Report,
+        };
         self.drops_soft_returns = bits & ADS_CLIPPER_MEMOS != 0;
         Ok(())
     }
@@ -112,12 +150,17 @@ impl TableOptions {
         OpenOptions {
             table_type: self.table_type,
             text: self.text,
+            collation: self.collation,
             sharing: if self.exclusive { Sharing::Exclusive } else { Sharing::Shared },
             read_only: self.read_only,
             allow_missing_memo: self.allow_missing_memo,
-            drops_soft_returns: self.drops_soft_returns,
+            drops_soft_returns: self.drops_soft_returns || crate::configuration::forces_clipper_memos(),
         }
     }
+}
+
+pub(crate) fn is_collation_number(char_type: u16) -> bool {
+    (CZECH_VFP_CI_AS_1250..=ADS_MAX_CHAR_SETS).contains(&char_type.into())
 }
 
 pub fn check_server_types(types: u16) -> Result<()> {

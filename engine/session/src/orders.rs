@@ -1,10 +1,11 @@
 //! Index calls that take a program's names and text.
 
 use apace_expr::Value;
-use apace_table::{Compiled, IndexOptions, NewIndex, OrderId, Purpose, SeekKey};
-use apace_value::ace::{AE_INVALID_OPTION, AE_NOT_IMPLEMENTED};
+use apace_table::{Compiled, IndexOptions, NewIndex, OrderId, Purpose, SeekKey, collations};
+use apace_value::ace::AE_INVALID_OPTION;
 use apace_value::{Charset, Error, Result};
 
+use crate::collations::without_locale;
 use crate::{Cursor, paths};
 
 /// As `AdsCreateIndex` takes them. Any but the expression may be empty.
@@ -36,12 +37,7 @@ pub struct RelatedKey {
 impl Cursor {
     pub fn create_index(&mut self, request: &IndexRequest) -> Result<OrderId> {
         let IndexRequest { file, tag, expression, condition, while_true, collation, options } = *request;
-        if !(collation.is_empty() || collation.to_ascii_uppercase().starts_with(b"MACHINE_VFP_BIN_")) {
-            return Err(Error::new(
-                AE_NOT_IMPLEMENTED,
-                format!("An index with collation {}.", collation.escape_ascii()),
-            ));
-        }
+        let options = IndexOptions { collation: collations::for_order(without_locale(collation))?, ..options };
         if self.is_from_sql() && file.is_empty() {
             return Err(Error::new(AE_INVALID_OPTION, "An index on an SQL cursor needs a file name."));
         }

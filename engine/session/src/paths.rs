@@ -8,7 +8,7 @@ use apace_storage::{find_path, path_from_bytes, path_to_bytes};
 use apace_value::ace::AE_INVALID_PATH;
 use apace_value::{Error, Result};
 
-use crate::Settings;
+use crate::{Settings, configuration};
 
 pub fn host_name() -> &'static str {
     static NAME: LazyLock<String> = LazyLock::new(|| {
@@ -30,13 +30,23 @@ pub fn to_client(path: &Path) -> Vec<u8> {
 
 /// The path that `name` means, perhaps still relative. It takes back what [`to_client`] gave.
 pub fn from_client(name: &[u8]) -> PathBuf {
+    let on_drive = match name {
+        [letter, b':', rest @ ..] => configuration::value("DRIVES", &format!("{}:", char::from(*letter)))
+            .map(|share| [share.as_bytes(), b"/", rest].concat()),
+        _ => None,
+    };
+    let name = on_drive.as_deref().unwrap_or(name);
     let path = path_from_bytes(name);
     if cfg!(unix) && matches!(name, [b'/' | b'\\', b'/' | b'\\', ..]) {
         let mut parts = path.components().skip(1);
         let is_ours =
             |host: Component| [host_name(), "localhost"].iter().any(|ours| host.as_os_str().eq_ignore_ascii_case(ours));
-        if parts.next().is_some_and(is_ours) {
-            return Path::new("/").join(parts.collect::<PathBuf>());
+        let root = parts.next().and_then(|host| {
+            let mount = host.as_os_str().to_str().and_then(|host| configuration::value("REPLACE_UNC_SERVER", host));
+            mount.or(is_ours(host).then_some("/"))
+        });
+        if let Some(root) = root {
+            return Path::new(root).join(parts.collect::<PathBuf>());
         }
     }
     path

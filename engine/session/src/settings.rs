@@ -31,7 +31,8 @@ pub struct Settings {
     pub takes_autoincrements: bool,
     /// Whether a unique order takes a second record with one key. Only a connection sets it.
     pub takes_duplicates: bool,
-    pub server_types: u16,
+    /// `None` until the program sets them.
+    pub server_types: Option<u16>,
     /// Whether an open with `ADS_CHECKRIGHTS` looks for the file along the search path.
     pub respects_rights: bool,
     /// Empty, or ends with a slash.
@@ -51,7 +52,7 @@ impl Default for Settings {
             exact: false,
             takes_autoincrements: false,
             takes_duplicates: false,
-            server_types: (ADS_LOCAL_SERVER | ADS_REMOTE_SERVER | ADS_AIS_SERVER) as u16,
+            server_types: None,
             respects_rights: false,
             default_path: Vec::new(),
             search_path: Vec::new(),
@@ -80,6 +81,11 @@ impl Settings {
         self.date_format.set_pattern(pattern)?;
         self.pattern_revision = note_change();
         Ok(())
+    }
+
+    pub fn wanted_servers(&self) -> u16 {
+        let all = (ADS_LOCAL_SERVER | ADS_REMOTE_SERVER | ADS_AIS_SERVER) as u16;
+        self.server_types.or_else(crate::configuration::server_types).unwrap_or(all)
     }
 
     pub fn decimals(&self) -> u16 {

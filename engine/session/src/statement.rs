@@ -7,7 +7,8 @@ use apace_columns::Poll;
 use apace_sql::Parameter;
 use apace_table::{Input, report_progress};
 use apace_value::ace::{
-    AE_INVALID_SQL_PARAM_NAME, AE_INVALID_SQL_PARAM_NUMBER, AE_INVALID_VALUE, AE_NOT_PREPARED, AE_SQL_CANCELLED,
+    ADS_ANSI, AE_INVALID_SQL_PARAM_NAME, AE_INVALID_SQL_PARAM_NUMBER, AE_INVALID_VALUE, AE_NOT_PREPARED,
+    AE_SQL_CANCELLED,
 };
 use apace_value::{Error, Result};
 
@@ -25,8 +26,8 @@ pub struct Statement {
     pub on_open: fn(&apace_table::Table),
     /// Whether a live cursor refuses a change that its WHERE would hide.
     pub constrains_updates: bool,
-    /// Why the last character type could not be set. As in the vendor's engine, running the statement tells.
-    pub char_type_fault: Option<Error>,
+    /// The number of a collation that is still to be loaded. As in the vendor's engine, running the statement does so.
+    char_type: Option<u16>,
     last_autoincrement: Cell<i32>,
     last_row_version: Cell<Option<i64>>,
     /// In seconds. 0 is none, and `None` is the connection's.
@@ -48,7 +49,7 @@ impl Statement {
             only_reads: false,
             on_open: |_| {},
             constrains_updates: false,
-            char_type_fault: None,
+            char_type: None,
             last_autoincrement,
             last_row_version: Cell::default(),
             timeout: None,
@@ -104,32 +105,47 @@ impl Statement {
         self.parameters.fill(None);
     }
 
-    fn with_context<T>(&self, run: impl FnOnce(&Folder, &apace_sql::Options) -> Result<T>) -> Result<T> {
+    pub fn set_char_type(&mut self, number: u16) -> Result<()> {
+        let is_collation = crate::options::is_collation_number(number);
+        self.tables.set_char_type(if is_collation { ADS_ANSI as u16 } else { number })?;
+        (self.tables.collation, self.char_type) = (None, is_collation.then_some(number));
+        Ok(())
+    }
+
+    pub fn set_collation(&mut self, name: &[u8]) -> Result<()> {
+        self.tables.set_collation(name)?;
+        self.char_type = None;
+        Ok(())
+    }
+
+    fn with_context<T>(&mut self, run: impl FnOnce(&Self, &Folder, &apace_sql::Options) -> Result<T>) -> Result<T> {
         if self.text.is_empty() {
             return Err(Error::new(AE_NOT_PREPARED, ""));
         }
-        if let Some(fault) = &self.char_type_fault {
-            return Err(fault.clone().in_sql());
+        if let Some(number) = self.char_type {
+            self.tables.set_char_type(number).map_err(Error::in_sql)?;
+            self.char_type = None;
         }
-        run(&self.catalog(), &self.options()?).map_err(Error::in_sql)
+        run(self, &self.catalog(), &self.options()?).map_err(Error::in_sql)
     }
 
     pub(crate) fn options(&self) -> Result<apace_sql::Options> {
         let settings = self.connection.settings()?;
-        Ok(apace_sql::Options { show_deleted: settings.show_deleted, date_format: settings.date_format })
+        let collation = self.connection.with_own_collation(self.tables).collation_of_text();
+        Ok(apace_sql::Options { show_deleted: settings.show_deleted, date_format: settings.date_format, collation })
     }
 
     /// Checks the prepared text without running it.
-    pub fn verify(&self) -> Result<()> {
-        self.with_context(|catalog, options| apace_sql::verify(&self.text, catalog, options))
+    pub fn verify(&mut self) -> Result<()> {
+        self.with_context(|this, catalog, options| apace_sql::verify(&this.text, catalog, options))
     }
 
     /// Runs the prepared text. A fault of the statement itself has [`Error::sql`] set.
     pub fn execute(&mut self) -> Result<Option<Cursor>> {
         self.connection.state().truncation = None;
-        let mut outcome = self.with_context(|catalog, options| {
-            apace_columns::watched(self.poll(), || {
-                apace_sql::execute_with(&self.text, &self.parameters, catalog, options)
+        let mut outcome = self.with_context(|this, catalog, options| {
+            apace_columns::watched(this.poll(), || {
+                apace_sql::execute_with(&this.text, &this.parameters, catalog, options)
             })
         })?;
         self.changed = outcome.changed;
@@ -140,7 +156,9 @@ impl Statement {
             rows.constrain_updates();
         }
         outcome.cursor.iter_mut().for_each(apace_table::Cursor::hide_fields);
-        Ok(outcome.cursor.map(|rows| Cursor::for_result(self.connection.clone(), rows, self.tables)))
+        Ok(outcome.cursor.map(|rows| {
+            Cursor::for_result(self.connection.clone(), rows, self.connection.with_own_collation(self.tables))
+        }))
     }
 
     pub(crate) fn catalog(&self) -> Folder<'_> {
@@ -148,7 +166,7 @@ impl Statement {
         Folder {
             connection,
             acting: None,
-            options: self.tables,
+            options: connection.with_own_collation(self.tables),
             is_writable: !self.only_reads,
             on_open: self.on_open,
             last_row_version: &self.last_row_version,

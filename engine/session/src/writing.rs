@@ -15,7 +15,7 @@ impl Connection {
     /// The new table is open exclusively. It joins the dictionary, under its alias, unless it is to be free.
     /// `fields` and `memo_size` are as `AdsCreateTable` takes them.
     pub fn create_table(&self, request: &OpenRequest, fields: &[u8], memo_size: u16, is_free: bool) -> Result<Cursor> {
-        let options = TableOptions { exclusive: true, is_created: true, ..request.options };
+        let options = TableOptions { exclusive: true, is_created: true, ..self.with_own_collation(request.options) };
         if crate::temporary::is_temporary(request.name) {
             return self.create_temporary(&OpenRequest { options, ..*request }, fields, memo_size);
         }

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use apace_columns::{Blanks, KeyRule, Source, TableScan};
 use apace_expr::{Class, Comparison, Expr, Node, Op, Slot, Value, trim_blanks, xbase};
-use apace_table::IndexOrder;
-use apace_value::{Charset, Date, FieldType, Result};
+use apace_table::{IndexOrder, KeyRange as Range};
+use apace_value::{Charset, Collation, Date, FieldType, Result};
 
 use crate::plan::Scan;
 
@@ -30,9 +30,6 @@ pub struct Picked<'a> {
     pub order: &'a IndexOrder,
     pub records: Vec<u32>,
 }
-
-/// Both ends are included. `None` is open.
-type Range = [Option<Value<'static>>; 2];
 
 impl Scan {
     pub fn access(&self) -> Result<&Access> {
@@ -68,7 +65,10 @@ impl Scan {
                     *op == Op::Convert && ty.class() == Class::Double || *op == Op::Concatenate && may_go_on;
                 key = operands.first().filter(|_| keeps_order);
             }
-            key.and_then(Expr::as_column) == Some(field)
+            key.is_some_and(|key| {
+                key.as_column() == Some(field)
+                    && (key.ty.class() != Class::Text || order.collation() == self.table.collation())
+            })
         })
     }
 
@@ -76,10 +76,13 @@ impl Scan {
     pub fn pick(&self, condition: &Expr) -> Result<Option<Picked<'_>>> {
         let access = self.access()?;
         let (mut most, mut best) = (self.most_picks(access), None);
-        for (slot, ranges) in if most == 0 { Vec::new() } else { ranges_of(condition) } {
-            // Only equality means the same in every collation.
+        for ((slot, collation), ranges) in
+            if most == 0 { Vec::new() } else { ranges_of(condition, self.table.collation()) }
+        {
+            // A Clipper program's index may follow a language that the site does not name.
             let is_text = ranges.iter().flatten().flatten().any(|end| matches!(end, Value::Bytes(_)));
-            if is_text && *self.table.charset() == Charset::Oem && ranges.iter().any(|[low, high]| low != high) {
+            let is_doubtful = *self.table.charset() == Charset::Oem && self.table.collation() == Collation::BYTES;
+            if is_text && is_doubtful && ranges.iter().any(|[low, high]| low != high) {
                 continue;
             }
             // Only an ADI keeps a time exactly.
@@ -89,7 +92,8 @@ impl Scan {
                 continue;
             }
             let Some(order) = self.order_on(access, slot, true) else { continue };
-            let records = ranges.iter().try_fold(Vec::new(), |mut records, range| {
+            let records = ranges.into_iter().try_fold(Vec::new(), |mut records, range| {
+                let (range, _) = order.covering(&self.table, collation, range)?;
                 let [low, high] = range.each_ref().map(|end| end.as_ref().map_or(Bound::Unbounded, Bound::Included));
                 records.extend(order.first_records_between(low, high, (most + 1).checked_sub(records.len())?).ok()?);
                 Some(records)
@@ -123,11 +127,14 @@ impl Scan {
     }
 }
 
-/// For each column that the condition's terms bound, ranges that hold every value which passes.
-fn ranges_of(condition: &Expr) -> Vec<(Slot, Vec<Range>)> {
+/// A column, and how its text compares with the bounds.
+type Bounded = (Slot, Collation);
+
+/// For each column that the condition's terms bound, ranges that hold every value which passes. `own` is the table's collation.
+fn ranges_of(condition: &Expr, own: Collation) -> Vec<(Bounded, Vec<Range>)> {
     let terms = if let Node::And(terms) = &condition.node { &terms[..] } else { std::slice::from_ref(condition) };
-    let mut found: Vec<(Slot, Vec<Range>)> = Vec::new();
-    for (slot, ranges) in terms.iter().filter_map(term_ranges) {
+    let mut found: Vec<(Bounded, Vec<Range>)> = Vec::new();
+    for (slot, ranges) in terms.iter().filter_map(|term| term_ranges(term, own)) {
         match (found.iter_mut().find(|known| known.0 == slot).map(|known| &mut known.1[..]), &ranges[..]) {
             (Some([[low @ None, _]]), [[own, None]]) => low.clone_from(own),
             (Some([[_, high @ None]]), [[None, own]]) => high.clone_from(own),
@@ -137,10 +144,10 @@ fn ranges_of(condition: &Expr) -> Vec<(Slot, Vec<Range>)> {
     found
 }
 
-fn term_ranges(term: &Expr) -> Option<(Slot, Vec<Range>)> {
+fn term_ranges(term: &Expr, own: Collation) -> Option<(Bounded, Vec<Range>)> {
     let Node::Call(op, operands) = &term.node else { return None };
     let (column, ranges) = match (op, &operands[..]) {
-        (&Op::Compare(how), [left, right]) => {
+        (&Op::Compare(how) | &Op::Collated(how, _), [left, right]) => {
             let (column, how, value) =
                 if right.as_constant().is_some() { (left, how, right) } else { (right, how.mirrored(), left) };
             let value = Some(value.as_constant()?.clone());
@@ -165,7 +172,7 @@ fn term_ranges(term: &Expr) -> Option<(Slot, Vec<Range>)> {
     let (column, is_keyed) = match (&column.node, column.ty.class()) {
         // A column that ignores letter case is lowered for a comparison, and in its keys.
         (Node::Call(Op::Function(function), text), _) if function.name() == "LOWER" => {
-            let is_lowered = ends.all(|end| !end.bytes().iter().any(u8::is_ascii_uppercase));
+            let is_lowered = ends.all(|end| own.lower(end.bytes()) == end.bytes());
             (&text[0], is_lowered && text[0].ty.kind == FieldType::CiChar)
         }
         (_, Class::Time) => (column, ends.all(|end| matches!(end, Value::Time(_)))),
@@ -184,5 +191,6 @@ fn term_ranges(term: &Expr) -> Option<(Slot, Vec<Range>)> {
     let widened = |[low, high]: Range| {
         [end(low).filter(|low| !matches!(low, Value::Date(date) if *date <= LAST_DOUBTFUL_DATE)), end(high)]
     };
-    Some((column.as_column()?, ranges.into_iter().map(widened).collect()))
+    let collation = if let Op::Collated(_, collation) = *op { collation } else { Collation::BYTES };
+    Some(((column.as_column()?, collation), ranges.into_iter().map(widened).collect()))
 }

@@ -134,7 +134,7 @@ impl Lines {
             Node::Or(_) => format!("({})", operands(" OR ")),
             Node::Case(_) => format!("Case({})", operands(", ")),
             Node::Call(Op::Arithmetic(operator), _) => format!("{operator:?}({})", operands(", ")),
-            Node::Call(Op::Compare(how), _) => format!("{how:?}({})", operands(", ")),
+            Node::Call(Op::Compare(how) | Op::Collated(how, _), _) => format!("{how:?}({})", operands(", ")),
             Node::Call(Op::Function(function), _) => format!("{}({})", function.name(), operands(", ")),
             Node::Call(Op::In(set), _) => format!("In({}, {} values)", operands(""), set.values().len()),
             Node::Call(Op::Like(_), _) => format!("Like({})", operands("")),

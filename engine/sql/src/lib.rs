@@ -36,6 +36,8 @@ pub struct Options {
     pub show_deleted: bool,
     /// How text is read as a date, besides ISO 8601.
     pub date_format: DateFormat,
+    /// A named one holds for all text. The site's holds where the tables do not tell.
+    pub collation: apace_value::Collation,
 }
 
 /// Runs a statement or a script.

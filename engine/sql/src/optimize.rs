@@ -85,7 +85,7 @@ impl Plan {
 fn passing_share(condition: &Expr) -> f64 {
     match &condition.node {
         Node::And(terms) => terms.iter().map(passing_share).product(),
-        Node::Call(Op::Compare(Comparison::Equal), _) => EQUALITY_SHARE,
+        Node::Call(Op::Compare(Comparison::Equal) | Op::Collated(Comparison::Equal, _), _) => EQUALITY_SHARE,
         _ => OTHER_SHARE,
     }
 }

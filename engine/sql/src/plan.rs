@@ -111,7 +111,7 @@ impl Plan {
             Self::Project(input, outputs) => {
                 (std::slice::from_mut(input), outputs.iter_mut().map(|(_, expr)| expr).collect())
             }
-            Self::Group(input, Grouping { keys, measures }) => {
+            Self::Group(input, Grouping { keys, measures, .. }) => {
                 let arguments = measures.iter_mut().filter_map(|(_, measure)| measure.argument.as_mut());
                 (std::slice::from_mut(input), keys.iter_mut().map(|(_, key, _)| key).chain(arguments).collect())
             }

@@ -22,6 +22,7 @@ mod replace;
 mod result_layout;
 mod shared_file;
 mod short_number;
+mod site;
 mod table_file;
 mod table_writes;
 
@@ -36,12 +37,15 @@ pub use layout::{CellFormat, Field, Layout, RecordBit};
 pub use lock_scheme::LockScheme;
 pub use memo::{Memo, MemoRef};
 pub use memo_writes::Overwritten;
-pub use names::{find_path, path_from_bytes, path_to_bytes};
+pub use names::{find_path, make_new_names_lower_case, path_from_bytes, path_to_bytes};
 pub use number::{parse_number, write_number};
+#[cfg(windows)]
+pub use os::windows_language::{system_language, system_oem_translation};
 pub use os::{local_time, stack_end, with_signals_blocked};
 pub use per_thread::PerThread;
 pub use range_lock::RangeLock;
 pub use result_layout::ResultColumn;
 pub use shared_file::SharedFile;
+pub use site::site_file;
 pub use table_file::{Snapshot, TableFile};
 pub use table_writes::Appended;

@@ -2,8 +2,15 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::os;
+
+static NEW_NAMES_ARE_LOWER_CASE: AtomicBool = AtomicBool::new(false);
+
+pub fn make_new_names_lower_case() {
+    NEW_NAMES_ARE_LOWER_CASE.store(true, Ordering::Relaxed);
+}
 
 /// The path that a client's bytes name.
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
@@ -30,6 +37,9 @@ pub fn find_path(path: &Path) -> Option<PathBuf> {
 /// The path of a file to be made, with as much of it as exists spelt as it is on disk.
 pub(crate) fn spelling_on_disk(path: &Path) -> PathBuf {
     find_path(path).unwrap_or_else(|| match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if NEW_NAMES_ARE_LOWER_CASE.load(Ordering::Relaxed) => {
+            spelling_on_disk(folder).join(name.to_ascii_lowercase())
+        }
         (Some(folder), Some(name)) => spelling_on_disk(folder).join(name),
         _ => path.to_owned(),
     })

@@ -7,7 +7,7 @@ pub use apace_expr::xbase::Purpose;
 use apace_expr::xbase::{self, NamedField, Names, Options, Syntax};
 use apace_expr::{Class, Expr, Row, Slot, Type, Value};
 use apace_storage::{Field, Layout};
-use apace_value::{Charset, DateFormat, Error, Result, ace};
+use apace_value::{Charset, Collation, DateFormat, Error, Result, ace};
 
 use crate::{Table, TableType};
 
@@ -19,11 +19,13 @@ pub struct ExpressionSettings {
     pub decimals: u16,
     /// The table's name in `alias->field`. If it is empty, any alias is the table's.
     pub alias: Vec<u8>,
+    /// In place of the table's.
+    pub collation: Option<Collation>,
 }
 
 impl Default for ExpressionSettings {
     fn default() -> Self {
-        Self { exact: false, date_format: DateFormat::default(), decimals: 2, alias: Vec::new() }
+        Self { exact: false, date_format: DateFormat::default(), decimals: 2, alias: Vec::new(), collation: None }
     }
 }
 
@@ -72,6 +74,7 @@ impl Columns<'_> {
             date_format: self.settings.date_format,
             decimals: self.settings.decimals,
             charset: self.charset,
+            collation: self.settings.collation.or(self.table.map(Table::collation)).unwrap_or_default(),
             joins: matches!(table_type, TableType::Adt | TableType::Vfp),
             is_adt: table_type == TableType::Adt,
             clock: apace_storage::local_time,

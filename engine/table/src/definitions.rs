@@ -46,7 +46,11 @@ pub fn design_table(options: OpenOptions, fields: Vec<FieldDefinition>, memo_siz
         TableType::Adt => Dialect::Adt,
     };
     let is_marked = options.text != TextMode::Oem && matches!(dialect, Dialect::Dbase3 | Dialect::FoxPro);
-    let code_page_mark = if is_marked { WINDOWS_1252_MARK } else { 0 };
+    let code_page_mark = match dialect {
+        Dialect::VisualFoxPro => options.collation_mark(),
+        _ if is_marked => WINDOWS_1252_MARK,
+        _ => 0,
+    };
     let memo_block_size = match dialect {
         Dialect::Dbase3 => 0,
         Dialect::Adt => memo_block_size(memo_size.into(), true)?.unwrap_or(LEAST_ADM_BLOCK),

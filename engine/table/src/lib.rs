@@ -2,6 +2,7 @@
 
 mod administration;
 mod catalog;
+pub mod collations;
 mod compiled;
 mod cursor;
 mod definitions;
@@ -24,8 +25,9 @@ pub use filter::{AofOptions, Customization, Level, Membership};
 pub use getters::{FieldText, Trim};
 pub use hooks::{Action, Event, Hooks};
 pub use index::{
-    Counted, IndexOptions, IndexOrder, NewIndex, OpenOrder, OrderId, ProgressCallback, RawKeyLength, ScopeEnd, Seek,
-    SeekKey, is_in_callback, renamed, report_progress, set_progress_callback, with_field_names, with_field_numbers,
+    Counted, IndexOptions, IndexOrder, KeyRange, NewIndex, OpenOrder, OrderId, ProgressCallback, RawKeyLength,
+    ScopeEnd, Seek, SeekKey, is_in_callback, renamed, report_progress, set_progress_callback, with_field_names,
+    with_field_numbers,
 };
 pub use order::RowSet;
 pub use routines::{Container, Definer, Definition, Routine, RoutineName, StoredFunction, StoredProcedure, StoredView};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use apace_storage::{Dialect, Disk, Draft, Layout, Sharing, TableDesign, TableFile};
-use apace_value::{Charset, CodePage, Error, Result, ace};
+use apace_value::{Charset, CodePage, Collation, Error, Result, ace};
 
 use crate::Hooks;
 
@@ -48,6 +48,8 @@ pub enum TextMode {
 pub struct OpenOptions {
     pub table_type: TableType,
     pub text: TextMode,
+    /// A named one, in place of the site's.
+    pub collation: Option<Collation>,
     pub sharing: Sharing,
     pub read_only: bool,
     /// Open a table whose memo file is missing. Reading a memo then fails.
@@ -88,6 +90,7 @@ impl Table {
         if !options.allow_missing_memo && !matches!(file.dialect(), Dialect::Dbase4 | Dialect::Dbase7) {
             file.check_memo_file()?;
         }
+        let options = options.with_collation_applied();
         let charset = match options.text {
             TextMode::Ansi => Charset::Ansi,
             TextMode::Oem if file.dialect() == Dialect::Adt => Charset::Ansi,

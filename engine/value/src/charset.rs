@@ -1,21 +1,22 @@
 //! How a table's stored bytes map to the client's text.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
-use crate::CodePage;
+use crate::{ByteMap, CodePage};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Charset {
     /// The client sees the stored bytes.
     #[default]
     Ansi,
-    /// Stored in code page 437 and shown in 1252, each character as its nearest.
+    /// Stored in the OEM code page and shown in the ANSI one, each character as its nearest.
     Oem,
     /// Stored in this code page and shown in UTF-8.
     Utf8(CodePage),
 }
 
-/// What bytes 0x80 to 0xFF become, as the vendor's engine translates them with `OEM_CHAR_SET=USA`.
+/// What bytes 0x80 to 0xFF become, as the vendor's Linux engine translates them: between code pages 437 and 1252.
 const OEM_TO_ANSI: [u8; 128] = *b"\
     \xc7\xfc\xe9\xe2\xe4\xe0\xe5\xe7\xea\xeb\xe8\xef\xee\xec\xc4\xc5\
     \xc9\xe6\xc6\xf4\xf6\xf2\xfb\xf9\xff\xd6\xdc\xa2\xa3\xa5\x50\x83\
@@ -35,12 +36,25 @@ const ANSI_TO_OEM: [u8; 128] = *b"\
     \x85\xa0\x83\x61\x84\x86\x91\x87\x8a\x82\x88\x89\x8d\xa1\x8c\x8b\
     \x64\xa4\x95\xa2\x93\x6f\x94\xf6\x6f\x97\xa3\x96\x81\x79\x5f\x98";
 
+/// To the client's text, and to stored text.
+static TRANSLATION: OnceLock<[ByteMap; 2]> = OnceLock::new();
+
+#[inline]
+fn translation() -> &'static [ByteMap; 2] {
+    TRANSLATION.get_or_init(|| [oem_to_ansi, ansi_to_oem].map(|map| std::array::from_fn(|byte| map(byte as u8))))
+}
+
 impl Charset {
+    /// For other code pages than 437 and 1252. It counts only before any text has been translated.
+    pub fn set_oem_translation(to_ansi: ByteMap, to_oem: ByteMap) {
+        _ = TRANSLATION.set([to_ansi, to_oem]);
+    }
+
     #[inline]
     pub fn to_client<'a>(&self, stored: &'a [u8]) -> Cow<'a, [u8]> {
         match self {
             Self::Ansi => stored.into(),
-            Self::Oem => translate(stored, oem_to_ansi),
+            Self::Oem => translate(stored, &translation()[0]),
             Self::Utf8(page) => match page.decode(stored) {
                 Cow::Borrowed(text) => text.as_bytes().into(),
                 Cow::Owned(text) => text.into_bytes().into(),
@@ -51,21 +65,25 @@ impl Charset {
     /// [`Self::to_client`] into a buffer that the caller reuses.
     pub fn append_client_text(&self, stored: &[u8], text: &mut Vec<u8>) {
         match self {
-            Self::Oem => text.extend(stored.iter().copied().map(oem_to_ansi)),
+            Self::Oem => {
+                let to_ansi = &translation()[0];
+                text.extend(stored.iter().map(|&byte| to_ansi[usize::from(byte)]));
+            }
             _ => text.extend_from_slice(&self.to_client(stored)),
         }
     }
 
     pub fn to_stored<'a>(&self, client: &'a [u8]) -> Cow<'a, [u8]> {
         match self {
-            Self::Oem => translate(client, ansi_to_oem),
+            Self::Oem => translate(client, &translation()[1]),
             Self::Utf8(page) if !client.is_ascii() => page.encode(&String::from_utf8_lossy(client)).into_owned().into(),
             _ => client.into(),
         }
     }
 }
 
-fn translate(bytes: &[u8], map: impl Fn(u8) -> u8) -> Cow<'_, [u8]> {
+fn translate<'a>(bytes: &'a [u8], map: &ByteMap) -> Cow<'a, [u8]> {
+    let map = |byte: u8| map[usize::from(byte)];
     if bytes.iter().all(|&byte| map(byte) == byte) { bytes.into() } else { bytes.iter().copied().map(map).collect() }
 }
 

@@ -1,8 +1,9 @@
-//! Internal to Apace: types, exact decimals, dates, code pages and errors.
+//! Internal to Apace: types, exact decimals, dates, code pages, collations and errors.
 
 pub mod ace;
 mod charset;
 mod code_page;
+mod collation;
 mod date;
 mod date_format;
 mod decimal;
@@ -12,6 +13,7 @@ mod fixed_point;
 
 pub use charset::Charset;
 pub use code_page::CodePage;
+pub use collation::{ByteMap, Collation, CollationName, Contraction, Language, Spelling, Weight, compare_weights};
 pub use date::{Date, MILLISECONDS_A_DAY, Timestamp};
 pub use date_format::{DateFormat, parse_time, write_time};
 pub use decimal::{Decimal, POWERS_OF_TEN};

@@ -92,8 +92,7 @@ pub fn dd_add_table90(
 ) -> Result<()> {
     let mut options = TableOptions::default();
     options.set_table_type(table_type)?;
-    options.set_char_type(char_type)?;
-    options.set_collation(text(collation))?;
+    options.set_text_of_table(char_type, text(collation))?;
     database.add_table(&AddedTable {
         name: text(name),
         path,

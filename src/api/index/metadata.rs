@@ -38,7 +38,7 @@ pub fn get_index_condition(index: Index, text: Buffer<u8, u16>) -> Result<()> {
 }
 
 pub fn get_index_collation(index: Index, name: Buffer<u8, u16>) -> Result<()> {
-    name.set_text(&order(&index)?.definition().collation)
+    name.set_text(order(&index)?.collation_name())
 }
 
 pub fn get_index_page_size(index: Index, size: Out<u32>) -> Result<()> {

@@ -76,6 +76,7 @@ fn index_options(bits: u32, page_size: u32) -> Result<IndexOptions> {
         return Err(Error::new(AE_INVALID_OPTION, format!("Index options {bits:#x}.")));
     }
     Ok(IndexOptions {
+        collation: None,
         is_compound: bits & ADS_COMPOUND != 0,
         is_unique: bits & ADS_UNIQUE != 0,
         is_descending: bits & ADS_DESCENDING != 0,

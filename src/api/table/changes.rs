@@ -63,6 +63,7 @@ pub fn create_table90(
 ) -> Result<()> {
     table.set_handle(|| {
         let name = &*super::marked_if_temporary(not_empty(name)?, mode);
+        let (table_type, _) = type_or_member(table_type, connection.as_ref());
         let options = table_options(table_type, char_type, lock_type, rights, collation)?;
         check_none(mode & (ADS_SHARED | ADS_READONLY))?;
         let connection = given_or_implied(connection)?;

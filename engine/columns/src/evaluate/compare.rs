@@ -30,6 +30,17 @@ pub(super) fn test(call: &Call) -> Option<Bitmap> {
         (&Op::Compare(how), [Lanes(_), Lanes(_)]) => {
             with_constant(&arithmetic::difference(call)?, how, &Value::integer(0), None)
         }
+        (&Op::Collated(how, collation), [Lanes(column), Constant(value)]) => {
+            Some(texts_where(column, call.active, |text| how.holds(collation.compare(text, value.bytes()))))
+        }
+        (&Op::Collated(how, collation), [Constant(value), Lanes(column)]) => {
+            Some(texts_where(column, call.active, |text| how.holds(collation.compare(value.bytes(), text))))
+        }
+        (&Op::Collated(how, collation), [Lanes(left), Lanes(right)]) => {
+            Some(Bitmap::of_active(call.rows, call.active, |row| {
+                how.holds(collation.compare(left.text(row), right.text(row)))
+            }))
+        }
         (Op::Between, [Lanes(column), Constant(low), Constant(high)]) => {
             in_range(column, Some((low, true)), Some((high, true))).or_else(|| {
                 let above = with_constant(column, Comparison::AtLeast, low, call.active)?.and(call.active);
@@ -108,6 +119,18 @@ pub(crate) fn with_constant(
                 in_range(column, Some((value, how == Comparison::AtLeast)), None)
             }
         },
+    }
+}
+
+/// As [`with_constant`], for any test of text.
+pub(crate) fn texts_where(column: &Column, active: Option<&Bitmap>, holds: impl Fn(&[u8]) -> bool) -> Bitmap {
+    match &column.data {
+        Data::Coded { codes, dictionary, .. } => {
+            let passed =
+                (0..dictionary.count).filter(|&code| holds(dictionary.get(code))).map(|code| code as u8).collect();
+            Bitmap::from_kernel(codes.len(), |out| Isa::best().in_set(codes, &passed, out))
+        }
+        _ => Bitmap::of_active(column.rows(), active, |row| holds(column.text(row))),
     }
 }
 

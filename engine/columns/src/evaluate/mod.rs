@@ -18,7 +18,7 @@ use apace_value::Result;
 
 use batch_function::Adapter;
 pub use batch_function::{BatchFunction, call_on_batches};
-pub(crate) use compare::with_constant;
+pub(crate) use compare::{texts_where, with_constant};
 
 use crate::vector::{Batch, Bitmap, Builder, Column, Data, Texts};
 
@@ -128,7 +128,9 @@ impl Call<'_> {
                 Data::Bits(bits) => Data::Bits(bits.clone().inverted()),
                 _ => return None,
             },
-            Op::Compare(_) | Op::Between | Op::In(_) | Op::Like(_) => Data::Bits(compare::test(self)?),
+            Op::Compare(_) | Op::Collated(..) | Op::Between | Op::In(_) | Op::Like(_) => {
+                Data::Bits(compare::test(self)?)
+            }
             Op::Arithmetic(_) | Op::Negate | Op::Convert => arithmetic::compute(self, nulls.as_ref())?,
             Op::Function(function) => self.by_lanes(&**function)?,
             Op::Concatenate => return None,

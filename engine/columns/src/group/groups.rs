@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use apace_expr::{Expr, Value};
 use apace_simd::count_by_code;
-use apace_value::{FieldType, Result};
+use apace_value::Result;
 
 use super::concatenation::{Concatenation, Lists};
 use super::dense::DenseKeys;
@@ -15,7 +15,7 @@ use crate::key_table::{KeyTable, Share};
 use crate::keys::KeyLayout;
 use crate::sort::sorted_rows;
 use crate::vector::{Builder, batch_rows_for};
-use crate::{Batch, Bitmap, Blanks, Column, KeyRule, Spool};
+use crate::{Batch, Bitmap, Column, Spool};
 
 /// Below one selected row in this many, copying them out beats passing over the others.
 const SPARSE: usize = 4;
@@ -45,7 +45,7 @@ impl Plan {
             if measure.aggregate == Aggregate::CountDistinct {
                 distinct.push((
                     expr.clone(),
-                    KeyLayout::new(keys().chain([(expr.ty, KeyRule::ascending(Blanks::AsZero))]), 0),
+                    KeyLayout::new(keys().chain([(expr.ty, grouping.distinct_rule(expr.ty))]), 0),
                 ));
                 continue;
             }
@@ -56,8 +56,8 @@ impl Plan {
             arguments[nth].wants_sum |= matches!(measure.aggregate, Aggregate::Sum | Aggregate::Average);
             arguments[nth].wants_extremes |= matches!(measure.aggregate, Aggregate::Min | Aggregate::Max);
         }
-        // A key that ignores case comes out in the least of its spellings.
-        for (_, expr, _) in grouping.keys.iter().filter(|(_, key, _)| key.ty.kind == FieldType::CiChar) {
+        // A key that has several spellings comes out in the least of them.
+        for (_, expr, _) in grouping.keys.iter().filter(|(_, key, rule)| !rule.keeps_spelling(key.ty)) {
             arguments.push(Argument { expr: expr.clone(), wants_sum: false, wants_extremes: true });
         }
         Self { grouping: grouping.clone(), layout: KeyLayout::new(keys(), 0), arguments, distinct, concatenations }
@@ -83,7 +83,7 @@ impl Groups {
             share,
             table: KeyTable::new(plan.layout.words),
             rows: Vec::new(),
-            tallies: plan.arguments.iter().map(Tally::new).collect(),
+            tallies: plan.arguments.iter().map(|argument| Tally::new(argument, plan.grouping.collation)).collect(),
             distinct: plan.distinct.iter().map(|(_, layout)| KeyTable::new(layout.words)).collect(),
             lists: plan.concatenations.iter().map(|&(_, how, longest)| Lists::new(how, longest)).collect(),
             memory: Reservation::default(),
@@ -203,9 +203,9 @@ impl Groups {
         for groups in order.chunks(batch_rows_for(8 * words + list_bytes)) {
             let mut batch = Batch::new(groups.len());
             let groups = || groups.iter().map(|&group| group as usize);
-            for (part, (slot, key, _)) in plan.grouping.keys.iter().enumerate() {
+            for (part, (slot, key, rule)) in plan.grouping.keys.iter().enumerate() {
                 let column = match plan.arguments.iter().rposition(|argument| argument.expr == *key) {
-                    Some(nth) if key.ty.kind == FieldType::CiChar => {
+                    Some(nth) if !rule.keeps_spelling(key.ty) => {
                         Column::from_values(key.ty, groups().map(|group| self.tallies[nth].least(group)))
                     }
                     _ => plan.layout.decode(part, groups().map(|group| &keys[group * words..][..words])),

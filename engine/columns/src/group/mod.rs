@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use apace_expr::{Class, Expr, Slot, Type};
-use apace_value::{Result, ace};
+use apace_value::{Collation, FieldType, Result, ace};
 
 pub use self::concatenation::Concatenation;
 use self::groups::{Groups, Plan};
@@ -45,6 +45,17 @@ pub struct Measure {
 pub struct Grouping {
     pub keys: Vec<(Slot, Expr, KeyRule)>,
     pub measures: Vec<(Slot, Measure)>,
+    /// For the measures. Each key has its own.
+    pub collation: Collation,
+}
+
+impl Grouping {
+    /// Tells apart the values that a COUNT(DISTINCT) counts. Only a collation of two levels takes two spellings for one.
+    fn distinct_rule(&self, ty: Type) -> KeyRule {
+        let is_folded = self.collation.has_two_levels() || ty.kind == FieldType::CiChar;
+        let collation = if is_folded { self.collation } else { Collation::BYTES };
+        KeyRule { collation, ..KeyRule::ascending(crate::Blanks::AsZero) }
+    }
 }
 
 /// One row for each group, in the order of the keys. Without keys there is one group, even of no rows.
@@ -76,15 +87,19 @@ pub fn group(source: &Arc<dyn Source>, grouping: &Grouping) -> Result<Spool> {
 fn count_distinct_apart(source: &Arc<dyn Source>, grouping: &Grouping) -> Result<Spool> {
     let (distinct, others): (Vec<_>, _) =
         grouping.measures.iter().cloned().partition(|(_, measure)| measure.aggregate == Aggregate::CountDistinct);
-    let mut rows = group(source, &Grouping { keys: grouping.keys.clone(), measures: others })?;
+    let mut rows = group(source, &Grouping { keys: grouping.keys.clone(), measures: others, ..*grouping })?;
     let again = grouping.keys.iter().map(|(slot, key, rule)| (*slot, Expr::column(*slot, key.ty), *rule));
     for (slot, value, ty) in
         distinct.into_iter().filter_map(|(slot, measure)| Some((slot, measure.argument?, measure.ty)))
     {
         let count = Measure { aggregate: Aggregate::Count, argument: Some(Expr::column(slot, value.ty)), ty };
-        let keys = [&grouping.keys[..], &[(slot, value, KeyRule::ascending(crate::Blanks::AsZero))]].concat();
-        let values = Arc::new(group(source, &Grouping { keys, measures: Vec::new() })?);
-        let counts = group(&(values as _), &Grouping { keys: again.clone().collect(), measures: vec![(slot, count)] })?;
+        let rule = grouping.distinct_rule(value.ty);
+        let keys = [&grouping.keys[..], &[(slot, value, rule)]].concat();
+        let values = Arc::new(group(source, &Grouping { keys, measures: Vec::new(), ..*grouping })?);
+        let counts = group(
+            &(values as _),
+            &Grouping { keys: again.clone().collect(), measures: vec![(slot, count)], ..*grouping },
+        )?;
         rows = beside(&rows, &counts, slot)?;
     }
     Ok(rows)

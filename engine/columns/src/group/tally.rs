@@ -2,7 +2,7 @@
 
 use apace_expr::{Class, Expr, Type, Value, divide_units};
 use apace_simd::{Isa, sum_by_code};
-use apace_value::{Decimal, Error, FieldType, Result, ace};
+use apace_value::{Collation, Decimal, Error, FieldType, Result, ace};
 
 use super::{Aggregate, Measure};
 use crate::vector::{Bitmap, Column, Data};
@@ -51,6 +51,7 @@ impl Membership<'_> {
 /// Only the vectors that the type and the wanted aggregates need are filled.
 pub(super) struct Tally {
     ty: Type,
+    collation: Collation,
     wants_sum: bool,
     wants_extremes: bool,
     nulls: Vec<u64>,
@@ -62,10 +63,21 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub fn new(argument: &Argument) -> Self {
+    pub fn new(argument: &Argument, collation: Collation) -> Self {
         let (wants_sum, wants_extremes) = (argument.wants_sum, argument.wants_extremes);
         let (nulls, sums, double_sums, extremes, other_extremes) = Default::default();
-        Self { ty: argument.expr.ty, wants_sum, wants_extremes, nulls, sums, double_sums, extremes, other_extremes }
+        let collation = if argument.expr.ty.class() == Class::Text { collation } else { Collation::BYTES };
+        Self {
+            ty: argument.expr.ty,
+            collation,
+            wants_sum,
+            wants_extremes,
+            nulls,
+            sums,
+            double_sums,
+            extremes,
+            other_extremes,
+        }
     }
 
     fn is_whole(&self) -> bool {
@@ -196,10 +208,13 @@ impl Tally {
         let (min, max) = self.other_extremes[group].get_or_insert_with(|| (owned(), owned()));
         // Of texts that differ in trailing blanks alone, the shorter wins whichever thread met it.
         let length = |other: &Value| value.bytes().len().cmp(&other.bytes().len());
-        let folded = |value: &Value| Value::from(value.bytes().to_ascii_lowercase());
+        let (collation, ignores_case) = (self.collation, self.ty.kind == FieldType::CiChar);
         let order = |other: &Value| match value.compare(other) {
-            order if order.is_ne() && self.ty.kind == FieldType::CiChar => {
-                folded(value).compare(&folded(other)).then(order)
+            order if order.is_ne() && ignores_case => {
+                collation.compare_ignoring_case(value.bytes(), other.bytes()).then(order)
+            }
+            order if order.is_ne() && !collation.is_bytewise() => {
+                collation.compare(value.bytes(), other.bytes()).then(order)
             }
             order => order,
         };

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use apace_expr::{Comparison, Value};
-use apace_value::Result;
+use apace_expr::{Class, Comparison, Value};
+use apace_value::{FieldType, Result};
 
 use super::{Buffer, Order};
 use crate::budget::Reservation;
-use crate::evaluate::with_constant;
+use crate::evaluate::{texts_where, with_constant};
 use crate::vector::batch_rows_for;
 use crate::{Batch, Bitmap, Column, KeyRule, Source, Spool, parallel};
 
@@ -81,13 +81,20 @@ impl Leaders {
     fn candidates(&self, batch: &Batch, order: &Order) -> Vec<u32> {
         let (slot, _, rule) = order.keys[0];
         let column = batch.column(slot);
+        let how = if rule.descending { Comparison::AtLeast } else { Comparison::AtMost };
         let passed = match &self.bar {
             Some(Value::Null) if rule.nulls_first => Some(Bitmap::filled(batch.rows, false)),
             None | Some(Value::Null) => None,
-            Some(bar) => {
-                let how = if rule.descending { Comparison::AtLeast } else { Comparison::AtMost };
-                with_constant(column, how, bar, batch.selection.as_ref())
+            Some(bar) if column.ty.kind == FieldType::CiChar => {
+                let holds = |text: &[u8]| how.holds(rule.collation.compare_ignoring_case(text, bar.bytes()));
+                Some(texts_where(column, batch.selection.as_ref(), holds))
             }
+            Some(bar) if column.ty.class() == Class::Text && !rule.collation.is_bytewise() => {
+                Some(texts_where(column, batch.selection.as_ref(), |text| {
+                    how.holds(rule.collation.compare(text, bar.bytes()))
+                }))
+            }
+            Some(bar) => with_constant(column, how, bar, batch.selection.as_ref()),
         };
         let Some(passed) = passed else { return batch.selected_rows() };
         let unranked = unranked(column, rule);

@@ -1,12 +1,12 @@
 //! The comparison operators. Wherever the test is the same, they become the tree's own, which scans run as vectors.
 
-use apace_value::Result;
+use apace_value::{Collation, Result};
 
 use super::bind::{Binder, computed, logical, text_constant, wrong_types};
 use super::letter_case::{check_alike, ignores_case};
 use super::{Operator, Term};
 use crate::scalar::numbers;
-use crate::{Class, Comparison, Expr, Op, Type, Value};
+use crate::{Class, Comparison, Expr, Node, Op, Type, Value, collate};
 
 impl Binder<'_> {
     pub fn compare(&self, operator: Operator, left: Term, right: Term) -> Result<Expr> {
@@ -66,31 +66,40 @@ impl Binder<'_> {
 
     fn compare_texts(&self, operator: Operator, left: Term, right: Term) -> Expr {
         let ignores_case = [&left, &right].iter().any(|side| ignores_case(&side.expr));
-        let [left, right] =
-            [left, right].map(|side| if ignores_case { Term::plain(self.folded(lowered(side))) } else { side });
+        let collation = self.options.collation;
+        let [left, right] = [left, right]
+            .map(|side| if ignores_case { Term::plain(self.folded(lowered(side, collation))) } else { side });
         let widths = left.fixed_length().zip(right.fixed_length());
         let is_even = widths.is_some_and(|(left, right)| left == right);
         let prefix = right.expr.as_constant().map(Value::bytes);
         match (operator, left.fixed_length().zip(prefix)) {
             (Operator::Compare(how), _) if self.options.exact || is_even => {
-                logical(Op::Compare(how), vec![left.expr, right.expr])
+                collate::comparison(how, vec![left.expr, right.expr], collation)
             }
-            (Operator::Compare(how), Some((width, prefix))) if prefix.len() < width => {
-                compare_prefix(how, left.expr, width, prefix)
+            (Operator::Compare(how), Some((width, prefix))) if prefix.len() < width && !collation.has_two_levels() => {
+                compare_prefix(how, left.expr, width, prefix, collation)
+            }
+            (Operator::Compare(how), _) if !collation.is_bytewise() => {
+                test(format!("prefix {how:?}"), left, right, move |left, right| {
+                    how.holds(collation.compare_start(left, right))
+                })
             }
             (Operator::Compare(how), _) => test(format!("prefix {how:?}"), left, right, move |left, right| {
                 how.holds(left[..left.len().min(right.len())].cmp(right))
             }),
             (Operator::Within, _) => test("$", left, right, |part, whole| memchr::memmem::find(whole, part).is_some()),
-            _ if is_even => logical(Op::Compare(Comparison::Equal), vec![left.expr, right.expr]),
-            _ => test("==", left, right, |left, right| left == right),
+            _ if is_even => collate::comparison(Comparison::Equal, vec![left.expr, right.expr], collation),
+            _ if collation.is_one_to_one() => test("==", left, right, |left, right| left == right),
+            _ => test("==", left, right, move |left, right| {
+                left.len() == right.len() && collation.compare(left, right).is_eq()
+            }),
         }
     }
 }
 
-fn lowered(text: Term) -> Expr {
+fn lowered(text: Term, collation: Collation) -> Expr {
     let ty = super::bind::text_type(text.fixed_length());
-    computed("LOWER", vec![text.expr], ty, |text| Ok(text[0].bytes().to_ascii_lowercase().into()))
+    computed("LOWER", vec![text.expr], ty, move |text| Ok(collation.lower(text[0].bytes()).into()))
 }
 
 fn test(
@@ -104,13 +113,19 @@ fn test(
     })
 }
 
-/// The texts that start with a prefix lie between it filled up with the least byte, and with the greatest.
-fn compare_prefix(how: Comparison, text: Expr, width: usize, prefix: &[u8]) -> Expr {
+/// The texts that start with a prefix lie between it filled up with the least character, and with the greatest.
+fn compare_prefix(how: Comparison, text: Expr, width: usize, prefix: &[u8], collation: Collation) -> Expr {
     let filled = |filler: u8| text_constant([prefix, &vec![filler; width - prefix.len()]].concat());
+    let against = |how, text| compare_prefix(how, text, width, prefix, collation);
+    let [least, greatest] = collation.extremes();
     match how {
-        Comparison::Equal => logical(Op::Between, vec![text, filled(0), filled(u8::MAX)]),
-        Comparison::NotEqual => logical(Op::Not, vec![compare_prefix(Comparison::Equal, text, width, prefix)]),
-        Comparison::Less | Comparison::AtLeast => logical(Op::Compare(how), vec![text, filled(0)]),
-        Comparison::AtMost | Comparison::Greater => logical(Op::Compare(how), vec![text, filled(u8::MAX)]),
+        Comparison::Equal if collation.is_one_to_one() => logical(Op::Between, vec![text, filled(0), filled(u8::MAX)]),
+        Comparison::Equal => {
+            let ends = vec![against(Comparison::AtLeast, text.clone()), against(Comparison::AtMost, text)];
+            Expr { node: Node::And(ends), ty: Type::LOGICAL }
+        }
+        Comparison::NotEqual => logical(Op::Not, vec![against(Comparison::Equal, text)]),
+        Comparison::Less | Comparison::AtLeast => collate::comparison(how, vec![text, filled(least)], collation),
+        Comparison::AtMost | Comparison::Greater => collate::comparison(how, vec![text, filled(greatest)], collation),
     }
 }

@@ -29,6 +29,7 @@ pub fn key_width<R: Row + ?Sized>(expr: &Expr, sample: &R) -> Result<usize> {
     let name = if let Node::Call(Op::Function(function), _) = &expr.node { function.name() } else { "" };
     match (&expr.node, name, expr.operands()) {
         (Node::Call(Op::Concatenate, _), _, parts) | (_, CLOSE_UP, parts) => parts.iter().map(width).sum(),
+        (_, "DESCEND", [text]) if expr.ty.class() != text.ty.class() => Ok(expr.ty.width as usize),
         (Node::Case(_), _, [.., one, other]) => Ok(width(one)?.max(width(other)?)),
         (_, "LEFT" | "RIGHT", [text, count]) | (_, "SUBSTR", [text, _, count]) => {
             Ok(width(text)?.min(count.evaluate(sample)?.double() as usize))

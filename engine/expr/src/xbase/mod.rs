@@ -12,7 +12,7 @@ mod parse;
 mod syntax;
 mod tokens;
 
-use apace_value::{Charset, DateFormat, Error, Result, Timestamp, ace};
+use apace_value::{Charset, Collation, DateFormat, Error, Result, Timestamp, ace};
 pub use key_width::{descended, joined_parts, key_width};
 pub use letter_case::ignores_case;
 pub use syntax::{Operator, Syntax};
@@ -118,6 +118,7 @@ pub struct Options {
     pub decimals: u16,
     /// Literals are turned into the table's stored text.
     pub charset: Charset,
+    pub collation: Collation,
     /// The table's type has the `;` operator.
     pub joins: bool,
     /// On an ADT, `EMPTY` and `= NULL` test for NULL, `IIF` of NULL is NULL, and `DESCEND` keeps more types.

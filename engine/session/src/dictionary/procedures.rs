@@ -103,7 +103,7 @@ impl Database {
 fn add_table(database: &Database, given: &Given) -> Result<()> {
     let mut options = TableOptions::default();
     options.set_table_type(given.number(2) as u16)?;
-    options.set_char_type(given.number(3) as u16)?;
+    options.set_text_of_table(given.number(3) as u16, b"")?;
     let [name, path, index_files, comment] = [0, 1, 4, 5].map(|nth| given.text(nth));
     database.add_table(&AddedTable { name, path, options, index_files, comment })
 }

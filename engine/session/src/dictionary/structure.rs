@@ -115,7 +115,7 @@ fn record_key(object: &mut Object, file: Id, order: &IndexOrder) -> Result<()> {
     object.slots.set_long(key::OPTIONS, order.option_bits());
     object.slots.set_short(key::LENGTH, (definition.key_length - usize::from(definition.is_nullable)) as u16);
     object.slots.set_short(key::TYPE, kind.unwrap_or(T::Raw) as u16);
-    object.slots.set(key::COLLATION, Some(&[&definition.collation[..], b"\0"].concat()));
+    object.slots.set(key::COLLATION, Some(&[order.collation_name(), b"\0"].concat()));
     Ok(())
 }
 
@@ -154,10 +154,10 @@ fn keys_in<'m>(model: &'m Model, file: &'m Object) -> impl Iterator<Item = &'m O
 }
 
 pub(super) fn check_rebuildable(key: &Object) -> Result<()> {
-    if key.number(key::OPTIONS) & ADS_FTS_INDEX == 0 && key.text(key::COLLATION).is_empty() {
+    if key.number(key::OPTIONS) & ADS_FTS_INDEX == 0 {
         return Ok(());
     }
-    Err(Error::new(AE_NOT_IMPLEMENTED, format!("Building {key}, which is a full-text or collated one.")))
+    Err(Error::new(AE_NOT_IMPLEMENTED, format!("Building {key}, which is a full-text one.")))
 }
 
 pub(super) fn listed_definition(listed: &Object, is_adt: bool) -> Result<FieldDefinition> {
@@ -196,6 +196,8 @@ pub(super) fn make_missing_files(model: &Model, object: &Object) -> Result<()> {
         let mut cursor = Cursor::for_table(table.clone(), true)?;
         let built = keys_in(model, file).try_for_each(|key| {
             let options = IndexOptions::from_bits(key.number(key::OPTIONS), file.number(index::PAGE_SIZE));
+            let options =
+                IndexOptions { collation: apace_table::collations::for_order(key.text(key::COLLATION))?, ..options };
             let [expression, condition] = [key::EXPRESSION, key::CONDITION].map(|slot| key.text(slot));
             cursor
                 .create_index(&NewIndex { file: path, tag: &key.name, expression, condition, while_true: b"", options })

@@ -52,6 +52,8 @@ impl Binder<'_> {
             arguments,
             written: forms,
             date_format,
+            collation: self.collation(),
+            shows_oem_text: self.is_in_result && self.charset() == apace_value::Charset::Oem,
             now,
             name: capitals,
             at: name.at,

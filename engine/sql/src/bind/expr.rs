@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use apace_columns::{Aggregate, Measure};
-use apace_expr::{Arithmetic, Class, Comparison, Expr, Node, Op, Pattern, Type, Value, ValueSet};
-use apace_value::{Error, FieldType, Result, ace};
+use apace_expr::{Arithmetic, Class, Comparison, Expr, Node, Op, Pattern, Type, Value, ValueSet, collate};
+use apace_value::{Collation, Error, FieldType, Result, ace};
 
 use super::scope::Scope;
 use super::{Binder, literal, typing};
@@ -24,7 +24,7 @@ pub fn call(op: Op, operands: Vec<Expr>, ty: Type) -> Expr {
     folded(Expr::call(op, operands, ty))
 }
 
-fn folded(expr: Expr) -> Expr {
+pub fn folded(expr: Expr) -> Expr {
     let is_constant = expr.operands().iter().all(|operand| operand.as_constant().is_some());
     let value = is_constant.then(|| expr.evaluate::<[Value]>(&[]).map(Value::into_owned).ok()).flatten();
     match value {
@@ -107,6 +107,11 @@ impl Binder<'_> {
                 self.count_copies(value.size() - 1, 1).map(|()| value)
             }
             Kind::Parameter(index) => self.variables.parameter(index).map(|value| self.stored_constant(value)),
+            Kind::SystemVariable { name, .. }
+                if let (true, Some(own)) = (name.is(b"COLLATION"), self.options.collation.name()) =>
+            {
+                Ok(Expr::constant(own.full.clone().into(), Type::sized(FieldType::Varchar, 100)))
+            }
             Kind::SystemVariable { owner, name } => self.variables.system_value(owner, name),
             Kind::Null | Kind::Apply(..) => Ok(Expr::constant(Value::Null, Type::sized(FieldType::Integer, 1))),
         }
@@ -126,7 +131,7 @@ impl Binder<'_> {
         };
         if matches!(operator, Operator::Compare(_) | Operator::Between | Operator::In | Operator::Like { .. }) {
             functions::check_collations(&operands, ace::AE_SQL_BAD_COLLATION)?;
-            functions::fold_case(&mut operands);
+            functions::fold_case(&mut operands, self.collation());
         }
         Ok(match operator {
             Operator::Arithmetic(operator) => arithmetic(operator, operands)?,
@@ -149,7 +154,7 @@ impl Binder<'_> {
             Operator::In => self.in_list(operands)?,
             Operator::Like { escape } => {
                 self.inexpressible += 1;
-                like(operands, escape, self.wants_utf8())?
+                like(operands, escape, self.wants_utf8(), self.collation())?
             }
             Operator::Case { has_value } => self.case(operands, has_value)?,
             Operator::Subquery(kind, query) => self.subquery(scope, kind, query, written.last().zip(operands.pop()))?,
@@ -163,7 +168,7 @@ impl Binder<'_> {
             Operator::Or => logic(Node::Or, logicals(operands, "OR")?),
             Operator::Aggregate(aggregate) => self.aggregate(scope, aggregate, operands.pop(), place)?,
             Operator::Function(name) if name.is(b"GROUP_CONCAT") => {
-                self.measure(scope, functions::group_concat::measure(&operands)?, place)?
+                self.measure(scope, functions::group_concat::measure(&operands, self.collation())?, place)?
             }
             Operator::Function(name) => self.scalar_call(scope, name, written, operands)?,
         })
@@ -237,8 +242,8 @@ impl Binder<'_> {
             let right = self.comparable(right, &left)?;
             vec![left, right]
         };
-        functions::fold_case(&mut operands);
-        Ok(call(Op::Compare(how), operands, Type::LOGICAL))
+        functions::fold_case(&mut operands, self.collation());
+        Ok(folded(collate::sql_comparison(how, operands, self.collation())))
     }
 
     fn case(&mut self, mut parts: Vec<Expr>, has_value: bool) -> Result<Expr> {
@@ -257,6 +262,7 @@ impl Binder<'_> {
     fn between(&mut self, mut operands: Vec<Expr>) -> Result<Expr> {
         let value = operands.remove(0);
         if value.as_constant().is_none()
+            && (value.ty.class() != Class::Text || self.collation().is_bytewise())
             && operands.iter().all(|bound| bound.as_constant().is_some_and(|bound| !bound.is_null()))
         {
             let (low, high) =
@@ -270,12 +276,12 @@ impl Binder<'_> {
 
     fn in_list(&mut self, mut operands: Vec<Expr>) -> Result<Expr> {
         let value = operands.remove(0);
-        let (mut constants, mut terms) = (Vec::new(), Vec::new());
+        let (mut constants, mut terms, collation) = (Vec::new(), Vec::new(), self.collation());
         for member in operands {
             let member = self.comparable(member, &value)?;
-            match member.node {
-                Node::Constant(constant) if !constant.is_null() && value.ty.class() != Class::Binary => {
-                    constants.push(constant)
+            match member.as_constant() {
+                Some(constant) if !constant.is_null() && value.ty.class() != Class::Binary => {
+                    constants.push(collate::equality_key(member, collation).evaluate::<[Value]>(&[])?.into_owned())
                 }
                 _ => {
                     self.count_copies(value.size(), 1)?;
@@ -284,6 +290,7 @@ impl Binder<'_> {
             }
         }
         if !constants.is_empty() {
+            let value = collate::equality_key(value, collation);
             terms.insert(0, call(Op::In(Arc::new(ValueSet::new(constants))), vec![value], Type::LOGICAL));
         }
         Ok(if terms.len() == 1 { terms.remove(0) } else { logic(Node::Or, terms) })
@@ -342,12 +349,21 @@ fn arithmetic(operator: Arithmetic, mut operands: Vec<Expr>) -> Result<Expr> {
     Ok(call(Op::Arithmetic(operator), operands, ty))
 }
 
-fn like(mut operands: Vec<Expr>, escape: Option<u8>, is_utf8: bool) -> Result<Expr> {
+fn like(mut operands: Vec<Expr>, mut escape: Option<u8>, is_utf8: bool, collation: Collation) -> Result<Expr> {
     if operands.iter().any(|operand| operand.ty.class() != Class::Text) {
         return Err(bad_operands("LIKE", &[&operands[0], &operands[1]]));
     }
     if is_utf8 {
         return Ok(functions::characters::like(operands, escape));
+    }
+    if collation.has_two_levels() {
+        let unified = |text: Expr| {
+            let ty = text.ty;
+            functions::Scalar::new("unified", move |values| Ok(collation.unify(values[0].bytes()).into()))
+                .call(vec![text], ty)
+        };
+        operands = operands.into_iter().map(unified).collect();
+        escape = escape.map(|escape| collation.unify(&[escape])[0]);
     }
     let op = match operands[1].as_constant() {
         Some(Value::Bytes(pattern)) => {

@@ -161,7 +161,7 @@ impl Binder<'_> {
             None if let Some(view) = self.catalog.view(name.text, event)? => return self.view(scope, name, &view),
             None => self.open_table(name)?,
         };
-        self.meet_charset(*table.charset());
+        self.meet_table(&table);
         let names = table.layout().fields.iter().map(|field| table.charset().to_client(&field.name).into_owned());
         let columns = names.enumerate().map(|(index, name)| (name, Origin::Field(Field { scan, index }))).collect();
         let hides_deleted = !self.options.show_deleted || table.layout().is_adt;

@@ -1,7 +1,7 @@
 //! GROUP BY, and DISTINCT as a case of it.
 
 use apace_columns::{Blanks, Grouping, KeyRule};
-use apace_expr::{Expr, Node, Op, Type};
+use apace_expr::{Class, Expr, Node, Op, Type};
 use apace_value::{Error, FieldType, Result, ace};
 
 use super::Binder;
@@ -68,10 +68,16 @@ impl Binder<'_> {
     }
 
     fn grouping_by(&mut self, keys: Vec<Expr>) -> Grouping {
-        let mut grouping = Grouping::default();
+        let collation = self.collation();
+        let mut grouping = Grouping { collation, ..Grouping::default() };
+        // Under a language, texts that merely sort alike stay apart.
+        let is_split = !collation.is_one_to_one() && !collation.has_two_levels();
         for key in keys {
             if grouping.keys.iter().all(|known| known.1 != key) {
-                grouping.keys.push((self.new_slot(), key, GROUP_ORDER));
+                grouping.keys.push((self.new_slot(), key.clone(), KeyRule { collation, ..GROUP_ORDER }));
+                if is_split && key.ty.class() == Class::Text && key.ty.kind != FieldType::CiChar {
+                    grouping.keys.push((self.new_slot(), key, GROUP_ORDER));
+                }
             }
         }
         grouping

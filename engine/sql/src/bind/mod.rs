@@ -21,7 +21,7 @@ pub mod write;
 
 use apace_expr::{Expr, Slot, Type, Value};
 use apace_table::Catalog;
-use apace_value::{Charset, Error, Result, ace};
+use apace_value::{Charset, Collation, Error, Result, ace};
 
 use crate::Options;
 use crate::plan::Answer;
@@ -88,8 +88,12 @@ struct Binder<'a> {
     slots: usize,
     text: TextCoding,
     client_has_utf8: bool,
+    /// Those of the tables met so far, each once.
+    collations: Vec<Collation>,
     /// The operator at hand has its text as UTF-8, because an operand is Unicode.
     is_in_unicode: bool,
+    /// A select list or a GROUP BY is being bound.
+    is_in_result: bool,
     enclosing: Vec<scope::Enclosing>,
     /// How many things were bound so far that an xBase filter or index key cannot say.
     inexpressible: usize,
@@ -112,7 +116,9 @@ impl<'a> Binder<'a> {
             slots: 0,
             text,
             client_has_utf8: false,
+            collations: Vec::new(),
             is_in_unicode: false,
+            is_in_result: false,
             enclosing: Vec::new(),
             inexpressible: 0,
             copied_nodes: 0,
@@ -159,6 +165,31 @@ impl<'a> Binder<'a> {
 
     fn charset(&self) -> Charset {
         if let TextCoding::Stored(charset) = self.text { charset } else { Charset::Ansi }
+    }
+
+    /// By which the statement's text compares.
+    fn collation(&self) -> Collation {
+        match (self.text, &self.collations[..]) {
+            _ if self.is_in_unicode || self.client_has_utf8 => Collation::BYTES,
+            _ if self.options.collation.name().is_some() => self.options.collation,
+            (TextCoding::Undecided, _) => self.options.collation,
+            (TextCoding::Stored(_), &[only]) => only,
+            (TextCoding::Stored(Charset::Oem), _) => Collation::site_oem(),
+            _ => Collation::site_ansi(),
+        }
+    }
+
+    fn for_result<T>(&mut self, bind: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_in_result, true);
+        let bound = bind(self);
+        self.is_in_result = outer;
+        bound
+    }
+
+    fn meet_table(&mut self, table: &apace_table::Table) {
+        self.meet_charset(*table.charset());
+        let collation = table.collation();
+        self.collations.extend(Some(collation).filter(|own| !self.collations.contains(own)));
     }
 
     /// Whether a character may take several bytes. If so, the statement ends up bound in UTF-8.

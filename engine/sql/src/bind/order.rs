@@ -115,7 +115,8 @@ impl Binder<'_> {
             }
             let nulls_first = !key.descending || method != Method::Sort && !is_reversed;
             let blanks = if method == Method::TableIndex { Blanks::AsZero } else { Blanks::AsNull };
-            order.keys.push((slot, key.expr.ty, KeyRule { descending: key.descending, nulls_first, blanks }));
+            let rule = KeyRule { descending: key.descending, nulls_first, blanks, collation: self.collation() };
+            order.keys.push((slot, key.expr.ty, rule));
         }
         let plan = Plan::Project(plan.into(), kept);
         if keys.is_empty() { plan } else { Plan::Sort(plan.into(), order) }.limit(limit)

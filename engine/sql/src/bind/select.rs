@@ -96,12 +96,12 @@ impl Binder<'_> {
         scope.has_rows = true;
         let in_from = self.inexpressible - before;
         select.filter.map(|filter| self.note_searches(&mut scope, filter)).transpose()?;
-        let columns = self.columns(&mut scope, select)?;
+        let columns = self.for_result(|binder| binder.columns(&mut scope, select))?;
         let before = self.inexpressible;
         terms.extend(select.filter.map(|filter| self.condition(&mut scope, filter, Place::Row)).transpose()?);
         let (filter, is_expressible) =
             (Expr::all(terms), in_from == 0 && self.inexpressible == before && scope.table().is_some());
-        let mut grouping = self.group_keys(&mut scope, select.group, &columns)?;
+        let mut grouping = self.for_result(|binder| binder.group_keys(&mut scope, select.group, &columns))?;
         let is_grouped = !select.group.is_empty() || !scope.measures.is_empty() || select.having.is_some();
         let order = self.without_hidden(|binder| binder.sort_keys(&mut scope, order, &columns))?;
         if !is_grouped && !scope.measures.is_empty() {

@@ -89,7 +89,10 @@ impl Binder<'_> {
         let is_found = match extreme.filter(|&extreme| typing::aggregate(extreme, value.ty).is_some()) {
             Some(aggregate) => {
                 let measures = vec![(slot, Measure { aggregate, ty: value.ty, argument: Some(value.clone()) })];
-                let grouped = with(Plan::Group(inner.plan.clone().into(), Grouping { keys: Vec::new(), measures }));
+                let grouped = with(Plan::Group(
+                    inner.plan.clone().into(),
+                    Grouping { keys: Vec::new(), measures, collation: self.collation() },
+                ));
                 let extreme = self.function(grouped, Some(Expr::column(slot, value.ty)));
                 self.compare(how, compared, extreme)?
             }

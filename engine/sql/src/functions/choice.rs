@@ -67,6 +67,10 @@ fn null_if(mut call: Call) -> Result<Expr> {
         let detail = format!("NULLIF cannot compare {:?} with {:?}", left.kind, right.kind);
         return Err(Error::new(ace::AE_SQL_BAD_OPERAND, detail));
     }
-    fold_case(&mut call.arguments);
-    choice(vec![expr::call(Op::Compare(Comparison::Equal), call.arguments, Type::LOGICAL), null(), value])
+    fold_case(&mut call.arguments, call.collation);
+    choice(vec![
+        expr::folded(apace_expr::collate::comparison(Comparison::Equal, call.arguments, call.collation)),
+        null(),
+        value,
+    ])
 }

@@ -2,7 +2,7 @@
 
 use apace_columns::{Aggregate, Concatenation, Measure};
 use apace_expr::{Class, Expr, Type, Value};
-use apace_value::{Error, FieldType, Result, ace};
+use apace_value::{Collation, Error, FieldType, Result, ace};
 
 use super::{Scalar, bad_argument, fold_case, integer, varchar};
 use crate::bind::literal::LONGEST_VARCHAR;
@@ -10,7 +10,7 @@ use crate::bind::literal::LONGEST_VARCHAR;
 const LONGEST: i64 = 32_000;
 
 /// The arguments are DISTINCT, the separator, the greatest length, the value, and each key with whether it descends.
-pub fn measure(arguments: &[Expr]) -> Result<Measure> {
+pub fn measure(arguments: &[Expr], collation: Collation) -> Result<Measure> {
     let [is_distinct, separator, longest, value, order @ ..] = arguments else {
         return Err(bad_argument("GROUP_CONCAT takes a value"));
     };
@@ -28,13 +28,13 @@ pub fn measure(arguments: &[Expr]) -> Result<Measure> {
             return Err(Error::new(ace::AE_SQL_NOT_SORTABLE, "Cannot sort by a memo"));
         }
         let mut key = [key.clone()];
-        fold_case(&mut key);
+        fold_case(&mut key, collation);
         keys.push((key[0].ty, descends.as_constant().is_some_and(Value::is_true)));
         operands.extend(key);
     }
     let how = Concatenation {
         is_distinct: is_distinct.as_constant().is_some_and(Value::is_true),
-        key_length: keys.iter().map(|&(ty, _)| key_length(ty)).sum(),
+        key_length: keys.iter().map(|&(ty, _)| key_length(ty, collation)).sum(),
         separator_length: text.len() as u32,
     };
     let width = how.key_length + how.separator_length + value.ty.width;
@@ -43,7 +43,9 @@ pub fn measure(arguments: &[Expr]) -> Result<Measure> {
     let descents: Vec<_> = keys.iter().map(|key| key.1).collect();
     let item = Scalar::new(format!("item {descents:?}"), move |values| {
         let mut item = Vec::with_capacity(width as usize);
-        keys.iter().zip(&values[2..]).for_each(|(&(ty, descends), key)| write_key(key, ty, descends, &mut item));
+        keys.iter()
+            .zip(&values[2..])
+            .for_each(|(&(ty, descends), key)| write_key(key, (ty, collation), descends, &mut item));
         values[..2].iter().for_each(|text| item.extend_from_slice(text.bytes()));
         Ok(if values[1].is_null() { Value::Null } else { item.into() })
     });
@@ -51,21 +53,29 @@ pub fn measure(arguments: &[Expr]) -> Result<Measure> {
     Ok(Measure { aggregate: Aggregate::Concatenate(how), argument, ty: varchar(longest as u32) })
 }
 
-fn key_length(ty: Type) -> u32 {
-    1 + if matches!(ty.class(), Class::Text | Class::Binary) { ty.width } else { 16 }
+fn key_length(ty: Type, collation: Collation) -> u32 {
+    1 + match ty.class() {
+        Class::Text => collation.key_length(ty.width as usize) as u32,
+        Class::Binary => ty.width,
+        _ => 16,
+    }
 }
 
 /// Bytes that sort as the value does. NULL is first either way, as in ORDER BY.
-fn write_key(value: &Value, ty: Type, descends: bool, out: &mut Vec<u8>) {
+fn write_key(value: &Value, (ty, collation): (Type, Collation), descends: bool, out: &mut Vec<u8>) {
     let start = out.len();
     out.push((!value.is_null()).into());
     let whole = |units: i128| (units ^ i128::MIN).to_be_bytes();
     match value {
+        Value::Bytes(text) if ty.class() == Class::Text => collation.append_key(text, out),
         Value::Null | Value::Bytes(_) => out.extend_from_slice(value.bytes()),
         Value::Double(double) => out.extend(whole(i128::from(double.abs().to_bits()) * double.signum() as i128)),
         _ => out.extend(whole(value.units())),
     }
-    out.resize(start + key_length(ty) as usize, if ty.class() == Class::Text { b' ' } else { 0 });
+    out.resize(
+        start + key_length(ty, collation) as usize,
+        if ty.class() == Class::Text { collation.key_filler() } else { 0 },
+    );
     if descends {
         out[start + 1..].iter_mut().for_each(|byte| *byte = !*byte);
     }

@@ -81,6 +81,9 @@ pub struct Call<'a> {
     pub arguments: Vec<Expr>,
     pub written: Vec<Written>,
     pub date_format: DateFormat,
+    pub collation: apace_value::Collation,
+    /// The call is on OEM text, and its value goes into the result.
+    pub shows_oem_text: bool,
     /// The statement's local time.
     pub now: Timestamp,
     /// The text is UTF-8, and the function is one of [`characters`].

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use apace_expr::{Class, Expr, Function, Node, Op, Pattern, Type, Value};
-use apace_value::{Charset, Error, FieldType, Result, ace};
+use apace_value::{Charset, Collation, Error, FieldType, Result, ace};
 
 use super::Cursor::Static;
 use super::cast::cast;
@@ -71,13 +71,13 @@ pub fn check_collations(operands: &[Expr], code: u32) -> Result<()> {
 }
 
 /// If the operands of a comparison ignore letter case, puts them all in lower case.
-pub fn fold_case(operands: &mut [Expr]) {
+pub fn fold_case(operands: &mut [Expr], collation: Collation) {
     let ignores_case = |operand: &Expr| operand.ty.kind == FieldType::CiChar;
     if operands.iter().any(ignores_case)
         && operands.iter().find(|text| has_stated_collation(text)).is_none_or(ignores_case)
     {
         for text in operands.iter_mut().filter(|operand| operand.ty.class() == Class::Text) {
-            let lower = Scalar::new("LOWER", |values| Ok(values[0].bytes().to_ascii_lowercase().into()));
+            let lower = Scalar::new("LOWER", move |values| Ok(collation.lower(values[0].bytes()).into()));
             *text = lower.call(vec![text.clone()], text.ty);
         }
     }

@@ -7,15 +7,17 @@ use apace_value::Result;
 use memchr::memmem;
 
 use super::Cursor::{Live, Static};
-use super::text::position;
+use super::text::{as_searched, position};
 use super::{Call, Definition, varchar};
 
 pub const FUNCTIONS: &[Definition] = &[
     ("LOCATE POSITION AT", "c c i?", Live, |mut call| {
-        super::fold_case(&mut call.arguments);
-        call.gives(Type::INTEGER, |values| {
+        super::fold_case(&mut call.arguments, call.collation);
+        let collation = call.collation;
+        call.gives(Type::INTEGER, move |values| {
+            let [sought, whole] = [0, 1].map(|nth| as_searched(values[nth].bytes(), collation));
             let skipped = usize::try_from(values.get(2).map_or(Ok(1), position)? - 1).unwrap_or(usize::MAX);
-            let found = values[1].bytes().get(skipped..).and_then(|rest| memmem::find(rest, values[0].bytes()));
+            let found = whole.get(skipped..).and_then(|rest| memmem::find(rest, &sought));
             Ok(Value::integer(found.map_or(0, |at| skipped + at + 1) as i64))
         })
     }),

@@ -1,8 +1,10 @@
 //! Functions that measure, cut and build text. Positions count from 1.
 
+use std::borrow::Cow;
+
 use apace_expr::scalar::text::{self, part_of};
 use apace_expr::{Expr, Op, Type, Value, trim_blanks};
-use apace_value::{Error, FieldType, Result, ace};
+use apace_value::{Charset, Collation, Error, FieldType, Result, ace};
 use memchr::memmem;
 
 use super::Cursor::{Live, Static};
@@ -13,9 +15,9 @@ use crate::bind::{expr, literal, typing};
 const LONGEST_MEMO: usize = 256 << 20;
 
 pub const FUNCTIONS: &[Definition] = &[
-    ("UPPER UCASE", "c", Live, |call| mapped(call, <[u8]>::to_ascii_uppercase)),
-    ("LOWER LCASE", "c", Live, |call| mapped(call, <[u8]>::to_ascii_lowercase)),
-    ("REVERSE", "c", Live, |call| mapped(call, |text| text.iter().rev().copied().collect())),
+    ("UPPER UCASE", "c", Live, |call| in_case(call, Collation::upper)),
+    ("LOWER LCASE", "c", Live, |call| in_case(call, Collation::lower)),
+    ("REVERSE", "c", Live, |call| mapped(call, |_, text| text.iter().rev().copied().collect())),
     ("LENGTH", "c", Live, |call| call.gives_count(Type::INTEGER, |v| trim_blanks(v[0].bytes()).len())),
     ("CHAR_LENGTH CHARACTER_LENGTH OCTET_LENGTH LEN", "c", Live, |call| {
         call.gives_count(Type::INTEGER, |values| values[0].bytes().len())
@@ -73,9 +75,31 @@ fn cut<'a>(text: &Value<'a>, part: impl Fn(&[u8]) -> &[u8]) -> Value<'a> {
     if let Value::Bytes(all) = text { Value::Bytes(part_of(all, part)) } else { Value::Null }
 }
 
-fn mapped(call: Call, map: fn(&[u8]) -> Vec<u8>) -> Result<Expr> {
+/// Under a named collation, a search takes characters that weigh the same for one, in either case.
+#[inline]
+pub(super) fn as_searched(text: &[u8], collation: Collation) -> Cow<'_, [u8]> {
+    if collation.name().is_some() { collation.unify(&collation.lower(text)).into() } else { text.into() }
+}
+
+fn mapped(call: Call, map: fn(Collation, &[u8]) -> Vec<u8>) -> Result<Expr> {
+    let (ty, collation) = (call.ty(0), call.collation);
+    call.gives(ty, move |values| Ok(map(collation, values[0].bytes()).into()))
+}
+
+/// For a result, the vendor's engine changes the case of OEM text as the client sees it: by the ANSI language.
+fn in_case(call: Call, map: fn(Collation, &[u8]) -> Vec<u8>) -> Result<Expr> {
+    if !call.shows_oem_text || call.collation.name().is_some() || call.collation == Collation::site_ansi() {
+        return mapped(call, map);
+    }
+    let changed: [u8; 256] = std::array::from_fn(|byte| {
+        let shown = Charset::Oem.to_client(&[byte as u8]).into_owned();
+        let changed = map(Collation::site_ansi(), &shown);
+        if changed == shown { byte as u8 } else { Charset::Oem.to_stored(&changed)[0] }
+    });
     let ty = call.ty(0);
-    call.gives(ty, move |values| Ok(map(values[0].bytes()).into()))
+    call.gives(ty, move |values| {
+        Ok(values[0].bytes().iter().map(|&byte| changed[usize::from(byte)]).collect::<Vec<_>>().into())
+    })
 }
 
 fn trimmed(call: Call, trim: fn(&[u8]) -> &[u8]) -> Result<Expr> {
@@ -121,6 +145,7 @@ fn replace(call: Call) -> Result<Expr> {
     let [whole, old, new] = [0, 1, 2].map(|nth| call.ty(nth).width);
     let growth = (whole / old.max(1)).saturating_mul(new.saturating_sub(old));
     let ty = derived_text(call.ty(if call.ty(2) == Type::MEMO { 2 } else { 0 }), whole.saturating_add(growth));
+    let collation = call.collation;
     let ignores_case = [0, 1].iter().any(|&nth| call.ty(nth).kind == FieldType::CiChar);
     call.gives(ty, move |values| {
         let [whole, old, new] = [0, 1, 2].map(|nth| values[nth].bytes());
@@ -128,9 +153,11 @@ fn replace(call: Call) -> Result<Expr> {
             return Err(bad_argument("REPLACE cannot look for empty text"));
         }
         let (mut replaced, mut done) = (Vec::with_capacity(whole.len()), 0);
-        let folded = ignores_case.then(|| (whole.to_ascii_lowercase(), old.to_ascii_lowercase()));
-        let (searched, sought) = folded.as_ref().map_or((whole, old), |(whole, old)| (whole, old));
-        for at in memmem::find_iter(searched, sought) {
+        let [searched, sought] = [whole, old].map(|text| match ignores_case && collation.name().is_none() {
+            true => collation.lower(text).into(),
+            false => as_searched(text, collation),
+        });
+        for at in memmem::find_iter(&searched, &sought) {
             if replaced.len() + new.len() > LONGEST_MEMO {
                 let detail = format!("REPLACE would make more than {LONGEST_MEMO} bytes");
                 return Err(Error::new(ace::AE_SQL_STRING_TOO_LONG, detail));

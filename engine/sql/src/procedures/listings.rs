@@ -134,7 +134,7 @@ fn is_table_like(file: &[u8], pattern: &Value) -> bool {
 }
 
 /// An empty pattern takes every name.
-fn is_like(name: &[u8], pattern: &Value) -> bool {
+pub(super) fn is_like(name: &[u8], pattern: &Value) -> bool {
     let pattern = text(pattern).to_ascii_uppercase();
     pattern.is_empty() || Pattern::new(&pattern, Some(b'\\')).matches(&name.to_ascii_uppercase())
 }

@@ -1,5 +1,6 @@
 //! Calls of system procedures, and those that work on any table.
 
+mod collations;
 mod keys;
 mod listings;
 
@@ -27,7 +28,7 @@ enum Body {
 
 const TEXT: Type = Type::MEMO;
 const NUMBER: Type = Type::INTEGER;
-const PROCEDURES: [(&str, &[Type], Body); 16] = [
+const PROCEDURES: [(&str, &[Type], Body); 19] = [
     ("sp_PackTable", &[TEXT], Body::Acts(|given, context| exclusively(given, context)?.pack(0))),
     ("sp_ZapTable", &[TEXT], Body::Acts(|given, context| exclusively(given, context)?.zap())),
     (
@@ -45,6 +46,9 @@ const PROCEDURES: [(&str, &[Type], Body); 16] = [
     ("sp_GetPrimaryKeys", &[TEXT; 3], Body::Lists(keys::primary_keys)),
     ("sp_GetIndexInfo", &[TEXT, TEXT, TEXT, Type::LOGICAL, Type::LOGICAL], Body::Lists(keys::indexes)),
     ("sp_GetBestRowIdentifier", &[TEXT, TEXT, TEXT, NUMBER, Type::LOGICAL], Body::Lists(keys::row_identifier)),
+    ("sp_GetCollations", &[TEXT], Body::Lists(collations::list)),
+    ("sp_GetCollationTable", &[TEXT, TEXT, NUMBER], Body::Lists(collations::table)),
+    ("sp_AllowMultipleCollations", &[TEXT, Type::LOGICAL], Body::Lists(collations::allow_multiple)),
     ("sp_GetSQLKeywords", &[], Body::Lists(listings::keywords)),
     ("sp_GetTableEncryptionType", &[TEXT], Body::Lists(listings::encryption_type)),
     // No table takes part in transactions.
@@ -143,14 +147,9 @@ fn set_application_id(given: &[Value], context: &Context) -> Result<()> {
 }
 
 fn create_index(given: &[Value], context: &Context) -> Result<()> {
-    if let Some(collation) = given.get(7).map(text).filter(|collation| !collation.is_empty()) {
-        return Err(Error::new(
-            ace::AE_NOT_IMPLEMENTED,
-            format!("An index with collation {}.", collation.escape_ascii()),
-        ));
-    }
+    let collation = apace_table::collations::for_order(given.get(7).map_or(&[], text))?;
     let mut cursor = context.catalog.writable()?.open_to_alter(table_name(given)?)?;
-    let options = IndexOptions::from_bits(given[5].units() as u32, page_size(&given[6]));
+    let options = IndexOptions { collation, ..IndexOptions::from_bits(given[5].units() as u32, page_size(&given[6])) };
     let [tag, expression, condition] = [2, 3, 4].map(|nth| text(&given[nth]));
     let file = &path_from_bytes(text(&given[1]));
     cursor.create_index(&NewIndex { file, tag, expression, condition, while_true: b"", options }).map(drop)

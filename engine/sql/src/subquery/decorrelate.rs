@@ -85,7 +85,7 @@ pub fn decorrelate(
     };
     let (mut join, mut residual, mut needed) = (Join::default(), Vec::new(), Vec::new());
     match &totals {
-        Some(Grouping { keys, measures }) => {
+        Some(Grouping { keys, measures, .. }) => {
             measures
                 .iter()
                 .flat_map(|(_, measure)| &measure.argument)

@@ -32,7 +32,7 @@ pub fn create(cursor: &mut Cursor, index: &Index) -> Result<()> {
     }
     let Index { is_unique, is_candidate, page_size, .. } = *index;
     let options =
-        IndexOptions { is_compound: !is_ntx, is_unique, is_descending, is_candidate, is_custom: false, page_size };
+        IndexOptions { is_compound: !is_ntx, is_unique, is_descending, is_candidate, page_size, ..Default::default() };
     let new = NewIndex { file: &file, tag: name.text, expression: &expression, condition, while_true: b"", options };
     cursor.create_index(&new).map(drop)
 }

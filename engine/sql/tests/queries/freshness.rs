@@ -127,7 +127,8 @@ impl Watched {
     /// The totals, and whether they took any read.
     fn totals(&self) -> (String, bool) {
         let before = self.reads.load(Ordering::Relaxed);
-        let options = apace_sql::Options { show_deleted: true, date_format: Default::default() };
+        let options =
+            apace_sql::Options { show_deleted: true, date_format: Default::default(), collation: Default::default() };
         let totals = rows(apace_sql::execute(TOTALS.as_bytes(), self, &options).unwrap().cursor.unwrap()).concat();
         (totals, self.reads.load(Ordering::Relaxed) > before)
     }

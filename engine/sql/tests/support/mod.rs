@@ -72,8 +72,12 @@ impl Folder {
     }
 
     pub fn run(&self, sql: &str) -> Result<Cursor> {
-        apace_sql::execute(sql.as_bytes(), self, &Options { show_deleted: false, date_format: Default::default() })
-            .map(|outcome| outcome.cursor.expect("it gives rows"))
+        apace_sql::execute(
+            sql.as_bytes(),
+            self,
+            &Options { show_deleted: false, date_format: Default::default(), collation: Default::default() },
+        )
+        .map(|outcome| outcome.cursor.expect("it gives rows"))
     }
 
     pub fn rows(&self, sql: &str) -> Vec<String> {

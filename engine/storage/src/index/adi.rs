@@ -1,6 +1,8 @@
 //! The headers of the vendor's own index format. Its trees have a CDX's pages, of any size and addressed by number.
 
-use apace_value::{Error, Result, ace};
+use std::sync::LazyLock;
+
+use apace_value::{Collation, Error, Result, ace};
 
 use super::cdx::{self, COMPACT, COMPOUND, CONDITIONAL, CUSTOM_OR_CANDIDATE, FULL_TEXT, HEADER_SIZE, UNIQUE};
 use super::codec::{put, put_u16, u16_at, u32_at, until_nul};
@@ -20,8 +22,8 @@ const MORE_OPTIONS: usize = 24;
 const COLLATION: std::ops::Range<usize> = 52..180;
 
 const NEWEST_VERSION: u32 = 8;
-/// The vendor's checksum of its ANSI collation when that is byte order. Files from before its version 6.2 have 0.
-const BYTE_ORDER_ID: u32 = 0x2905_8c73;
+/// What a file says of the ANSI language that it was built under. Those from before the vendor's version 6.2 have 0.
+static LANGUAGE_ID: LazyLock<u32> = LazyLock::new(|| crc32fast::hash(Collation::site_ansi().weights()));
 const BINARY: u32 = 0x800;
 
 /// From the first 24 bytes of a file.
@@ -38,10 +40,6 @@ pub(super) fn has_known_version(start: &[u8]) -> bool {
     (1..=NEWEST_VERSION).contains(&u32_at(start, VERSION))
 }
 
-pub(super) fn is_in_byte_order(start: &[u8]) -> bool {
-    matches!(u32_at(start, COLLATION_ID), 0 | BYTE_ORDER_ID)
-}
-
 /// The least version of a file that has this tag. It keeps out the engines that are too old for it.
 pub(super) fn version_for(tag: &Tag) -> u8 {
     match &tag.definition {
@@ -55,10 +53,11 @@ pub(super) fn version_for(tag: &Tag) -> u8 {
 /// `start` is the start of the file.
 pub(super) fn read_header(header: &[u8], name: &[u8], format: IndexFormat, start: &[u8]) -> Option<Definition> {
     let collation = until_nul(&header[COLLATION]);
-    let is_bytewise = collation.to_ascii_uppercase().starts_with(b"MACHINE_VFP_BIN_");
+    let language = u32_at(start, COLLATION_ID);
     Some(Definition {
-        collation: if is_bytewise { Vec::new() } else { collation.to_vec() },
-        has_national_order: collation.is_empty() && !is_in_byte_order(start),
+        collation: collation.to_vec(),
+        is_of_other_language: collation.is_empty() && ![0, *LANGUAGE_ID].contains(&language),
+        is_of_unknown_language: collation.is_empty() && language == 0,
         content: match header[14] & FULL_TEXT {
             0 => Content::Keys,
             _ if u32_at(header, MORE_OPTIONS) & BINARY != 0 => Content::Bits,
@@ -84,7 +83,7 @@ pub(super) fn header(tag: &Tag, root: u32) -> Result<Vec<u8>> {
     if cdx::is_directory(tag) {
         header[VERSION] = version_for(tag);
         put_u16(&mut header, PAGE_SIZE, tag.format.page_size());
-        put(&mut header, COLLATION_ID, &BYTE_ORDER_ID.to_le_bytes());
+        put(&mut header, COLLATION_ID, &LANGUAGE_ID.to_le_bytes());
     }
     Ok(header)
 }

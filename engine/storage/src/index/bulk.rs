@@ -32,7 +32,16 @@ impl Entries {
         let (mut ranks, mut sorted) = (Vec::new(), Node::new(self.0.key_length));
         reserve(&mut ranks, self.0.len())?;
         ranks.extend((0..self.0.len() as u32).map(|nth| (0, nth)));
-        self.sort_from(0, if is_descending { u64::MAX } else { 0 }, &mut ranks);
+        let flip = if is_descending { u64::MAX } else { 0 };
+        match definition.weights {
+            None => self.sort_from(0, flip, &mut ranks),
+            Some(weights) => {
+                let mut weighed = Node::new(self.0.key_length);
+                reserve(&mut weighed.keys, self.0.keys.len())?;
+                weighed.keys.extend(self.0.keys.iter().map(|&byte| weights[usize::from(byte)]));
+                Self(weighed).sort_from(0, flip, &mut ranks);
+            }
+        }
         reserve(&mut sorted.keys, self.0.keys.len())?;
         reserve(&mut sorted.records, self.0.len())?;
         for (_, nth) in ranks {

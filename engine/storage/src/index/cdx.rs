@@ -33,6 +33,8 @@ const DIRECTORY: u8 = 0x80;
 /// Header byte 15 is 1 for Visual FoxPro, 2 with a collation, and more for a binary index.
 const LAST_TREE_VERSION: u8 = 2;
 
+const COLLATION: Range<usize> = 494..502;
+
 pub(super) struct Cdx;
 
 /// The tree at the start of a compound file. Its keys are the tags' names, and its record numbers their headers.
@@ -79,11 +81,12 @@ pub(super) fn read_common_header(header: &[u8], name: &[u8], format: IndexFormat
 
 pub(super) fn read_header(header: &[u8], name: &[u8]) -> Option<Definition> {
     let (options, version) = (header[14], header[15]);
-    let collation = until_nul(&header[494..502]).trim_ascii();
+    let collation = until_nul(&header[COLLATION]).trim_ascii();
     Some(Definition {
         is_nullable: options & NULLABLE != 0,
         is_visual_foxpro: version != 0,
         collation: if collation.eq_ignore_ascii_case(b"MACHINE") { Vec::new() } else { collation.to_vec() },
+        has_two_levels: version == LAST_TREE_VERSION,
         content: match (options & FULL_TEXT, version) {
             (0, ..=LAST_TREE_VERSION) => Content::Keys,
             (0, _) => Content::Bits,
@@ -275,7 +278,9 @@ impl Codec for Cdx {
         ];
         let mut header = common_header(&tag.definition, root)?;
         header[14] = options.iter().fold(COMPACT, |all, &(bit, is_set)| all | (bit * u8::from(is_set)));
-        header[15] = tag.definition.is_visual_foxpro.into();
+        header[15] =
+            if tag.definition.has_two_levels { LAST_TREE_VERSION } else { tag.definition.is_visual_foxpro.into() };
+        header[COLLATION].iter_mut().zip(&tag.definition.collation).for_each(|(place, &byte)| *place = byte);
         put_u16(&mut header, 504, expression.len() + 1);
         Ok(header)
     }

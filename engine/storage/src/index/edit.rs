@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use apace_value::{Error, Result, ace};
+use apace_value::Result;
 
 use super::bulk::{full_parts, link_parts};
 use super::codec::u32_at;
@@ -66,19 +66,6 @@ fn last(path: &[Step]) -> &Step {
 }
 
 impl Tree<'_> {
-    /// A header does not say that its keys follow a national collation. Adding to them by byte order would ruin them.
-    fn check_order(&self, path: &[Step]) -> Result<()> {
-        let is_sorted = |node: &Node| {
-            node.keys.chunks_exact(node.key_length).is_sorted_by(|one, next| self.tag.compare(one, next).is_le())
-        };
-        if path.iter().all(|step| is_sorted(&step.node)) {
-            return Ok(());
-        }
-        let file = self.pages.file.path().display();
-        let cause = format!("The keys in {file} are not in byte order: it has another collation, or is damaged");
-        Err(Error::new(ace::AE_INDEX_OF_ANOTHER_COLLATION, cause))
-    }
-
     /// Makes `node` the content of the path's last page, and mends the pages above it.
     fn store(&mut self, mut path: Vec<Step>, mut node: Node) -> Result<()> {
         let is_classic = self.pages.codec.has_entries_in_branches();

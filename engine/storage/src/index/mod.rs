@@ -9,6 +9,7 @@ mod directory;
 mod edit;
 mod file;
 mod format;
+mod key_order;
 mod node;
 mod ntx;
 mod pages;

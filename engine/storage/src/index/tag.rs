@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use apace_value::{ByteMap, compare_weights};
+
 use super::IndexFormat;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,10 +31,16 @@ pub struct Definition {
     pub is_custom_or_candidate: bool,
     pub is_nullable: bool,
     pub is_visual_foxpro: bool,
-    /// Empty for byte order.
+    /// A named collation, as the file calls it.
     pub collation: Vec<u8>,
-    /// An ADI was built under a setting that sorts text by a language.
-    pub has_national_order: bool,
+    /// In a CDX, whether that collation's keys have two bytes for a character.
+    pub has_two_levels: bool,
+    /// An ADI was built under another ANSI language than the site's.
+    pub is_of_other_language: bool,
+    /// An ADI is too old to say what it was built under.
+    pub is_of_unknown_language: bool,
+    /// What the keys' bytes weigh, where they sort by a language. No file says so: it follows from the site's settings.
+    pub weights: Option<&'static ByteMap>,
     pub content: Content,
     /// The byte that a leaf drops from the end of a key. Only an ADI says: in a CDX it follows from the key's type.
     pub filler: u8,
@@ -89,7 +97,17 @@ impl Tag {
     /// Where a key lies in the tree, against the keys that start with `prefix`.
     #[inline]
     pub fn compare(&self, key: &[u8], prefix: &[u8]) -> Ordering {
-        let ordering = key[..prefix.len().min(key.len())].cmp(prefix);
+        let start = &key[..prefix.len().min(key.len())];
+        let ordering = match self.definition.weights {
+            None => start.cmp(prefix),
+            Some(weights) => compare_weights(weights, start, prefix),
+        };
         if self.is_stored_descending() { ordering.reverse() } else { ordering }
+    }
+
+    /// Whether the key starts with the prefix, or with bytes that weigh the same.
+    #[inline]
+    pub fn starts(&self, key: &[u8], prefix: &[u8]) -> bool {
+        self.compare(key, prefix).is_eq()
     }
 }

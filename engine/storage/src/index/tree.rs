@@ -106,7 +106,7 @@ impl Tree<'_> {
     /// The first entry that starts with the prefix or lies beyond it. With `is_past`, the first that lies beyond it.
     pub fn seek(&mut self, prefix: &[u8], is_past: bool) -> Result<Position> {
         let tag = self.tag;
-        self.search(|key, _| tag.compare(key, prefix).is_lt() || is_past && key.starts_with(prefix))
+        self.search(|key, _| tag.compare(key, prefix).is_lt() || is_past && tag.starts(key, prefix))
     }
 
     /// That entry, or else the one that would follow it.
@@ -117,7 +117,7 @@ impl Tree<'_> {
             return Ok(guess);
         }
         let mut position = self.seek(key, false)?;
-        while position.entry().is_some_and(|(other, number)| other == key && number != record) {
+        while position.entry().is_some_and(|(other, number)| tag.starts(other, key) && number != record) {
             self.step(&mut position, true)?;
         }
         Ok(position)

@@ -10,6 +10,8 @@ mod system;
 mod unix;
 #[cfg(windows)]
 mod windows;
+#[cfg(windows)]
+pub(crate) mod windows_language;
 
 #[cfg(unix)]
 pub use unix::*;

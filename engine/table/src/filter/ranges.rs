@@ -6,10 +6,10 @@ use std::sync::Arc;
 use apace_expr::xbase::{ignores_case, joined_parts};
 use apace_expr::{Class, Comparison, Expr, Node, Op, Value};
 use apace_storage::index::IndexFormat;
-use apace_value::{FieldType, Result};
+use apace_value::{Collation, FieldType, Result};
 
 use super::RowBits;
-use crate::{Cursor, ExpressionSettings, IndexOrder, Purpose};
+use crate::{Cursor, ExpressionSettings, IndexOrder, Purpose, Table};
 
 /// Every kind of numeric key holds this.
 const LARGEST_BOUND: f64 = i32::MAX as f64;
@@ -26,11 +26,16 @@ struct Limits<'a> {
     low: Option<&'a Value<'static>>,
     high: Option<&'a Value<'static>>,
     is_exact: bool,
+    collation: Collation,
 }
 
 fn limits(test: &Expr) -> Option<Limits<'_>> {
     let Node::Call(op, operands) = &test.node else { return None };
     let (value, bound) = (operands.first()?, operands.get(1)?.as_constant()?);
+    let (op, collation) = match *op {
+        Op::Collated(how, collation) => (&Op::Compare(how), collation),
+        _ => (op, Collation::BYTES),
+    };
     let (low, high) = match op {
         Op::Between => (Some(bound), Some(operands[2].as_constant()?)),
         Op::Compare(Comparison::Equal) => (Some(bound), Some(bound)),
@@ -39,7 +44,7 @@ fn limits(test: &Expr) -> Option<Limits<'_>> {
         _ => return None,
     };
     let is_exact = !matches!(op, Op::Compare(Comparison::Greater | Comparison::Less));
-    Some(Limits { value, low, high, is_exact })
+    Some(Limits { value, low, high, is_exact, collation })
 }
 
 /// The bound in the form of the value's keys, and whether it is still the same.
@@ -72,12 +77,13 @@ fn is_keyed_as(part: &Expr, value: &Expr) -> bool {
     }
 }
 
-struct Orders {
+struct Orders<'a> {
+    table: &'a Table,
     orders: Vec<Arc<IndexOrder>>,
     rows: u32,
 }
 
-impl Orders {
+impl Orders<'_> {
     fn order_for(&self, value: &Expr) -> Option<&IndexOrder> {
         let serves = |order: &&Arc<IndexOrder>| {
             order.complete_key().is_some_and(|key| {
@@ -126,14 +132,25 @@ impl Orders {
     }
 
     /// From limits of one value, which are among so many terms.
-    fn range(&self, limits: Vec<&Limits>, terms: usize) -> Result<Option<Found>> {
-        let Some(value) = limits.first().map(|first| first.value) else { return Ok(None) };
-        let low = limits.iter().filter_map(|limits| limits.low).max_by(|one, other| one.compare(other));
-        let high = limits.iter().filter_map(|limits| limits.high).min_by(|one, other| one.compare(other));
+    fn range(&self, mut limits: Vec<&Limits>, terms: usize) -> Result<Option<Found>> {
+        let Some(&&Limits { value, collation, .. }) = limits.first() else { return Ok(None) };
+        limits.retain(|limits| limits.collation == collation);
+        let order = |one: &&Value, other: &&Value| match value.ty.class() {
+            Class::Text => collation.compare(one.bytes(), other.bytes()),
+            _ => one.compare(other),
+        };
+        let low = limits.iter().filter_map(|limits| limits.low).max_by(order);
+        let high = limits.iter().filter_map(|limits| limits.high).min_by(order);
         let [low, high] = [low, high].map(|bound| key_bound(value, bound?));
         let (Some(order), Some(low), Some(high)) = (self.order_for(value), low, high) else { return Ok(None) };
-        let rows = RowBits(order.rows_between(Included(&low.0), Included(&high.0), self.rows)?);
-        let is_exact = low.1 && high.1 && limits.len() == terms && limits.iter().all(|limits| limits.is_exact);
+        let Some(([Some(first), Some(last)], is_same)) =
+            order.covering(self.table, collation, [Some(low.0), Some(high.0)])
+        else {
+            return Ok(None);
+        };
+        let rows = RowBits(order.rows_between(Included(&first), Included(&last), self.rows)?);
+        let is_exact =
+            is_same && low.1 && high.1 && limits.len() == terms && limits.iter().all(|limits| limits.is_exact);
         Ok(Some(Found { rows, is_exact }))
     }
 }
@@ -143,7 +160,10 @@ impl Cursor {
     fn orders_of_all_rows(&mut self) -> Vec<Arc<IndexOrder>> {
         let has_all_rows =
             |order: &Arc<IndexOrder>| order.definition().condition.trim_ascii().is_empty() && !order.is_selective();
-        let orders = self.orders().map(|open| open.order.clone());
+        let collation = self.table().map(Table::collation);
+        let is_alike =
+            |order: &Arc<IndexOrder>| Some(order.collation()) == collation || order.key_type() != Ok(FieldType::Char);
+        let orders = self.orders().map(|open| open.order.clone()).filter(is_alike);
         orders.filter(|order| order.format() != IndexFormat::Ntx).filter(has_all_rows).collect()
     }
 
@@ -168,6 +188,7 @@ impl Cursor {
         if self.table().is_none_or(|table| table.layout().fields != self.layout.fields) {
             return Ok(None);
         }
-        Orders { orders: self.orders_of_all_rows(), rows: self.order.source_rows }.find(condition)
+        let orders = self.orders_of_all_rows();
+        Orders { table: self.own_table()?, orders, rows: self.order.source_rows }.find(condition)
     }
 }

@@ -47,7 +47,7 @@ impl Segment {
     pub fn value_in_adi<'a>(&self, given: SeekKey<'a>, dates: &DateFormat) -> Result<Option<Value<'a>>> {
         let refuse = |code, what| Err(Error::new(code, format!("The order's keys are {what}")));
         let value = match (given, self.encoding) {
-            (SeekKey::Double(number), Encoding::Text | Encoding::FoldedText) => number.to_le_bytes().to_vec().into(),
+            (SeekKey::Double(number), _) if self.class == Class::Text => number.to_le_bytes().to_vec().into(),
             (SeekKey::Double(number), Encoding::Time) => Value::Time(number as i32),
             (SeekKey::Double(number), Encoding::Long) => Value::Double(number.trunc()),
             (SeekKey::Double(_), Encoding::Timestamp { .. }) => return refuse(ace::AE_INVALID_DATA_TYPE, "timestamps"),

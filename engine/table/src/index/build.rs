@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use apace_storage::index::{Definition, Entries, IndexFile, IndexFormat};
 use apace_storage::{Disk, path_to_bytes};
-use apace_value::{Error, Result, ace};
+use apace_value::{Collation, Error, Result, ace};
 
-use super::order::{Keys, logical};
+use super::order::{Keys, OTHER_LANGUAGE, logical};
 use super::progress::Progress;
 use super::{IndexOrder, OrderId};
 use crate::{Action, Compiled, Cursor, Purpose, Table, TableType};
@@ -21,6 +21,8 @@ pub struct IndexOptions {
     pub is_candidate: bool,
     /// For a new ADI. With 0 the keys decide it.
     pub page_size: u32,
+    /// In place of the table's.
+    pub collation: Option<Collation>,
 }
 
 /// Any text but the expression may be empty.
@@ -89,6 +91,7 @@ impl NewIndex<'_> {
             condition: stored(self.condition),
             is_unique: if format.is_adi() { is_unique || is_candidate } else { is_unique && !is_candidate },
             is_descending: self.options.is_descending,
+            collation: table.collation_in_header(self.options.collation),
             is_custom_or_candidate: is_custom || is_candidate && !format.is_adi(),
             ..Definition::default()
         })
@@ -180,8 +183,9 @@ impl Cursor {
         let file = self.orders.file_at(path).filter(|file| file.format().is_compound());
         // A file has one collation for all its tags.
         let mut orders = self.orders.open.iter().map(|open| &open.order);
-        if orders.any(|own| own.definition().has_national_order && file.iter().any(|file| file.id() == own.file.id())) {
-            let cause = format!("{} sorts text by a language. AdsReindex rebuilds it", path.display());
+        if orders.any(|own| own.definition().is_of_other_language && file.iter().any(|file| file.id() == own.file.id()))
+        {
+            let cause = format!("{} {OTHER_LANGUAGE}", path.display());
             return Err(Error::new(ace::AE_INDEX_COLLATION_MISMATCH, cause));
         }
         file.map(|file| self.check_own(&file).map(|()| file)).transpose()

@@ -1,9 +1,9 @@
 //! From values to the bytes of keys.
 
-use apace_expr::{Class, Expr, Type, Value};
+use apace_expr::{Class, Expr, Type, Value, trim_blanks};
 use apace_storage::index::IndexFormat;
 use apace_storage::{Cell, parse_number};
-use apace_value::{Charset, Date, DateFormat, Error, FieldType, MILLISECONDS_A_DAY, Result, ace};
+use apace_value::{Charset, Collation, Date, DateFormat, Error, FieldType, MILLISECONDS_A_DAY, Result, ace};
 
 use super::adi_key::{append_packed, append_time, append_timestamp};
 
@@ -35,6 +35,13 @@ pub(super) enum Encoding {
     /// An NTX's number, with these decimals.
     Digits(u8),
     DateDigits,
+    /// Text as a collation's weights.
+    Collated {
+        collation: Collation,
+        ignores_case: bool,
+        /// Nothing but blanks gives zeros, as in Visual FoxPro.
+        drops_blanks: bool,
+    },
     /// In lower case. This one and those after it are an ADI's alone.
     FoldedText,
     /// After a byte that tells it from NULL.
@@ -82,10 +89,33 @@ impl Segment {
         Ok(Self { encoding, length, class })
     }
 
+    /// Makes text into the collation's weights.
+    pub fn collated(self, collation: Collation, is_whole_cdx_key: bool) -> Self {
+        let ignores_case = self.encoding == Encoding::FoldedText;
+        if self.class != Class::Text || collation == Collation::BYTES || collation.is_bytewise() && !ignores_case {
+            return self;
+        }
+        Self {
+            encoding: Encoding::Collated {
+                collation,
+                ignores_case,
+                drops_blanks: is_whole_cdx_key && collation.has_two_levels(),
+            },
+            length: collation.key_length(self.length),
+            ..self
+        }
+    }
+
+    pub fn collation(&self) -> Collation {
+        if let Encoding::Collated { collation, .. } = self.encoding { collation } else { Collation::BYTES }
+    }
+
     /// Takes an existing order's length and decimals, where the encoding leaves them open.
     pub fn stretch(&mut self, length: usize, decimals: u8) {
         match self.encoding {
-            Encoding::Text | Encoding::FoldedText | Encoding::Binary => self.length = length,
+            Encoding::Text | Encoding::FoldedText | Encoding::Collated { .. } | Encoding::Binary => {
+                self.length = length
+            }
             Encoding::Digits(_) => (self.encoding, self.length) = (Encoding::Digits(decimals), length),
             _ => {}
         }
@@ -96,7 +126,7 @@ impl Segment {
     }
 
     pub fn filler(&self) -> u8 {
-        if self.class == Class::Text { b' ' } else { 0 }
+        if self.class == Class::Text { self.collation().key_filler() } else { 0 }
     }
 
     /// Appends `length` bytes.
@@ -126,6 +156,11 @@ impl Segment {
                 date if date == Date::BLANK || (0..=9999).contains(&date.ymd().0) => key.extend(date.digits()),
                 _ => key.extend(b"00000000"),
             },
+            Encoding::Collated { collation, .. } => {
+                let mut text = value.bytes().to_vec();
+                text.resize(self.length / collation.key_length(1), b' ');
+                self.encode_start(&text.into(), key);
+            }
             Encoding::FoldedText => key.extend(value.bytes().iter().map(u8::to_ascii_lowercase)),
             Encoding::MarkedBinary => key.extend([NOT_NULL].iter().chain(value.bytes())),
             Encoding::Packed { digits, decimals } => append_packed(scaled(value, decimals), digits, key),
@@ -138,6 +173,14 @@ impl Segment {
     /// As [`Self::encode`], but text is not padded: it stands for the keys that start with it.
     pub fn encode_start(&self, value: &Value, key: &mut Vec<u8>) {
         let start = key.len();
+        if let Encoding::Collated { collation, ignores_case, drops_blanks } = self.encoding {
+            if drops_blanks && trim_blanks(value.bytes()).is_empty() {
+                return key.resize(start + collation.key_length(value.bytes().len()).min(self.length), 0);
+            }
+            let lowered = ignores_case.then(|| collation.lower(value.bytes()));
+            collation.append_key(lowered.as_deref().unwrap_or(value.bytes()), key);
+            return key.truncate(start + self.length);
+        }
         self.encode(value, key);
         if matches!(self.encoding, Encoding::Text | Encoding::FoldedText | Encoding::Binary) {
             key.truncate(start + value.bytes().len());
@@ -272,7 +315,10 @@ impl KeyFormat {
         if self.segments.len() > 1 || first.class == Class::Binary {
             let bytes = Segment { encoding: Encoding::Binary, length: self.length().max(8), class: Class::Binary };
             let mut key = Vec::new();
-            bytes.encode_start(&bytes.value_of(given, charset, dates)?, &mut key);
+            match given {
+                SeekKey::Text(text) if first.class == Class::Text => first.collation().append_key(text, &mut key),
+                _ => bytes.encode_start(&bytes.value_of(given, charset, dates)?, &mut key),
+            }
             if !matches!(given, SeekKey::Double(_)) {
                 key.truncate(self.length());
             }

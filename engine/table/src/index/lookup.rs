@@ -18,6 +18,7 @@ impl IndexOptions {
             is_custom: bits & ace::ADS_CUSTOM != 0,
             is_candidate: bits & ace::ADS_CANDIDATE != 0,
             page_size,
+            collation: None,
         }
     }
 }
@@ -47,7 +48,7 @@ impl IndexOrder {
     }
 
     pub fn has_same_key(&self, one: &[u8], other: &[u8]) -> Result<bool> {
-        Ok(self.key_of(one, 1)? == self.key_of(other, 1)?)
+        Ok(self.tag.starts(&self.key_of(one, 1)?, &self.key_of(other, 1)?))
     }
 
     /// The numbers of the records whose key is this record's.

@@ -49,9 +49,10 @@ impl KeyChange<'_> {
     }
 }
 
-/// A record that has the key.
+/// A record that has the key. An order that drops duplicates keeps those that only weigh the same, as the vendor's does.
 fn holder(edit: &mut TreeEdit, tag: &Tag, key: &[u8]) -> Result<Option<u32>> {
-    Ok(edit.tree(tag).seek(key, false)?.entry().filter(|entry| entry.0 == key).map(|entry| entry.1))
+    let is_same = |own: &[u8]| if tag.drops_duplicates() { own == key } else { tag.starts(own, key) };
+    Ok(edit.tree(tag).seek(key, false)?.entry().filter(|entry| is_same(entry.0)).map(|entry| entry.1))
 }
 
 /// Changes each file once, under its lock. A failure takes back the changes to the files before it.
@@ -102,6 +103,7 @@ impl Cursor {
             // A record whose key cannot be worked out got none.
             let (old, new) = (key(old).unwrap_or(None), key(new)?);
             if old != new {
+                order.check_language(self.own_table()?)?;
                 changes.push(KeyChange { order, old, new, is_checked: !self.orders.takes_duplicates });
             }
         }
@@ -151,6 +153,7 @@ impl Cursor {
         self.write_record()?;
         let (order, number) = (&self.selected()?.order, self.record_number());
         let key = order.key_of(self.record()?, number)?;
+        order.check_language(self.own_table()?)?;
         order.file.edit(|edit| change(edit, &order.tag, &key, number))
     }
 }

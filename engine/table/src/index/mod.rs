@@ -2,6 +2,7 @@
 
 mod adi_key;
 mod build;
+mod collated;
 mod counts;
 mod field_numbers;
 mod files;
@@ -22,6 +23,7 @@ mod statement_order;
 mod walk;
 
 pub use build::{IndexOptions, NewIndex};
+pub use collated::KeyRange;
 pub use counts::Counted;
 pub use field_numbers::{with_field_names, with_field_numbers};
 pub(crate) use files::Orders;

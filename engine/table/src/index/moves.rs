@@ -42,7 +42,7 @@ impl Cursor {
             Seek::Soft | Seek::Greater => self.approach(true, 1, false, Position::AfterLast),
             Seek::Last => self.land_on_last(key),
         }?;
-        let matches = self.selected()?.position.entry().is_some_and(|entry| entry.0.starts_with(key));
+        let matches = self.selected()?.is_on_key(key) == Some(true);
         self.is_found = !self.is_at_eof() && (matches || kind == Seek::Greater);
         Ok(self.is_found)
     }
@@ -54,7 +54,9 @@ impl Cursor {
         let mut key = key.to_vec();
         let filler = order.check_keys().map_or(order.tag.definition.filler, |keys| keys.format.filler());
         key.resize(order.definition().key_length, filler);
-        order.read(Freshness::Latest, |tree| Ok(tree.seek(&key, false)?.entry().is_some_and(|entry| entry.0 == key)))
+        order.read(Freshness::Latest, |tree| {
+            Ok(tree.seek(&key, false)?.entry().is_some_and(|entry| order.tag.starts(entry.0, &key)))
+        })
     }
 
     /// Follows a parent table's move: seeks the value, or goes to EOF for none.
@@ -171,10 +173,14 @@ impl Cursor {
     /// vendor's engine starts that search one key early, and gives up if the key lies beyond either end.
     fn land_on_last(&mut self, key: &[u8]) -> Result<()> {
         self.land(false, 1, key, Position::AfterLast)?;
+        // Here alone, the vendor's engine does not take a key that only weighs the same.
+        if self.selected()?.position.entry().is_some_and(|entry| !entry.0.starts_with(key)) {
+            self.position = Position::AfterLast;
+        }
         if self.is_at_eof() {
             let open = self.selected_mut()?;
             open.enter(key, false, false)?;
-            if !open.as_stored(true) && open.position.entry().is_some_and(|entry| !entry.0.starts_with(key)) {
+            if !open.as_stored(true) && open.is_on_key(key) == Some(false) {
                 open.enter(key, false, true)?;
             }
             if !self.finds_visible_row(false)? {
@@ -200,7 +206,7 @@ impl Cursor {
     pub(super) fn land(&mut self, is_forward: bool, mut steps: u32, wanted: &[u8], beyond: Position) -> Result<()> {
         while let open = self.selected_mut()?
             && let Some(number) = open.record_in_scope(is_forward)?
-            && (wanted.is_empty() || open.position.entry().is_some_and(|entry| entry.0.starts_with(wanted)))
+            && (wanted.is_empty() || open.is_on_key(wanted) == Some(true))
         {
             // Where no row is hidden, those on the way need not be read.
             if steps > 1 && self.shows_every_key() || self.load_keyed_row(number, is_forward)? {

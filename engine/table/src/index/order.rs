@@ -3,11 +3,12 @@
 use std::ops::Bound;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use apace_expr::{Class, Expr, Value};
+use apace_expr::{Class, Expr, Value, xbase};
 use apace_storage::index::{Content, Definition, Freshness, IndexFile, IndexFormat, Tag, Tree};
 use apace_storage::{Dialect, path_to_bytes};
-use apace_value::{Charset, DateFormat, Error, FieldType, Result, ace};
+use apace_value::{ByteMap, Charset, Collation, DateFormat, Error, FieldType, Result, ace};
 
 use super::key::{KeyFormat, Segment};
 use super::ntx_width::digits_of;
@@ -21,6 +22,9 @@ pub(super) struct Keys {
     pub parts: Vec<Compiled>,
     pub condition: Option<Compiled>,
     pub format: KeyFormat,
+    pub collation: Collation,
+    /// Whether the keys hold the collation's weights, and not text that sorts by them.
+    pub stores_weights: bool,
 }
 
 impl Keys {
@@ -44,6 +48,8 @@ impl Keys {
         sample: &[u8],
         is_visual: bool,
     ) -> Result<Self> {
+        let collation = table.collation_of(texts, format)?;
+        let settings = &ExpressionSettings { collation: Some(collation), ..settings.clone() };
         let compile = |text: &[u8], purpose| Compiled::new(table, &table.charset().to_client(text), purpose, settings);
         let expression = compile(&texts.expression, Purpose::Key)?;
         let condition = Some(&texts.condition).filter(|text| !text.trim_ascii().is_empty());
@@ -60,13 +66,35 @@ impl Keys {
             };
             Segment::new(part.expr(), format, is_visual && parts.len() == 1, size)
         };
-        let segments = parts.iter().map(segment).collect::<Result<_>>()?;
+        let stores_weights = format.is_adi() || !texts.collation.is_empty() || parts.len() > 1;
+        let stored = if stores_weights { collation } else { Collation::BYTES };
+        let segments = parts
+            .iter()
+            .map(|part| Ok(segment(part)?.collated(stored, parts.len() == 1 && !format.is_adi())))
+            .collect::<Result<_>>()?;
+        let descends_text = |part: &Expr| part.ty.class() == Class::Text && xbase::descended(part).is_some();
+        if format.is_adi()
+            && collation.name().is_none()
+            && !collation.is_one_to_one()
+            && expression.expr().any(&descends_text)
+        {
+            return Err(Error::new(
+                ace::AE_NOT_IMPLEMENTED,
+                "DESCEND of text in an ADI, under a language in which two characters weigh the same.",
+            ));
+        }
         let mut slots = Vec::new();
         expression.expr().list_slots(&mut slots);
         let is_nullable = |&slot: &usize| table.layout().fields.get(slot).is_some_and(|field| field.null_bit.is_some());
         let format =
             KeyFormat { segments, is_nullable: is_visual && slots.iter().any(is_nullable), is_adi: format.is_adi() };
-        Ok(Self { expression, parts, condition, format })
+        Ok(Self { expression, parts, condition, format, collation, stores_weights })
+    }
+
+    /// What a tree compares the keys' bytes by. An NTX has even its numbers as text.
+    pub fn weights(&self, format: IndexFormat) -> Option<&'static ByteMap> {
+        let is_text = format == IndexFormat::Ntx || self.format.kind() == FieldType::Char;
+        (is_text && !self.stores_weights && !self.collation.is_bytewise()).then(|| self.collation.weights())
     }
 
     /// For an order that exists, whose header has the last word on the key's length.
@@ -114,13 +142,16 @@ pub(super) fn logical(condition: Compiled) -> Result<Compiled> {
     Err(Error::new(ace::AE_INVALID_EXPRESSION, format!("{} is not true or false", condition.text().escape_ascii())))
 }
 
-fn other_collation(definition: &Definition) -> Option<Error> {
-    if definition.has_national_order {
-        let cause = "It sorts text by a language, not by bytes. AdsReindex rebuilds it";
-        return Some(Error::new(ace::AE_INDEX_COLLATION_MISMATCH, cause));
+pub(super) const OTHER_LANGUAGE: &str =
+    "was built under another ANSI language. Give adslocal.cfg that ANSI_CHAR_SET, or rebuild it with AdsReindex";
+
+fn other_collation(definition: &Definition, loaded: &Result<Collation>) -> Option<Error> {
+    if definition.is_of_other_language {
+        return Some(Error::new(ace::AE_INDEX_COLLATION_MISMATCH, format!("It {OTHER_LANGUAGE}")));
     }
-    let cause = || format!("It has the collation {}", definition.collation.escape_ascii());
-    (!definition.collation.is_empty()).then(|| Error::new(ace::AE_INDEX_OF_ANOTHER_COLLATION, cause()))
+    let why = loaded.as_ref().err()?.detail();
+    let cause = format!("It has the collation {}. {why}", definition.collation.escape_ascii());
+    Some(Error::new(ace::AE_INDEX_OF_ANOTHER_COLLATION, cause))
 }
 
 pub struct IndexOrder {
@@ -133,6 +164,9 @@ pub struct IndexOrder {
     pub(super) keys: Result<Keys>,
     is_on_visual_table: bool,
     charset: Charset,
+    pub(super) collation: Collation,
+    /// Whether the keys are known to follow the collation.
+    pub(super) is_checked: AtomicBool,
     pub(super) is_structural: bool,
 }
 
@@ -153,12 +187,14 @@ impl IndexOrder {
             name => name.to_vec(),
         };
         let unusable = |cause: &str| Err(Error::new(ace::AE_UNUSABLE_KEY_EXPRESSION, cause));
-        let keys = match (definition.content, other_collation(&definition)) {
+        let collation = table.collation_of(&definition, tag.format);
+        let keys = match (definition.content, other_collation(&definition, &collation)) {
             (Content::FullText, _) => unusable("It is a full-text index"),
             (Content::Bits, _) => unusable("It is a binary index"),
             (Content::Keys, None) => Keys::bind(table, &tag, &definition, settings),
             (Content::Keys, Some(error)) => {
-                let keys = is_adi.then(|| Keys::bind(table, &tag, &definition, settings).ok()).flatten();
+                let plain = Definition { collation: Vec::new(), ..definition.clone() };
+                let keys = is_adi.then(|| Keys::bind(table, &tag, &plain, settings).ok()).flatten();
                 keys.filter(|keys| !keys.uses_text()).ok_or(error)
             }
         };
@@ -172,8 +208,21 @@ impl IndexOrder {
             Err(_) if definition.collation.is_empty() => b' ',
             Err(_) => 0,
         };
+        tag.definition.weights = keys.as_ref().ok().and_then(|keys| keys.weights(tag.format));
+        let (collation, is_checked) = (collation.unwrap_or_default(), AtomicBool::new(false));
         let is_on_visual_table = table.file().dialect() == Dialect::VisualFoxPro;
-        Self { file, tag, definition, name, keys, is_on_visual_table, charset: *table.charset(), is_structural }
+        Self {
+            file,
+            tag,
+            definition,
+            name,
+            keys,
+            is_on_visual_table,
+            charset: *table.charset(),
+            collation,
+            is_checked,
+            is_structural,
+        }
     }
 
     pub fn name(&self) -> &[u8] {

@@ -38,7 +38,7 @@ impl Plan {
 
     /// From every row of the table, unless the order is a custom one.
     pub fn scan(&self, table: &Table, progress: &mut Progress) -> Result<Entries> {
-        let Keys { expression, parts, condition, format } = &self.keys;
+        let Keys { expression, parts, condition, format, .. } = &self.keys;
         let (mut entries, mut key) = (Entries::new(format.length()), Vec::new());
         if self.is_custom() {
             return Ok(entries);
@@ -95,7 +95,10 @@ impl Cursor {
             is_nullable: keys.format.is_nullable,
             is_visual_foxpro: table.options().table_type == TableType::Vfp,
             filler: keys.format.filler(),
-            has_national_order: false,
+            has_two_levels: keys.collation.has_two_levels(),
+            is_of_other_language: false,
+            is_of_unknown_language: false,
+            weights: keys.weights(format),
             ..if format.is_adi() { field_numbers::numbered(&definition, table.layout()) } else { definition }
         };
         Ok(Plan { keys, definition, format, is_candidate })

@@ -64,6 +64,7 @@ impl Cursor {
                 Some(if length == field.width && wanted == RawKeyLength::Given { *short } else { 0 })
             })
         };
+        let mut key = open.order.key_of(record, 0)?;
         let (mut start, mut end) = (usize::from(keys.format.is_nullable), 0);
         for (part, segment) in keys.parts.iter().zip(&keys.format.segments) {
             let mut at = start;
@@ -77,9 +78,13 @@ impl Cursor {
                 at += length;
                 end = shortfall(&piece, length).map_or(end, |short| at - short);
             }
+            // Letters and accents do not lie where their characters do.
+            if segment.collation().has_two_levels() && shortfall(part, 0).is_some() {
+                let unused = key[start..start + segment.length].iter().rev().take_while(|&&byte| byte == 0).count();
+                end = start + segment.length - if wanted == RawKeyLength::Given { unused } else { 0 };
+            }
             start += segment.length;
         }
-        let mut key = open.order.key_of(record, 0)?;
         // A piece that was not set makes all of a `+` key NULL. The vendor's engine then counts only the padding.
         if let [only] = &keys.parts[..]
             && keys.format.is_adi

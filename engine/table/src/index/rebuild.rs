@@ -11,7 +11,7 @@ use super::renames::renamed;
 use super::{IndexOrder, field_numbers};
 use crate::Cursor;
 
-/// An order that was built under another setting is built again in byte order.
+/// An order that was built under another language is built again under the site's.
 pub(super) fn is_cured_by_reindex(error: &Error) -> bool {
     error.code() == ace::AE_INDEX_COLLATION_MISMATCH
 }

@@ -75,10 +75,13 @@ impl Cursor {
         let (Some(rules), Some(table)) = (self.row_rules(), self.table().cloned()) else { return Ok(None) };
         let Some((expression, is_descending)) = key_of(rules, &table) else { return Ok(None) };
         let format = table.usual_index_format();
-        let definition = Definition { name: NAME.into(), expression, is_descending, ..Definition::default() };
+        let collation = table.collation_in_header(None);
+        let definition =
+            Definition { name: NAME.into(), expression, is_descending, collation, ..Definition::default() };
         let Ok(plan) = self.plan_order(definition, format, false) else { return Ok(None) };
         let is_same = |order: &IndexOrder| {
             order.complete_key().is_some_and(|key| key.expr() == plan.keys.expression.expr())
+                && order.collation() == plan.keys.collation
                 && order.definition().is_descending == is_descending
         };
         if let Some(open) = self.orders().find(|open| is_same(&open.order)) {

@@ -74,6 +74,12 @@ impl OpenOrder {
         *scope = key.filter(|key| !key.is_empty() || scope.is_some());
     }
 
+    /// Whether the position's key starts so. `None` without one.
+    #[inline]
+    pub(super) fn is_on_key(&self, start: &[u8]) -> Option<bool> {
+        self.position.entry().map(|(key, _)| self.order.tag.starts(key, start))
+    }
+
     pub(super) fn has_scope(&self) -> bool {
         self.scope.iter().any(Option::is_some)
     }

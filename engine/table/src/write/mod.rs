@@ -76,6 +76,7 @@ impl Cursor {
         self.write_record()?;
         self.permit(Action::Change(Event::Insert))?;
         let (file, scheme) = (self.writable_file()?, self.lock_scheme()?);
+        self.check_languages()?;
         let edit = &mut self.edit;
         if edit.blank.is_empty() {
             edit.blank = file.layout().blank_record();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use apace_value::{FieldType, MILLISECONDS_A_DAY, Result, Timestamp};
+use apace_value::{Collation, FieldType, MILLISECONDS_A_DAY, Result, Timestamp};
 
 use super::{Call, Definition};
 use crate::scalar::text;
@@ -143,10 +143,7 @@ fn descend(call: Call) -> Result<Term> {
     let is_exact_field = matches!(ty.kind, FieldType::Numeric | FieldType::Money | FieldType::RowVersion)
         && call.arguments[0].expr.as_column().is_some();
     match call.arguments[0].class() {
-        Class::Text if ignores_case(&call.arguments[0].expr) => {
-            super::text::mapped(call, |text| text::descend(&text.to_ascii_lowercase()))
-        }
-        Class::Text => super::text::mapped(call, text::descend),
+        Class::Text => descend_text(call),
         Class::Binary if is_adt => {
             call.gives(ty, |values| Ok(values[0].bytes().iter().map(|byte| !byte).collect::<Vec<_>>().into()))
         }
@@ -168,4 +165,29 @@ fn descend(call: Call) -> Result<Term> {
         Class::Date => call.gives_number(0, |values| LAST_DESCENDING_DAY - values[0].double()),
         _ => call.gives_number(decimals, |values| 0.0 - values[0].double()),
     }
+}
+
+fn descend_text(call: Call) -> Result<Term> {
+    let (text, collation) = (&call.arguments[0], call.options().collation);
+    let ignores_case = ignores_case(&text.expr);
+    if collation.has_two_levels() {
+        // No text sorts the other way round, so the result is a key with its bits inverted.
+        let width = text.fixed_length().ok_or_else(|| wrong_types("DESCEND under this collation"))?;
+        let length = collation.key_length(width);
+        return call.gives(Type::sized(FieldType::Raw, length as u32), move |values| {
+            let mut key = Vec::with_capacity(length);
+            collation.append_key(values[0].bytes(), &mut key);
+            key.resize(length, 0);
+            Ok(key.into_iter().map(|byte| !byte).collect::<Vec<_>>().into())
+        });
+    }
+    // The vendor's engine negates the weights under the site's ANSI language, and otherwise the bytes.
+    let order = if collation == Collation::site_ansi() { collation } else { Collation::BYTES };
+    super::text::mapped(call, move |collation, text| {
+        let mut text = if ignores_case { collation.lower(text) } else { text.to_vec() };
+        order.weigh(&mut text);
+        text.iter_mut().for_each(|weight| *weight = weight.wrapping_neg());
+        order.unweigh(&mut text);
+        text
+    })
 }

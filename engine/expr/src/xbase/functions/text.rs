@@ -1,6 +1,6 @@
 //! Functions that take or make text.
 
-use apace_value::{FieldType, Result};
+use apace_value::{Charset, Collation, FieldType, Result};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
@@ -17,9 +17,9 @@ use crate::{Builtin, Type, Value, trim_blanks};
 const RAW: Type = Type::plain(FieldType::Raw);
 
 pub(super) const FUNCTIONS: &[Definition] = &[
-    ("UPPER", "c", |call| mapped(call, <[u8]>::to_ascii_uppercase)),
-    ("LOWER", "c", |call| mapped(call, <[u8]>::to_ascii_lowercase)),
-    ("REVERSE", "c", |call| mapped(call, |text| text.iter().rev().copied().collect())),
+    ("UPPER", "c", |call| in_case(call, Collation::upper)),
+    ("LOWER", "c", |call| in_case(call, Collation::lower)),
+    ("REVERSE", "c", |call| mapped(call, |_, text| text.iter().rev().copied().collect())),
     ("RTRIM", "c", |call| part(call, None, |values, _| cut(values, trim_blanks))),
     ("TRIM", "c", |call| call.binder.apply("RTRIM", call.arguments)),
     ("LTRIM", "c", |call| part(call, None, |values, _| cut(values, text::trim_start))),
@@ -64,9 +64,15 @@ pub(super) const FUNCTIONS: &[Definition] = &[
 
 type Apply = for<'a> fn(&[Value<'a>], Type) -> Result<Value<'a>>;
 
-pub(super) fn mapped(call: Call, map: fn(&[u8]) -> Vec<u8>) -> Result<Term> {
-    let width = call.arguments[0].fixed_length();
-    call.gives_text(width, move |values| map(values[0].bytes()))
+pub(super) fn mapped(call: Call, map: impl Fn(Collation, &[u8]) -> Vec<u8> + Send + Sync + 'static) -> Result<Term> {
+    let (width, collation) = (call.arguments[0].fixed_length(), call.options().collation);
+    call.gives_text(width, move |values| map(collation, values[0].bytes()))
+}
+
+/// As in the vendor's engine, the site's language decides even under a named collation. Keys depend on that.
+fn in_case(call: Call, map: fn(Collation, &[u8]) -> Vec<u8>) -> Result<Term> {
+    let language = if call.options().charset == Charset::Oem { Collation::site_oem() } else { Collation::site_ansi() };
+    mapped(call, move |_, text| map(language, text))
 }
 
 /// Lowers the first two arguments if either ignores letter case.
