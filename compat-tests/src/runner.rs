@@ -105,7 +105,7 @@ impl Runner {
         let steps: Vec<_> = steps.map(|step| step.text.clone()).collect();
         let site = crate::site::prepare(&[&self.site[..], &steps].concat(), folder, &self.fixtures)?;
         let job = Job {
-            library: std::path::absolute(library)?,
+            library: crate::site::library_for(library, folder)?,
             folder: folder.into(),
             fixtures: self.fixtures.clone(),
             steps,

@@ -31,8 +31,7 @@ pub fn prepare(steps: &[String], case_folder: &Path, fixtures: &[PathBuf]) -> Re
         fs::create_dir_all(&folder)?;
         fs::write(folder.join(name), bytes)?;
     }
-    let variables = ["ADSPATH", "adsini_path"].map(|variable| (variable, folder.to_string_lossy().into_owned()));
-    Ok(if folder.is_dir() { variables.into() } else { Vec::new() })
+    Ok(if folder.is_dir() { vec![("ADSPATH", folder.to_string_lossy().into_owned())] } else { Vec::new() })
 }
 
 /// The steps that give `adslocal.cfg` these lines, beside the vendor's languages.
@@ -49,4 +48,21 @@ pub fn leave_out_unrunnable(cases: &mut Vec<Case>) -> usize {
     let (count, has_vendor) = (cases.len(), env::var_os("ACE_VENDOR_DIR").is_some_and(|folder| !folder.is_empty()));
     cases.retain(|case| has_vendor || !copies(case));
     count - cases.len()
+}
+
+/// A DLL looks beside itself first, so it runs from a copy among the site's files.
+pub fn library_for(library: &Path, case_folder: &Path) -> Result<PathBuf> {
+    let (library, folder) = (std::path::absolute(library)?, case_folder.join(FOLDER));
+    let Some((own_folder, name)) =
+        library.parent().zip(library.file_name()).filter(|_| cfg!(windows) && folder.is_dir())
+    else {
+        return Ok(library);
+    };
+    for entry in fs::read_dir(own_folder)? {
+        let entry = entry?;
+        if entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("dll")) {
+            fs::copy(entry.path(), folder.join(entry.file_name()))?;
+        }
+    }
+    Ok(folder.join(name))
 }
