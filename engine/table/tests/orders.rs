@@ -16,6 +16,7 @@ use apace_value::{Result, ace};
 use tempfile::TempDir;
 
 const COMPOUND: IndexOptions = IndexOptions {
+    collation: None,
     is_compound: true,
     is_unique: false,
     is_descending: false,
