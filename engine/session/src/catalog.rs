@@ -177,6 +177,10 @@ impl Catalog for Folder<'_> {
     }
 
     /// The program's name, until a statement sets another.
+    fn connection_name(&self) -> Vec<u8> {
+        self.connection.name()
+    }
+
     fn application_id(&self) -> Vec<u8> {
         let program = || Some(path_to_bytes(std::env::current_exe().ok()?.file_name()?.as_ref()));
         self.connection.state().application_id.clone().or_else(program).unwrap_or_default()
@@ -208,6 +212,9 @@ impl Catalog for Folder<'_> {
     fn call_system_procedure(&self, name: &[u8], arguments: &[Value]) -> Result<Option<Listing>> {
         if system_procedure(name).is_some_and(|procedure| !procedure.gives_rows) {
             self.writable()?;
+        }
+        if !self.has_dictionary() && name.eq_ignore_ascii_case(b"sp_GetProcedureColumns") {
+            return Ok(Some(crate::dictionary::no_procedure_columns()));
         }
         self.database()?.call(name, arguments)
     }

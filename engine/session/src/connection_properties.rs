@@ -25,4 +25,12 @@ impl Connection {
     pub fn credentials(&self) -> [Vec<u8>; 2] {
         self.state().credentials.clone()
     }
+
+    /// 50 characters: two numbers that tell it from any other open one, and the end of its path.
+    pub(crate) fn name(&self) -> Vec<u8> {
+        const PATH_WIDTH: usize = 30;
+        let numbers = format!("CONN{:08X}{:08X}", std::process::id(), self.serial() as u32);
+        let padded = [vec![b'_'; PATH_WIDTH], crate::paths::to_client(self.path())].concat();
+        [numbers.as_bytes(), &padded[padded.len() - PATH_WIDTH..]].concat()
+    }
 }

@@ -77,6 +77,11 @@ pub trait Catalog {
         Vec::new()
     }
 
+    /// For `::conn.Name`.
+    fn connection_name(&self) -> Vec<u8> {
+        Vec::new()
+    }
+
     fn application_id(&self) -> Vec<u8> {
         Vec::new()
     }

@@ -16,14 +16,17 @@ const OTHER_INDEX: i64 = 3;
 const RETURNS_ROWS: i64 = 2;
 
 /// The catalog, the schema and the name.
-fn whole_name(model: &Model, object: &Object) -> Vec<Value<'static>> {
+pub(super) fn whole_name(model: &Model, object: &Object) -> Vec<Value<'static>> {
     vec![paths::to_client(model.path()).into(), Vec::new().into(), text(&object.name)]
 }
 
+pub(super) fn is_like(object: &Object, pattern: &[u8]) -> bool {
+    is_name_like(&object.name, pattern)
+}
+
 /// An empty pattern takes every name.
-fn is_like(object: &Object, pattern: &[u8]) -> bool {
-    pattern.is_empty()
-        || Pattern::new(&pattern.to_ascii_uppercase(), Some(b'\\')).matches(&object.name.to_ascii_uppercase())
+pub(super) fn is_name_like(name: &[u8], pattern: &[u8]) -> bool {
+    pattern.is_empty() || Pattern::new(&pattern.to_ascii_uppercase(), Some(b'\\')).matches(&name.to_ascii_uppercase())
 }
 
 pub(super) fn tables(database: &Database, given: &Given) -> Result<Listing> {

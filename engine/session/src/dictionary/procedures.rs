@@ -76,6 +76,7 @@ const PROCEDURES: &[(&str, &[Type], Work)] = &[
     ("sp_ModifyGroupProperty", &[T; 3], Acts(|db, given| modify(db, given, Kind::Group, 1))),
     ("sp_GetTables", &[T; 4], Lists(listings::tables)),
     ("sp_GetProcedures", &[T; 3], Lists(listings::procedures)),
+    ("sp_GetProcedureColumns", &[T; 4], Lists(super::procedure_columns::list)),
     ("sp_GetPrimaryKeys", &[T; 3], Lists(listings::primary_keys)),
     ("sp_GetIndexInfo", &[T, T, T, L, L], Lists(listings::indexes)),
     ("sp_GetImportedKeys", &[T; 3], Lists(|db, given| listings::related_keys(db, given, false))),

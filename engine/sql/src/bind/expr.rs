@@ -112,6 +112,9 @@ impl Binder<'_> {
             {
                 Ok(Expr::constant(own.full.clone().into(), Type::sized(FieldType::Varchar, 100)))
             }
+            Kind::SystemVariable { owner, name } if owner.is(b"conn") && name.is(b"name") => {
+                Ok(Expr::constant(self.catalog.connection_name().into(), Type::sized(FieldType::Char, 50)))
+            }
             Kind::SystemVariable { owner, name } => self.variables.system_value(owner, name),
             Kind::Null | Kind::Apply(..) => Ok(Expr::constant(Value::Null, Type::sized(FieldType::Integer, 1))),
         }

@@ -164,7 +164,7 @@ impl Variables {
         parameters.get(index).and_then(Option::as_ref).ok_or_else(unset)?.constant()
     }
 
-    /// `::conn.Name` and its kin.
+    /// `::stmt.UpdateCount` and its kin.
     pub fn system_value(&self, owner: Name, name: Name) -> Result<Expr> {
         let integer = |value: u32| Expr::constant(Value::integer(value.into()), Type::INTEGER);
         Ok(match (&owner.text.to_ascii_lowercase()[..], &name.text.to_ascii_lowercase()[..]) {
