@@ -55,3 +55,12 @@ fn a_driver_writes_reads_back_and_hears_of_a_fault() {
         assert_eq!((ads_disconnect(link), ads_num_params(statement)), (0, 0));
     }
 }
+
+/// The vendor's answer where it has no network.
+#[test]
+fn finding_servers_fails_without_a_search() {
+    for options in [0, apace_value::ace::ADS_FS_MULTICAST_ONLY] {
+        let mut table = 1;
+        assert_eq!((unsafe { crate::exports::AdsFindServers(options, &mut table) }, table), (5213, 0));
+    }
+}

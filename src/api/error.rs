@@ -1,6 +1,6 @@
 //! The last error, and the texts of codes.
 
-use apace_value::ace::{AE_STRING_NOT_FOUND, error_info};
+use apace_value::ace::{AE_NO_ERROR_MESSAGE, AE_STRING_NOT_FOUND, error_info};
 use apace_value::{Error, Result};
 
 use crate::boundary::{Buffer, Out, desktop};
@@ -40,6 +40,6 @@ pub fn set_last_error(code: u32, detail: Option<&[u8]>) -> Result<()> {
 
 pub fn show_error(title: Option<&[u8]>) -> Result<()> {
     desktop::require()?;
-    let show = |(_, text): (u32, String)| desktop::show_message(title.unwrap_or(b"Error"), text.as_bytes());
-    last_error::get().map_or(Ok(()), show)
+    let (_, text) = last_error::get().ok_or_else(|| Error::new(AE_NO_ERROR_MESSAGE, ""))?;
+    desktop::show_message(title.unwrap_or(b"Error"), text.as_bytes())
 }

@@ -196,6 +196,6 @@ pub fn get_memo_block_size(table: Table, size: Out<u16>) -> Result<()> {
 }
 
 /// The vendor's library exports it, and gives this answer.
-pub fn get_table_memo_size(_: Handle, _size: Option<Out<u16>>) -> Result<()> {
+pub fn get_table_memo_size(_: Table, _size: Option<Out<u16>>) -> Result<()> {
     Err(Error::new(AE_NOT_IMPLEMENTED, "AdsGetMemoBlockSize has replaced AdsGetTableMemoSize."))
 }

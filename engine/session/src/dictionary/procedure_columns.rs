@@ -71,7 +71,7 @@ fn described(field: &FieldDefinition, role: i64) -> Vec<Value<'static>> {
         T::Memo => (-1, "Memo", 2_147_483_640),
         T::NChar => (-8, "NCHAR", length),
         T::NVarchar => (-9, "NVARCHAR", length),
-        T::NMemo => (-10, "NMEMO", 48),
+        T::NMemo => (-10, "NMEMO", 1_073_741_820),
         _ => (1, "CHAR", length),
     };
     let only_if = |applies: bool, value| if applies { Value::integer(value) } else { Value::Null };
