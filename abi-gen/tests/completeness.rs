@@ -4,7 +4,7 @@ use abi_gen::{Function, Spec, Status, coverage};
 
 /// Encryption, full-text search, replication, transactions and management.
 fn is_of_a_missing_family(function: &Function) -> bool {
-    let words = ["Collation", "Encryption", "FTS", "Article", "Publication", "Subscription"];
+    let words = ["Encryption", "FTS", "Article", "Publication", "Subscription"];
     ["transaction", "management"].contains(&&*function.area) || words.iter().any(|word| function.name.contains(word))
 }
 
