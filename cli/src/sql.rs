@@ -64,7 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             env::var("APACE_PASSWORD").or_else(|_| crate::dictionary::ask(&format!("Password of {user}: ")))?;
         (options.user, options.password) = (crate::dictionary::to_ansi(user), crate::dictionary::to_ansi(&password));
     }
-    let mut statement = Connection::open(options)?.statement();
+    let mut statement = Connection::open(ConnectOptions { has_transactions: true, ..options })?.statement();
     statement.only_reads = true;
     statement.on_open = crate::warnings::warn_of_faults;
     statement.prepare(arguments.query.as_bytes())?;

@@ -66,7 +66,11 @@ pub fn reset_connection(connection: ConnectionHandle) -> Result<()> {
 /// Closes even if a pending change cannot be written, and reports that.
 fn close_after_writing(handle: Handle, close: fn(Handle)) -> Result<()> {
     let written = super::record::write_records_of(handle);
+    let connections =
+        ConnectionHandle::all().into_iter().filter(|connection| [connection.handle, Handle::ROOT].contains(&handle));
+    let sessions: Vec<_> = connections.map(|connection| connection.session).collect();
     close(handle);
+    let written = sessions.iter().map(|session| session.transactions().reset()).fold(written, Result::and);
     written
 }
 

@@ -18,7 +18,13 @@ pub fn lock_table(mut table: Table) -> Result<()> {
 }
 
 pub fn unlock_table(mut table: Table) -> Result<()> {
-    table.whole_table()?.unlock_table()
+    if table.is_table_locked() {
+        table.transactions().refuse("unlock a table")?;
+    }
+    // A transaction that writes through holds no locks of its own.
+    let waits =
+        table.transactions().count() > 0 && !table.transactions().are_on() && !table.locked_records().is_empty();
+    if waits { table.whole_table()?.unlock_records_later() } else { table.whole_table()?.unlock_table() }
 }
 
 pub fn is_record_locked(table: Table, number: u32, answer: Out<u16>) -> Result<()> {

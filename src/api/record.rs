@@ -91,6 +91,7 @@ pub fn recall_record(mut table: Table) -> Result<()> {
 }
 
 pub fn recall_all_records(mut table: Table) -> Result<()> {
+    table.transactions().refuse("recall all records")?;
     table.whole_table()?.recall_all()
 }
 

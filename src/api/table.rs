@@ -112,12 +112,19 @@ pub fn close_table(table: Handle) -> Result<()> {
 
 pub fn close_all_tables() -> Result<()> {
     let written = super::record::write_all_records();
-    Handle::ROOT.cursors().into_iter().for_each(Handle::close);
-    written
+    let may_close = |cursor: Handle| {
+        Table::from_handle(cursor).map_or(Ok(()), |table| table.transactions().refuse("close all tables"))
+    };
+    Handle::ROOT
+        .cursors()
+        .into_iter()
+        .map(|cursor| may_close(cursor).map(|()| cursor.close()))
+        .fold(written, Result::and)
 }
 
-/// No table stays open after its last handle closes.
-pub fn close_cached_tables(_: ConnectionHandle) -> Result<()> {
+/// No table stays open after its last handle closes, but the journals of those that SQL has used do.
+pub fn close_cached_tables(connection: ConnectionHandle) -> Result<()> {
+    connection.session.transactions().release_journals();
     Ok(())
 }
 

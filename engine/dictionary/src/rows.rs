@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use apace_storage::{Cell, Field, Sharing, TableDesign, TableFile, find_path};
+use apace_storage::{Cell, Field, FileSystem, Files, Sharing, TableDesign, TableFile, find_path};
 use apace_table::{
-    Cursor, IndexOptions, IndexOrder, Input, NewIndex, OpenOptions, Table, TableType, design_table, parse_fields,
+    Cursor, Durability, IndexOptions, IndexOrder, Input, NewIndex, OpenOptions, Table, TableType, Transaction,
+    design_table, parse_fields, without_commits,
 };
 use apace_value::{DateFormat, Error, FieldType, Result, ace};
 
@@ -67,7 +68,15 @@ pub(crate) fn open(path: &Path) -> Result<Arc<TableFile>> {
     file.check_memo_file().map(|()| file)
 }
 
-pub(crate) fn read(file: &TableFile, path: &Path) -> Result<(Model, Places)> {
+/// No change is half seen.
+pub(crate) fn read(file: &Arc<TableFile>, path: &Path) -> Result<(Model, Places)> {
+    without_commits(|| {
+        apace_table::recover(file)?;
+        Table::over(file.clone(), options())?.hold_still().and_then(|()| read_steadily(file, path))
+    })
+}
+
+fn read_steadily(file: &TableFile, path: &Path) -> Result<(Model, Places)> {
     let records = || {
         let mut bytes = vec![0; file.snapshot()?.rows as usize * file.layout().record_length];
         file.read_records(0, &mut bytes).map(|()| bytes)
@@ -148,6 +157,7 @@ fn locked(mut rows: Cursor) -> Result<Cursor> {
 /// Holds the whole table, so no other program changes it.
 pub(crate) struct Writer {
     rows: Cursor,
+    transaction: Arc<Transaction>,
     places: Places,
     index: PathBuf,
 }
@@ -155,24 +165,26 @@ pub(crate) struct Writer {
 impl Writer {
     pub fn create(path: &Path) -> Result<Self> {
         let design = TableDesign { is_dictionary: true, ..design_table(options(), parse_fields(FIELDS)?, 0)? };
-        let rows = Cursor::for_table(Table::create(path, &design, options())?, true)?;
+        let transaction = Arc::<Transaction>::default();
+        let rows = Cursor::for_table(transaction.join(Table::create(path, &design, options())?), true)?;
         let index = path.with_extension("ai");
         // One that an earlier dictionary left would pass for this one's.
-        find_path(&index).inspect(|stale| _ = std::fs::remove_file(stale));
-        Ok(Self { rows, places: Places::new(), index })
+        find_path(&index).inspect(|stale| _ = Files.remove(stale));
+        Ok(Self { rows, transaction, places: Places::new(), index })
     }
 
     /// Also gives the objects as they are under the lock.
     pub fn lock(file: &Arc<TableFile>, path: &Path) -> Result<(Self, Model)> {
-        let rows = locked(Cursor::for_table(Table::over(file.clone(), options())?, true)?)?;
+        let transaction = Arc::<Transaction>::default();
+        let rows = locked(Cursor::for_table(transaction.join(Table::over(file.clone(), options())?), true)?)?;
         let (model, places) = read(file, path)?;
-        Ok((Self { rows, places, index: path.with_extension("ai") }, model))
+        Ok((Self { rows, transaction, places, index: path.with_extension("ai") }, model))
     }
 
     pub fn remove_files(mut self) {
         let paths = self.rows.paths();
         drop(self);
-        paths.iter().for_each(|path| _ = std::fs::remove_file(path));
+        paths.iter().for_each(|path| _ = Files.remove(path));
     }
 
     /// An index that is missing, or that cannot be kept up to date, is made anew.
@@ -187,7 +199,7 @@ impl Writer {
             }
             let stuck =
                 |error| Error::new(ace::AE_WRITE_FAILED, format!("Cannot replace {}: {error}", found.display()));
-            std::fs::remove_file(&found).map_err(stuck)?;
+            Files.remove(&found).map_err(stuck)?;
         }
         let built = TAGS.iter().try_for_each(|&(tag, key, condition, is_unique)| {
             let options = IndexOptions { is_compound: true, is_unique, page_size: PAGE_SIZE, ..Default::default() };
@@ -195,16 +207,22 @@ impl Writer {
             let new = NewIndex { file: &self.index, tag, expression, condition, while_true: b"", options };
             self.rows.create_index(&new).map(drop)
         });
-        built.inspect_err(|_| _ = std::fs::remove_file(&self.index))
+        built.inspect_err(|_| _ = Files.remove(&self.index))
     }
 
-    /// Owners go before what they own, so a change that is cut short leaves only rows that nothing reaches.
+    /// All or nothing.
     pub fn write(&mut self, before: &Model, model: &Model) -> Result<()> {
         if before.objects == model.objects {
             return Ok(());
         }
         self.open_index()?;
         self.rows.set_takes_autoincrements(true);
+        self.transaction.begin(Durability::SurvivesPowerLoss);
+        self.write_rows(before, model).inspect_err(|_| _ = self.transaction.roll_back())?;
+        self.transaction.commit()
+    }
+
+    fn write_rows(&mut self, before: &Model, model: &Model) -> Result<()> {
         for id in before.objects.keys().filter(|id| !model.objects.contains_key(id)) {
             self.rows.go_to_record(self.places[id])?;
             self.finish(|rows| rows.set_deleted(true))?;

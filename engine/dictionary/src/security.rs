@@ -126,15 +126,7 @@ impl Security {
         let write = || {
             let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
             file.write_all(self.to_text().as_bytes())?;
-            let model = dictionary.metadata()?;
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::{MetadataExt, fchown};
-                // Only root may give a file away, but any member may choose its group.
-                _ = fchown(&file, Some(model.uid()), Some(model.gid()))
-                    .or_else(|_| fchown(&file, None, Some(model.gid())));
-            }
-            file.as_file().set_permissions(model.permissions())?;
+            apace_storage::copy_access(dictionary, file.as_file())?;
             file.as_file().sync_all()?;
             file.persist(&path).map(drop).map_err(|failure| failure.error)
         };

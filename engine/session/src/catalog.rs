@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use apace_expr::Value;
 use apace_storage::{Dialect, path_to_bytes};
 use apace_table::{
-    Catalog, Event, Listing, OpenOptions, StoredFunction, StoredProcedure, StoredView, SystemProcedure, Table,
-    TableType, WritableCatalog,
+    Catalog, Control, Event, Listing, OpenOptions, StoredFunction, StoredProcedure, StoredView, SystemProcedure, Table,
+    TableType, Unit, WritableCatalog,
 };
 use apace_value::ace::{
     AE_CANNOT_OPEN_DATABASE_TABLE, AE_DAMAGED_TABLE, AE_FILE_NOT_FOUND, AE_INVALID_PATH, AE_LINK_ACTIVATION_FAILED,
@@ -92,7 +92,15 @@ impl Folder<'_> {
         if self.options.collation.is_some() && !self.has_dictionary() {
             table.options().table_type.check_takes_collation()?;
         }
-        table.check_one_collation().map(|()| table)
+        table.check_one_collation()?;
+ if is_temporary(name) { return Ok(table); }
+        match event {
+            None => table.hold_still()?,
+            // The write reports a failure.
+            Some(_) => _ = table.file().make_journal(),
+        }
+        self.connection.transactions().keep_journal(&table);
+        Ok(table)
     }
 
     pub fn open_free(&self, name: &[u8]) -> Result<Table> {
@@ -108,6 +116,7 @@ impl Folder<'_> {
             })?;
         self.connection.check_free(&table)?;
         (self.on_open)(&table);
+        let table = if is_temporary(name) { table } else { self.connection.transactions().join(table) };
         if is_unannounced_dbf && table.file().dialect() == Dialect::VisualFoxPro {
             return Table::over(table.file().clone(), OpenOptions { table_type: TableType::Vfp, ..table.options() });
         }
@@ -196,6 +205,18 @@ impl Catalog for Folder<'_> {
 
     fn open_target(&self, name: &[u8], event: Event) -> Result<Table> {
         self.open(name, Some(event))
+    }
+
+    fn control(&self, control: Control) -> Result<()> {
+        self.connection.transactions().control(control)
+    }
+
+    fn transaction_count(&self) -> u32 {
+        self.connection.transactions().count()
+    }
+
+    fn run_unit(&self, unit: Unit, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        self.connection.transactions().run_unit(unit, work)
     }
 
     fn system_table(&self, name: &[u8]) -> Result<Option<Listing>> {

@@ -161,6 +161,7 @@ impl WritableCatalog for Folder<'_> {
     }
 
     fn drop_table(&self, name: &[u8]) -> Result<()> {
+        self.connection.transactions().release_journals();
         if let Some((database, name)) = self.member(name)? {
             return database.remove_table(name, true);
         }

@@ -12,7 +12,10 @@ use apace_value::{Error, Result};
 use crate::catalog::open_file;
 use crate::dictionary::{Login, is_dictionary_path};
 use crate::temporary::TemporaryTables;
-use crate::{Cursor, Overrides, Settings, Statement, TableOptions, check_server_types, configuration, paths, settings};
+use crate::{
+    Cursor, Overrides, Settings, Statement, TableOptions, Transactions, check_server_types, configuration, paths,
+    settings,
+};
 
 const MAX_ALIAS_LENGTH: usize = 10;
 
@@ -35,6 +38,8 @@ pub struct ConnectOptions {
     pub trims_text: bool,
     /// In seconds; 0 is none.
     pub sql_timeout: u32,
+    /// Whether transactions are on, whatever the site's setting.
+    pub has_transactions: bool,
 }
 
 impl ConnectOptions {
@@ -85,6 +90,7 @@ struct Shared {
     sql_timeout: AtomicU32,
     cancels: AtomicU64,
     state: Mutex<State>,
+    transactions: Arc<Transactions>,
 }
 
 /// What a connection's statements leave for each other.
@@ -108,10 +114,11 @@ impl Connection {
         let path = paths::absolute(&paths::from_client(&options.path))?;
         let login =
             is_dictionary_path(&path).then(|| Login::new(&path, &options.user, Proof::Password(&options.password)));
-        Ok(Self::new(find_path(&path).unwrap_or(path), login.transpose()?, options))
+        let transactions = Arc::new(Transactions::new(options.has_transactions || configuration::has_transactions()));
+        Ok(Self::new(find_path(&path).unwrap_or(path), login.transpose()?, options, transactions))
     }
 
-    /// One to another dictionary, with this one's options.
+    /// One to another dictionary, with this one's options and transactions.
     pub(crate) fn beside(&self, login: Login) -> Self {
         let (tables, overrides) = (self.0.tables, self.overrides().clone());
         let server_types = (ADS_LOCAL_SERVER | if self.is_local_only() { 0 } else { ADS_REMOTE_SERVER }) as u16;
@@ -119,6 +126,7 @@ impl Connection {
             login.path().to_owned(),
             Some(login),
             ConnectOptions { tables, overrides, server_types, ..Default::default() },
+            self.0.transactions.clone(),
         )
     }
 
@@ -127,7 +135,12 @@ impl Connection {
         self.0.is_local_only
     }
 
-    fn new(mut folder: PathBuf, login: Option<Login>, options: ConnectOptions) -> Self {
+    fn new(
+        mut folder: PathBuf,
+        login: Option<Login>,
+        options: ConnectOptions,
+        transactions: Arc<Transactions>,
+    ) -> Self {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let is_local_only = options.wanted_servers().is_ok_and(|types| u32::from(types) == ADS_LOCAL_SERVER);
         let ConnectOptions { mut tables, overrides, trims_text, sql_timeout, user, password, .. } = options;
@@ -146,12 +159,17 @@ impl Connection {
             state: Mutex::new(state),
             sql_timeout: sql_timeout.into(),
             cancels: 0.into(),
+            transactions,
         }))
     }
 
     /// Higher for a later connection.
     pub fn serial(&self) -> u64 {
         self.0.serial
+    }
+
+    pub fn transactions(&self) -> &Transactions {
+        &self.0.transactions
     }
 
     pub fn folder(&self) -> &Path {
@@ -226,7 +244,7 @@ impl Connection {
             None => open_file(&places[0], &options)?,
         };
         self.check_free(&table)?;
-        Cursor::for_table(self.clone(), table, alias, options)
+        Cursor::for_table(self.clone(), self.transactions().join(table), alias, options)
     }
 
     /// Opens a table of the dictionary by its name.
@@ -262,7 +280,7 @@ impl Connection {
         self.open_collated(&OpenRequest { name, alias: b"", options: self.0.tables }, |request| {
             let table = open_file(&self.folder().join(paths::from_client(name)), &request.options)?;
             self.check_free(&table)?;
-            Cursor::for_table(self.clone(), table, b"", request.options)
+            Cursor::for_table(self.clone(), self.transactions().join(table), b"", request.options)
         })
     }
 

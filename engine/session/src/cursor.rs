@@ -17,6 +17,8 @@ pub struct Cursor {
     connection: Connection,
     /// The settings' revision when they were last copied here.
     revision: u64,
+    /// Those of the connection that the current row is newer than.
+    rollbacks: u64,
     pub(crate) date_format: DateFormat,
     trims_text: bool,
     is_from_sql: bool,
@@ -67,6 +69,7 @@ impl Cursor {
         Self {
             rows,
             revision: 0,
+            rollbacks: connection.transactions().rollbacks(),
             date_format: DateFormat::default(),
             trims_text: connection.trims_text(),
             connection,
@@ -96,6 +99,10 @@ impl Cursor {
             _ => copy.rows.go_to_record(self.record_number())?,
         }
         Ok(copy)
+    }
+
+    pub fn transactions(&self) -> &crate::Transactions {
+        self.connection.transactions()
     }
 
     /// The rows, with the settings brought up to date.
@@ -141,6 +148,10 @@ impl Cursor {
     fn copy_settings(&mut self) -> Result<()> {
         // Read first: a change made meanwhile is then copied at the next call.
         let revision = settings::revision();
+        let rollbacks = self.connection.transactions().rollbacks();
+        if std::mem::replace(&mut self.rollbacks, rollbacks) != rollbacks {
+            self.rows.forget_rolled_back_rows()?;
+        }
         let settings = self.connection.settings()?;
         (self.revision, self.date_format) = (revision, settings.date_format);
         // A stored key expression names the table by whatever alias its maker used.

@@ -20,6 +20,7 @@ pub mod paths;
 mod settings;
 mod statement;
 mod temporary;
+mod transactions;
 mod writing;
 
 pub use apace_storage::index::IndexFormat;
@@ -39,3 +40,4 @@ pub use orders::{IndexRequest, RelatedKey, Relation};
 pub use parameters::{from_wide, statement_from_wide};
 pub use settings::{Overrides, Settings};
 pub use statement::Statement;
+pub use transactions::Transactions;

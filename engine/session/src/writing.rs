@@ -33,7 +33,7 @@ impl Connection {
         request.check_alias()?;
         let design = design_table(options.for_open(), parse_fields(fields)?, memo_size)?;
         let table = Table::create(&self.place_for(request.name, options.table_type)?, &design, options.for_open())?;
-        Cursor::for_table(self.clone(), table, request.alias, options)
+        Cursor::for_table(self.clone(), self.transactions().join(table), request.alias, options)
     }
 
     fn create_temporary(&self, request: &OpenRequest, fields: &[u8], memo_size: u16) -> Result<Cursor> {
@@ -55,6 +55,7 @@ impl Connection {
     }
 
     pub fn restructure_table(&self, name: &[u8], options: TableOptions, changes: FieldChanges) -> Result<()> {
+        self.transactions().refuse("restructure")?;
         let request = OpenRequest { name, alias: b"", options: TableOptions { exclusive: true, ..options } };
         if let Ok(database) = self.database()
             && database.has_table(name)?

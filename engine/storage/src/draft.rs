@@ -156,7 +156,8 @@ impl<'s> Draft<'s> {
         self.complete()?;
         self.close();
         self.is_kept = true;
-        TableFile::open_on(self.system, &self.table.path, Sharing::Exclusive)
+        let file = TableFile::open_on(self.system, &self.table.path, Sharing::Exclusive)?;
+        file.forget_orphans().map(|()| file)
     }
 
     pub(crate) fn complete(&mut self) -> Result<()> {

@@ -64,9 +64,27 @@ pub trait FileSystem {
         }
     }
 
+    /// As [`Self::make`], for a file of Apace's own that all who may use `model` must be able to use.
+    fn make_hidden(&self, path: &Path, model: &Path) -> io::Result<()> {
+        match os::own_files::create_hidden(path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            made => made.map(|file| _ = os::own_files::copy_access(model, &file)),
+        }
+    }
+
     fn remove(&self, path: &Path) -> io::Result<()> {
         std::fs::remove_file(path)
     }
+
+    /// Returns once the disk has the file's entry in its folder.
+    fn sync_name(&self, path: &Path) -> io::Result<()> {
+        os::own_files::sync_folder(&Path::new(".").join(path.parent().unwrap_or(path)))
+    }
+}
+
+pub(crate) fn is_forbidden(error: &io::Error) -> bool {
+    use io::ErrorKind::{InvalidFilename, NotFound, PermissionDenied, ReadOnlyFilesystem};
+    matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem | InvalidFilename | NotFound)
 }
 
 pub trait RawFile: Send + Sync {
@@ -87,6 +105,9 @@ pub trait RawFile: Send + Sync {
 
     /// Does not wait. False if another process holds any of the bytes.
     fn try_lock(&self, bytes: &Range<u64>) -> io::Result<bool>;
+
+    /// As [`Self::try_lock`], but other processes may lock the bytes in the same way.
+    fn try_lock_shared(&self, bytes: &Range<u64>) -> io::Result<bool>;
 
     fn unlock(&self, bytes: &Range<u64>) -> io::Result<()>;
 }
@@ -135,6 +156,10 @@ impl RawFile for DiskFile {
 
     fn try_lock(&self, bytes: &Range<u64>) -> io::Result<bool> {
         os::try_lock(&self.file, bytes, self.is_writable)
+    }
+
+    fn try_lock_shared(&self, bytes: &Range<u64>) -> io::Result<bool> {
+        os::try_lock_shared(&self.file, bytes)
     }
 
     fn unlock(&self, bytes: &Range<u64>) -> io::Result<()> {

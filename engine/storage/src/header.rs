@@ -45,6 +45,7 @@ pub(crate) struct Header {
     /// Why the table can be read but not written: the error code, and the cause.
     pub write_fault: Option<(u32, &'static str)>,
     pub adt: adt::Traits,
+    pub is_transaction_free: bool,
 }
 
 impl Header {

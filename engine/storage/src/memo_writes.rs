@@ -1,13 +1,11 @@
 //! Writing memo files. What only ADM files need is in [`crate::adt`].
 
-use std::sync::Arc;
-
 use apace_value::{Error, FieldType, Result, ace};
 
 use crate::adt::memos as adm;
 use crate::cell::array;
 use crate::memo::{BLOB_MARKS, BLOB_PREFIX, END_OF_TEXT, MemoFile, MemoKind, grow};
-use crate::{LockScheme, MemoRef, SharedFile};
+use crate::{LockScheme, MemoRef};
 
 const HEADER: u64 = 512;
 const FPT_TEXT: u32 = 1;
@@ -21,21 +19,12 @@ pub(crate) struct MemoFormat {
     pub block_size: u32,
 }
 
-/// Bytes that a write replaced, for the case that the rest of the change fails.
-pub struct Overwritten {
-    file: Arc<SharedFile>,
-    offset: u64,
-    bytes: Vec<u8>,
-}
-
-impl Overwritten {
-    pub(crate) fn new(file: &Arc<SharedFile>, offset: u64, bytes: Vec<u8>) -> Self {
-        Self { file: file.clone(), offset, bytes }
-    }
-
-    pub fn restore(self) -> Result<()> {
-        self.file.write_all(self.offset, &self.bytes)
-    }
+/// A value that is to take the place of its row's old one. It waits until the journal has both.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Overwrite {
+    pub offset: u64,
+    pub old: Vec<u8>,
+    pub new: Vec<u8>,
 }
 
 impl MemoFormat {
@@ -135,20 +124,20 @@ impl MemoFile {
         old: Option<MemoRef>,
         stored: &[u8],
         scheme: LockScheme,
-        undo: &mut Vec<Overwritten>,
+        overwrites: &mut Vec<Overwrite>,
     ) -> Result<MemoRef> {
         let format = self.format();
         let _lock = self.file.lock(scheme.memo())?;
         if format.kind == MemoKind::Adm {
-            return self.write_to_adm(old, stored, undo);
+            return self.write_to_adm(old, stored, overwrites);
         }
         // An old value that cannot be read is left alone.
         if let Some((memo, bytes)) = old.and_then(|memo| Some((memo, self.read_stored(memo).ok()?)))
             && let offset @ HEADER.. = format.offset_of(memo.number)
             && format.blocks(stored.len() as u64) <= format.blocks(bytes.len() as u64)
         {
-            undo.push(Overwritten::new(&self.file, offset, bytes));
-            return self.file.write_all(offset, stored).map(|()| memo);
+            overwrites.push(Overwrite { offset, old: bytes, new: stored.to_vec() });
+            return Ok(memo);
         }
         let (block, size) = self.free_block()?;
         let offset = format.offset_of(block);

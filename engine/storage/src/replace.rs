@@ -63,6 +63,7 @@ impl TableFile {
     /// A table with other fields, for [`Self::replace_with`].
     pub fn draft<'s>(&self, system: &'s dyn FileSystem, design: &TableDesign) -> Result<Draft<'s>> {
         let mut header = design.header()?;
+        self.hand_down_transaction_mark(&mut header);
         if design.dialect == Dialect::Adt {
             self.hand_down(&mut header)?;
         }
@@ -83,6 +84,9 @@ impl TableFile {
     pub fn replace_with(&self, mut draft: Draft) -> Result<()> {
         draft.complete()?;
         draft.outputs().try_for_each(|output| output.file()?.sync())?;
+        let unsynced =
+            |error| Error::new(ace::AE_WRITE_FAILED, format!("Cannot sync {}: {error}", self.path().display()));
+        draft.system.sync_name(&draft.table.path).map_err(unsynced)?;
         let mut copies = vec![(draft.table.file()?.clone(), self.file.clone())];
         if let Some((output, format)) = &draft.memos {
             let target = match &self.memo_file {
@@ -116,6 +120,13 @@ impl TableFile {
         })
     }
 
+    /// Those of a pack or restructure that never came to replace the table.
+    pub fn remove_drafts(&self) {
+        [NEW_TABLE, NEW_MEMOS]
+            .into_iter()
+            .for_each(|draft| _ = crate::Files.remove(&self.path().with_added_extension(draft)));
+    }
+
     /// Copies the table and its memo file to `NAME.BAK`.
     pub fn back_up(&self, system: &dyn FileSystem) -> Result<()> {
         self.file.back_up(system)?;
@@ -139,7 +150,10 @@ impl SharedFile {
 
 /// Finishes a replacement that a crash or a fault cut short.
 pub(crate) fn resume(system: &dyn FileSystem, path: &Path) -> Result<()> {
-    let (table, _) = SharedFile::open(system, path, Sharing::Exclusive)?;
+    // On Linux others may have the table open although the pack was exclusive.
+    let (table, _) = SharedFile::open(system, path, Sharing::Shared)?;
+    let busy = || Error::new(crate::shared_file::CANNOT_OPEN, format!("Cannot open {}: it is in use", path.display()));
+    let _alone = table.try_lock(0..1 << 62)?.ok_or_else(busy)?;
     if first_byte(&table)? != BEING_REPLACED {
         return Ok(());
     }
@@ -155,7 +169,8 @@ pub(crate) fn resume(system: &dyn FileSystem, path: &Path) -> Result<()> {
     if header.layout.has_memos() {
         let found = find_memo_file(path, header.dialect).map(|(path, _)| path);
         let target = found.unwrap_or_else(|_| new_memo_path(path, MemoKind::of(header.dialect)));
-        copies.push((open(NEW_MEMOS)?.0, SharedFile::claim(system, &target)?));
+        let shared = || SharedFile::open(system, &target, Sharing::Shared).map(|opened| opened.0);
+        copies.push((open(NEW_MEMOS)?.0, shared().or_else(|_| SharedFile::claim(system, &target))?));
     }
     copy_over(&copies)?;
     let drafts: Vec<PathBuf> = copies.into_iter().map(|(from, _)| from.path().to_owned()).collect();

@@ -17,7 +17,8 @@ pub(crate) const CANNOT_OPEN: u32 = 7008;
 pub(crate) const CANNOT_READ: u32 = 7010;
 const NO_SUCH_FILE: u32 = 7041;
 
-type OpenFiles = BTreeMap<(u64, u64), Weak<SharedFile>>;
+/// An exclusive file comes with its path.
+type OpenFiles = BTreeMap<(u64, u64), (Weak<SharedFile>, Option<PathBuf>)>;
 
 static OPEN_FILES: ProcessWide<OpenFiles> = ProcessWide::new(BTreeMap::new());
 static EXCLUSIVE_HOLDS: AtomicU64 = AtomicU64::new(0);
@@ -29,9 +30,10 @@ fn open_files() -> Locked<'static, OpenFiles> {
 /// In a forked child, the parent's locks are another process's.
 #[cfg(unix)]
 pub(crate) fn forget_locks() {
-    let files: Vec<_> = open_files().values().filter_map(Weak::upgrade).collect();
+    let files: Vec<_> = open_files().values().filter_map(|(file, _)| file.upgrade()).collect();
     for file in files {
         file.held.get().clear();
+        *file.journal.lock() = Weak::new();
         if file.exclusive_epoch.is_some() {
             open_files().remove(&(file.id.device, file.id.inode));
         }
@@ -42,6 +44,8 @@ pub(crate) fn forget_locks() {
 pub struct SharedFile {
     pub(crate) raw: Box<dyn RawFile>,
     pub(crate) held: HeldRanges,
+    /// If the file is a journal.
+    pub(crate) journal: ProcessWide<Weak<crate::Journal>>,
     writes: AtomicU64,
     is_half_written: AtomicBool,
     pub id: FileId,
@@ -66,7 +70,7 @@ impl SharedFile {
         let FileStatus { id, size, .. } = raw.status().map_err(refuse)?;
 
         let mut files = open_files();
-        let known = files.get(&(id.device, id.inode)).and_then(Weak::upgrade);
+        let known = files.get(&(id.device, id.inode)).and_then(|(file, _)| file.upgrade());
         if let Some(file) = known {
             // Dropping the file's last reference takes this lock.
             drop(files);
@@ -80,14 +84,27 @@ impl SharedFile {
         let file = Arc::new(Self {
             raw,
             held: HeldRanges::default(),
+            journal: ProcessWide::default(),
             writes: AtomicU64::new(0),
             is_half_written: AtomicBool::new(false),
             id,
             path: path.to_owned(),
             exclusive_epoch,
         });
-        files.insert((id.device, id.inode), Arc::downgrade(&file));
+        files.insert((id.device, id.inode), (Arc::downgrade(&file), exclusive_epoch.map(|_| path.to_owned())));
         Ok((file, size))
+    }
+
+    /// For a recovery: the file as this process has it open already, even exclusively, or else a new open.
+    pub(crate) fn join(path: &Path, sharing: Sharing) -> Result<Arc<Self>> {
+        let is_alike =
+            |(_, own): &&(_, Option<PathBuf>)| own.as_ref().is_some_and(|own| own.file_name() == path.file_name());
+        let alike: Vec<_> = open_files().values().filter(is_alike).cloned().collect();
+        let is_same =
+            |own: &PathBuf| own.canonicalize().is_ok_and(|own| path.canonicalize().is_ok_and(|path| own == path));
+        let held = alike.iter().find(|(_, own)| own.as_ref().is_some_and(is_same)).and_then(|(file, _)| file.upgrade());
+        let open = |sharing| Self::open(&crate::Files, path, sharing).map(|opened| opened.0);
+        held.map_or_else(|| open(sharing).or_else(|_| open(Sharing::Shared)), Ok)
     }
 
     /// An empty file, held exclusively. It replaces one of that name in any letter case, unless that is in use.
@@ -205,7 +222,7 @@ impl Drop for SharedFile {
         let mut files = open_files();
         let key = (self.id.device, self.id.inode);
         // Another thread may have opened the file afresh already.
-        if files.get(&key).is_some_and(|file| file.strong_count() == 0) {
+        if files.get(&key).is_some_and(|(file, _)| file.strong_count() == 0) {
             files.remove(&key);
         }
     }

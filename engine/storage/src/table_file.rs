@@ -2,18 +2,19 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use apace_value::{CodePage, Date, Error, Result, ace};
 
 use crate::dbf::{self, END_OF_FILE};
 use crate::header::Header;
+use crate::journal::Link;
 use crate::memo::MemoFile;
 use crate::names::find_companion;
 use crate::replace;
 use crate::shared_file::SharedFile;
-use crate::{Dialect, Disk, FileId, FileSystem, Layout, Memo, MemoRef, Sharing, Stamp, find_path};
+use crate::{Dialect, FileId, FileSystem, Files, Layout, Memo, MemoRef, OwnRows, Sharing, Stamp, find_path};
 
 /// Leaves a record number for the place after the last row.
 const MOST_ROWS: u64 = u32::MAX as u64 - 1;
@@ -29,6 +30,24 @@ pub struct Snapshot {
 
 /// A table as its header described it at the open. All opens of one file share a descriptor.
 pub struct TableFile {
+    pub(crate) opened: Arc<Opened>,
+    pub(crate) own_rows: Option<Arc<dyn OwnRows>>,
+}
+
+impl std::ops::Deref for TableFile {
+    type Target = Opened;
+
+    #[inline]
+    fn deref(&self) -> &Opened {
+        &self.opened
+    }
+}
+
+pub struct Opened {
+    /// It goes first, so that the next to open an exclusive table finds the journal free.
+    pub(crate) link: Link,
+    pub(crate) is_transaction_free: AtomicBool,
+    pub(crate) placeholder: OnceLock<Vec<u8>>,
     pub(crate) file: Arc<SharedFile>,
     path: PathBuf,
     dialect: Dialect,
@@ -52,7 +71,7 @@ pub struct TableFile {
 impl TableFile {
     /// Finds the path in any letter case. A missing memo file is an error only once [`Self::check_memo_file`] asks.
     pub fn open(path: &Path, sharing: Sharing) -> Result<Arc<Self>> {
-        Self::open_on(&Disk, path, sharing)
+        Self::open_on(&Files, path, sharing)
     }
 
     pub fn open_on(system: &dyn FileSystem, path: &Path, sharing: Sharing) -> Result<Arc<Self>> {
@@ -72,7 +91,10 @@ impl TableFile {
             }
             header => header?,
         };
-        Ok(Arc::new(Self {
+        let opened = Arc::new(Opened {
+            link: Link::default(),
+            is_transaction_free: header.is_transaction_free.into(),
+            placeholder: OnceLock::new(),
             has_debris: has_debris(&file, &header, size)?,
             memo_file: header.layout.has_memos().then(|| MemoFile::open(system, &path, header.dialect, sharing)),
             file,
@@ -88,7 +110,8 @@ impl TableFile {
             write_fault: header.write_fault,
             dated_minute: AtomicU64::new(0),
             adt: header.adt,
-        }))
+        });
+        Ok(Arc::new(Self { opened, own_rows: None }))
     }
 
     pub fn id(&self) -> FileId {
@@ -117,7 +140,7 @@ impl TableFile {
     /// The text of a `.cpg` file beside the table.
     pub fn named_encoding(&self) -> Option<String> {
         let (path, _) = find_companion(&self.path, &["cpg"])?;
-        let (file, _) = SharedFile::open(&Disk, &path, Sharing::Shared).ok()?;
+        let (file, _) = SharedFile::open(&Files, &path, Sharing::Shared).ok()?;
         let mut name = [0; 64];
         let length = file.read_up_to(0, &mut name).ok()?;
         Some(String::from_utf8_lossy(&name[..length]).trim_start_matches('\u{feff}').trim().into())
@@ -173,6 +196,7 @@ impl TableFile {
     /// Fills the buffer with records, from a row counted from 0.
     pub fn read_records(&self, first_row: u32, buffer: &mut [u8]) -> Result<()> {
         self.file.read_exactly(self.offset_of(first_row), buffer, "rows that it had a moment ago")?;
+        self.own_rows.iter().for_each(|own| own.put_into(first_row, buffer));
         if self.adt.has_password { self.check_not_encrypted(buffer) } else { Ok(()) }
     }
 

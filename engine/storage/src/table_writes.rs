@@ -9,7 +9,7 @@ use apace_value::{Error, Result, ace};
 use crate::cell::array;
 use crate::dbf::{self, END_OF_FILE, FLAGS_AT, HAS_STRUCTURAL_INDEX};
 use crate::names::find_companion;
-use crate::{Cell, Counter, Dialect, Field, LockScheme, Memo, Overwritten, RangeLock, TableFile};
+use crate::{Cell, Counter, Dialect, Field, LockScheme, Memo, Overwrite, RangeLock, TableFile};
 
 /// A row that was just added.
 pub struct Appended {
@@ -35,6 +35,10 @@ impl TableFile {
             return refuse(ace::AE_DAMAGED_TABLE, "it is cut short, and has fewer records than its header counts");
         }
         self.memo_file.as_ref().map_or(Ok(()), |_| self.memo_file()?.check_writable())
+    }
+
+    pub fn check_permission(&self) -> Result<()> {
+        self.file.check_writable()
     }
 
     /// The index file that the header says is always kept up to date, if it is there. An ADT needs no flag for it.
@@ -64,25 +68,28 @@ impl TableFile {
         Ok(flags[0])
     }
 
-    /// See [`crate::SharedFile::write_count`].
+    /// See [`crate::SharedFile::write_count`]. The writes of the user's transaction count too.
     #[inline]
     pub fn write_count(&self) -> u64 {
-        self.file.write_count()
+        self.file.write_count() + self.own_rows.as_ref().map_or(0, |own| own.version())
     }
 
     /// Adds a record, after filling in its autoincrement fields. `holds` says whether the caller has a row locked.
+    /// `announce` learns the row before anything is written.
     pub fn append(
         &self,
         record: &mut Vec<u8>,
         scheme: LockScheme,
         has_table_lock: bool,
         holds: impl Fn(u32) -> bool,
+        mut announce: impl FnMut(u32) -> Result<()>,
     ) -> Result<Appended> {
         let _header = self.lock_header(scheme, has_table_lock)?;
         // `None` if another user has the row.
-        let lock_row = |row| match has_table_lock || holds(row) {
-            true => Ok(Some(None)),
-            false => self.try_lock_record(scheme, row).map(|lock| lock.map(Some)),
+        let mut lock_row = |row| {
+            let lock =
+                if has_table_lock || holds(row) { Some(None) } else { self.try_lock_record(scheme, row)?.map(Some) };
+            lock.map(|lock| announce(row).map(|()| lock)).transpose()
         };
         if self.dialect() == Dialect::Adt {
             return self.append_to_adt(record, lock_row);
@@ -118,22 +125,30 @@ impl TableFile {
         self.file.write_all(offset, new).inspect_err(|_| _ = self.file.write_all(offset, old))
     }
 
-    /// Writes a value, over the field's old one in `stored` if it fits there, and puts its address in `record`.
-    /// `undo` gets what was overwritten.
+    /// Writes a value, and puts its address in `record`. One that fits over the field's old one in `stored` is only added
+    /// to `overwrites`.
     pub fn write_memo(
         &self,
         field: &Field,
         (stored, record): (&[u8], &mut [u8]),
         value: &Memo,
         scheme: LockScheme,
-        undo: &mut Vec<Overwritten>,
+        overwrites: &mut Vec<Overwrite>,
     ) -> Result<()> {
         let (memo_file, rest) = (self.memo_file()?, field.keep_memo_start(record, &value.bytes)?);
         if rest.is_empty() && self.dialect() == Dialect::Adt {
             return Ok(());
         }
         let encoded = memo_file.format().encode(rest, value.marked_as, self.dialect() != Dialect::VisualFoxPro)?;
-        field.store(record, &Cell::Memo(memo_file.write(field.memo(stored), &encoded, scheme, undo)?))
+        field.store(record, &Cell::Memo(memo_file.write(field.memo(stored), &encoded, scheme, overwrites)?))
+    }
+
+    pub fn overwrite_memo(&self, memo: &Overwrite) -> Result<()> {
+        self.memo_file()?.file.write_all(memo.offset, &memo.new)
+    }
+
+    pub fn restore_memo(&self, memo: &Overwrite) -> Result<()> {
+        self.memo_file()?.file.write_all(memo.offset, &memo.old)
     }
 
     /// The state of an autoincrement field.
@@ -173,8 +188,14 @@ impl TableFile {
         self.memo_file.as_ref().map_or(Ok(()), |_| self.memo_file()?.empty())
     }
 
-    /// Returns once the disk has the table and its memos.
+    /// As [`Self::sync_rows`], and no intent that has ended can come back.
     pub fn sync(&self) -> Result<()> {
+        self.sync_rows()?;
+        self.known_journal().map_or(Ok(()), |journal| journal.sync())
+    }
+
+    /// Returns once the disk has the table and its memos.
+    pub fn sync_rows(&self) -> Result<()> {
         self.memo_file.iter().flatten().try_for_each(|memo_file| memo_file.file.sync())?;
         self.file.sync()
     }

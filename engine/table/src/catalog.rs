@@ -9,9 +9,53 @@ use crate::{
     StoredFunction, StoredProcedure, StoredView, SystemProcedure, Table, TableType,
 };
 
+/// One of SQL's transaction statements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Control<'a> {
+    Begin,
+    Commit,
+    /// Wholly, or to a savepoint.
+    Rollback(Option<&'a [u8]>),
+    Savepoint(&'a [u8]),
+    Set(Autocommit),
+}
+
+/// What a statement that changes rows does outside a transaction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Autocommit {
+    /// It writes through.
+    #[default]
+    Explicit,
+    /// It is a transaction.
+    On,
+    /// It begins one.
+    Off,
+}
+
+/// Work that a transaction treats as one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// A statement that changes rows.
+    Change,
+    /// The body of a procedure, function or trigger.
+    Routine,
+}
+
 /// Finds tables by the names that SQL gives.
 pub trait Catalog {
     fn open_table(&self, name: &[u8]) -> Result<Table>;
+
+    fn control(&self, _control: Control) -> Result<()> {
+        Ok(())
+    }
+
+    fn transaction_count(&self) -> u32 {
+        0
+    }
+
+    fn run_unit(&self, _unit: Unit, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        work()
+    }
 
     /// For a statement that changes its rows. The user need not be able to read them.
     fn open_target(&self, name: &[u8], _event: Event) -> Result<Table> {

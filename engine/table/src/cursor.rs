@@ -82,6 +82,13 @@ impl Cursor {
         Self::over_table(Arc::new(Layout { fields, ..**all }), table, rows, true)
     }
 
+    /// On no row, for work on the table as a whole.
+    pub(crate) fn unplaced(table: Table) -> Result<Self> {
+        let (layout, charset, order) =
+            (table.layout().clone(), *table.charset(), Order::new(RowSet::All, table.file().snapshot()?.rows));
+        Ok(Self::new(order, Source::Table(table, ReadAhead::new()), layout, charset, true))
+    }
+
     pub fn result(layout: Arc<Layout>, charset: Charset, rows: Box<dyn ResultRows>) -> Result<Self> {
         Self::start(Order::new(RowSet::All, rows.count()), Source::Result(rows), layout, charset, true)
     }
@@ -95,7 +102,14 @@ impl Cursor {
     }
 
     fn start(order: Order, source: Source, layout: Arc<Layout>, charset: Charset, shows_deleted: bool) -> Result<Self> {
-        let mut cursor = Self {
+        let mut cursor = Self::new(order, source, layout, charset, shows_deleted);
+        cursor.take_up_hooks()?;
+        cursor.travel(-1, Forward, 1, Position::Nowhere)?;
+        Ok(cursor)
+    }
+
+    fn new(order: Order, source: Source, layout: Arc<Layout>, charset: Charset, shows_deleted: bool) -> Self {
+        Self {
             source,
             order,
             position: Position::Nowhere,
@@ -112,10 +126,7 @@ impl Cursor {
             wide_text: Vec::new(),
             edit: Editor::default(),
             filters: Filters::default(),
-        };
-        cursor.take_up_hooks()?;
-        cursor.travel(-1, Forward, 1, Position::Nowhere)?;
-        Ok(cursor)
+        }
     }
 
     /// `None` for a static result.
@@ -273,16 +284,20 @@ impl Cursor {
             return Ok(());
         }
         self.write_record()?;
+        self.look_for_orphans()?;
         if number > self.order.source_rows {
             self.refresh_count()?;
         }
         match number.checked_sub(1).filter(|&row| row < self.order.source_rows) {
-            Some(row) => self.read_afresh(self.order.place_of(row), row),
-            None => {
-                self.position = Position::Nowhere;
-                Ok(())
-            }
+            Some(row) => self.read_afresh(self.order.place_of(row), row)?,
+            None => self.position = Position::Nowhere,
         }
+        if let (Position::On { row, .. }, Some(table)) = (self.position, self.table())
+            && table.file().is_hidden(row, &self.record)?
+        {
+            self.position = Position::AfterLast;
+        }
+        Ok(())
     }
 
     /// `AdsGotoRecord`, which reaches an ADT's deleted row but reports it.
@@ -334,7 +349,7 @@ impl Cursor {
         let position = self.position;
         let from = match position {
             _ if rows == 0 => return Ok(()),
-            _ if self.is_in_index_order() => return self.skip_in_order(rows),
+            _ if self.is_in_index_order() => return self.look_now_and_then().and_then(|()| self.skip_in_order(rows)),
             _ if rows == 1 && self.step_within_batch()? => return Ok(()),
             Position::AfterLast if rows > 0 => return Ok(()),
             Position::AfterLast => {
@@ -345,6 +360,7 @@ impl Cursor {
             Position::On { place, .. } => place.into(),
             _ => -1,
         };
+        self.look_now_and_then()?;
         let (direction, beyond) =
             if rows > 0 { (Forward, Position::AfterLast) } else { (Backward, Position::BeforeFirst) };
         self.travel(from, direction, rows.unsigned_abs(), beyond)
@@ -397,7 +413,7 @@ impl Cursor {
         self.write_record()?;
         self.forget_batch();
         self.is_found = false;
-        Ok(())
+        self.look_for_orphans()
     }
 
     pub(crate) fn forget_batch(&mut self) {

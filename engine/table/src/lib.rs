@@ -12,12 +12,14 @@ mod hooks;
 mod index;
 mod order;
 mod read_ahead;
+mod recovery;
 mod routines;
 mod table;
+mod transaction;
 mod write;
 
 pub use administration::{ColumnRule, Grant, Listing, NewDatabase, Placement, Privilege, SystemProcedure};
-pub use catalog::{Catalog, WritableCatalog};
+pub use catalog::{Autocommit, Catalog, Control, Unit, WritableCatalog};
 pub use compiled::{Compiled, ExpressionSettings, Purpose};
 pub use cursor::{Cursor, ResultRows};
 pub use definitions::{design_table, parse_fields};
@@ -30,6 +32,8 @@ pub use index::{
     with_field_numbers,
 };
 pub use order::RowSet;
+pub use recovery::{Standstill, recover};
 pub use routines::{Container, Definer, Definition, Routine, RoutineName, StoredFunction, StoredProcedure, StoredView};
 pub use table::{OpenOptions, Table, TableType, TextMode};
+pub use transaction::{Durability, Mark, Transaction, let_commits_pass, without_commits};
 pub use write::{CopiedRows, FieldChanges, FieldEdits, Input, KeptRow, RowQuery, RowRules, RowWrite, store_value};

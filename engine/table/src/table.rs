@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use apace_storage::{Dialect, Disk, Draft, Layout, Sharing, TableDesign, TableFile};
+use apace_storage::{Dialect, Draft, Files, Layout, LockScheme, OwnRows, Sharing, TableDesign, TableFile};
 use apace_value::{Charset, CodePage, Collation, Error, Result, ace};
 
 use crate::Hooks;
@@ -22,6 +22,14 @@ pub enum TableType {
 impl TableType {
     pub fn from_number(number: u16) -> Option<Self> {
         [Self::Ntx, Self::Cdx, Self::Adt, Self::Vfp].into_iter().find(|&kind| kind as u16 == number)
+    }
+
+    pub fn usual_for(dialect: Dialect) -> Self {
+        match dialect {
+            Dialect::Adt => Self::Adt,
+            Dialect::VisualFoxPro => Self::Vfp,
+            _ => Self::Cdx,
+        }
     }
 
     pub fn extension(self) -> &'static str {
@@ -70,12 +78,14 @@ pub struct Table {
 impl Table {
     /// Finds the path in any letter case. A name without an extension gets the table type's.
     pub fn open(path: &Path, options: OpenOptions) -> Result<Self> {
-        Self::over(TableFile::open(&options.table_type.complete(path), options.sharing)?, options)
+        let table = Self::over(TableFile::open(&options.table_type.complete(path), options.sharing)?, options)?;
+        table.recover_at_open().map(|()| table)
     }
 
     /// An empty table, open exclusively. It replaces one of that name, unless that is in use.
     pub fn create(path: &Path, design: &TableDesign, options: OpenOptions) -> Result<Self> {
-        let file = Draft::create(&Disk, &options.table_type.complete(path), design)?.finish()?;
+        let file = Draft::create(&Files, &options.table_type.complete(path), design)?.finish()?;
+
         Self::over(file, OpenOptions { sharing: Sharing::Exclusive, ..options })
     }
 
@@ -107,6 +117,25 @@ impl Table {
     /// As a table of a data dictionary, or with `None` as its bare files.
     pub fn with_hooks(self, hooks: Option<Arc<dyn Hooks>>) -> Self {
         Self { hooks, ..self }
+    }
+
+    /// With a transaction's rows, or with `None` the committed ones alone.
+    pub(crate) fn seen_with(self, own_rows: Option<Arc<dyn OwnRows>>) -> Self {
+        if own_rows.is_none() && self.file.own_rows().is_none() {
+            self
+        } else {
+            Self { file: self.file.seen_with(own_rows), ..self }
+        }
+    }
+
+    pub fn lock_scheme(&self) -> Result<LockScheme> {
+        Ok(match self.options.table_type {
+            TableType::Ntx => LockScheme::Clipper,
+            TableType::Vfp => LockScheme::VisualFoxPro,
+            TableType::Cdx if cfg!(windows) && self.file.flagged_index()?.is_none() => LockScheme::FoxProUnindexed,
+            TableType::Cdx => LockScheme::FoxPro,
+            TableType::Adt => LockScheme::for_adt(),
+        })
     }
 
     /// For compiling expressions against fields that the table does not have yet.

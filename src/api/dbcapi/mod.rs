@@ -56,13 +56,12 @@ pub fn disconnect(link: Link) -> Result<i32> {
     Ok(link.set_handle(Handle::default()).into())
 }
 
-/// A local connection writes through, and so never has a transaction to end.
 pub fn commit(link: Link) -> Result<i32> {
-    ConnectionHandle::from_handle(link.handle()).and(Err(Error::new(AE_TRANS_OUT_OF_SEQUENCE, "")))
+    super::transaction::commit_transaction(Some(ConnectionHandle::from_handle(link.handle())?)).map(|()| 1)
 }
 
 pub fn rollback(link: Link) -> Result<i32> {
-    commit(link)
+    super::transaction::rollback_transaction(Some(ConnectionHandle::from_handle(link.handle())?)).map(|()| 1)
 }
 
 pub fn cancel(link: Link) -> Result<()> {

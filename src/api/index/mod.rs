@@ -103,11 +103,13 @@ pub fn close_index(index: Handle) -> Result<()> {
 }
 
 pub fn close_all_indexes(table: Handle) -> Result<()> {
+    Table::from_handle(table)?.transactions().refuse("close all indexes")?;
     Table::from_handle(table)?.rows()?.close_indexes()?;
     table.close_stale_indexes()
 }
 
 pub fn delete_index(index: Handle) -> Result<()> {
+    Index::from_handle(index)?.transactions().refuse("delete an order")?;
     Index::from_handle(index)?.rows()?.delete_order()?;
     index.table().close_stale_indexes()
 }
@@ -117,6 +119,7 @@ pub fn reindex(order: Order) -> Result<()> {
 }
 
 pub fn reindex61(mut order: Order, page_size: u32) -> Result<()> {
+    order.transactions().refuse("reindex")?;
     order.whole_table()?.reindex(page_size)
 }
 

@@ -81,6 +81,7 @@ pub fn pack_table(table: Table) -> Result<()> {
 
 pub fn pack_table120(mut table: Table, memo_size: u32, options: u32) -> Result<()> {
     check_none(options)?;
+    table.transactions().refuse("pack")?;
     table.whole_table()?.pack(memo_size)
 }
 
@@ -89,6 +90,7 @@ fn check_none(options: u32) -> Result<()> {
 }
 
 pub fn zap_table(mut table: Table) -> Result<()> {
+    table.transactions().refuse("zap")?;
     table.whole_table()?.zap()
 }
 
@@ -121,6 +123,7 @@ pub fn convert_table(source: Order, option: u16, name: &[u8], table_type: u16) -
 }
 
 fn copy_to_new(mut source: Order, name: &[u8], options: Option<TableOptions>, rows: CopiedRows) -> Result<()> {
+    source.transactions().refuse("copy a table")?;
     source.copy_to_new(not_empty(name)?, options.map(|options| options.table_type), rows)
 }
 

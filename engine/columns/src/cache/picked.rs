@@ -21,8 +21,11 @@ impl TableScan {
     pub fn only_records(self: Arc<Self>, mut numbers: Vec<u32>) -> Arc<dyn Source> {
         numbers.sort_unstable();
         numbers.dedup();
-        let rows =
-            numbers.into_iter().filter_map(|number| number.checked_sub(1)).filter(|&row| row < self.rows()).collect();
+        let rows = numbers
+            .into_iter()
+            .filter_map(|number| number.checked_sub(1))
+            .filter(|&row| row < self.rows() && !self.is_hidden(row))
+            .collect();
         Arc::new(Picked { scan: self, rows })
     }
 }

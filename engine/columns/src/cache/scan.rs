@@ -10,7 +10,7 @@ use apace_value::Result;
 use super::read::{Decoded, read_chunk};
 use super::sql_view::as_sql_sees;
 use super::store::{CachedTable, Ground, Version};
-use crate::vector::{Batch, Bounds, Column, Data, batch_rows_for};
+use crate::vector::{Batch, Bitmap, Bounds, Column, Data, batch_rows_for};
 use crate::{Source, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +48,8 @@ pub struct TableScan {
     /// Those of `inputs` in ascending order, and last the deletion flag if it matters.
     pub(super) fields: Vec<usize>,
     hides_deleted: bool,
+    /// What other transactions have appended to a DBF.
+    hidden: Vec<Range<u32>>,
     blank_is_null: bool,
     has_fox_dates: bool,
 }
@@ -63,6 +65,7 @@ impl TableScan {
     ) -> Result<Self> {
         let snapshot = file.snapshot()?;
         let hides_deleted = hides_deleted || layout.is_adt && (!inputs.is_empty() || file.free_rows()? > 0);
+        let hidden = if hides_deleted || layout.is_adt { Vec::new() } else { file.hidden_rows(snapshot.rows)? };
         let stamp = snapshot.stamp.filter(|stamp| limits::trusts_stamps() && stamp.is_settled());
         let ground = file.exclusive_epoch().map(Ground::Exclusive).or(stamp.map(Ground::Stamp));
         let field = |(_, input): &(Slot, Input)| input.field();
@@ -83,6 +86,7 @@ impl TableScan {
             inputs,
             fields,
             hides_deleted,
+            hidden,
             blank_is_null: layout.blank_is_null,
             has_fox_dates: !layout.blank_is_null && !layout.is_adt,
         })
@@ -144,7 +148,25 @@ impl TableScan {
         Some(batch)
     }
 
+    pub(super) fn is_hidden(&self, row: u32) -> bool {
+        self.hidden.iter().any(|hidden| hidden.contains(&row))
+    }
+
+    /// `None` if no row is left.
+    #[cold]
+    fn without_hidden(&self, mut batch: Batch, rows: Range<u32>) -> Option<Batch> {
+        let mut hidden = Bitmap::filled(rows.len(), false);
+        let within = self.hidden.iter().flat_map(|hidden| hidden.start.max(rows.start)..hidden.end.min(rows.end));
+        within.for_each(|row| hidden.set((row - rows.start) as usize));
+        batch.selection = Some(hidden.inverted().unless_clear()?);
+        Some(batch)
+    }
+
     fn columns(&self, chunk: usize, rows: Range<u32>) -> Result<Vec<Arc<Column>>> {
+        // The cache holds committed rows only.
+        if self.file.has_own_rows(rows.clone()) {
+            return Ok(read_chunk(&self.file, rows, &self.fields, true)?.columns.into_iter().map(Arc::new).collect());
+        }
         let found = self.cached.find(chunk, &self.fields).filter(|(version, _)| version.rows == rows.len());
         if let Some((version, mut columns)) = found {
             let missing: Vec<usize> = (0..columns.len()).filter(|&nth| columns[nth].is_none()).collect();
@@ -203,7 +225,10 @@ impl Source for TableScan {
         let first = (part * self.chunk_rows) as u32;
         let rows = first..self.rows.min(first.saturating_add(self.chunk_rows as u32));
         let columns = if self.fields.is_empty() { Vec::new() } else { self.columns(part, rows.clone())? };
-        self.batch(rows.len(), columns, || record_numbers(rows.clone())).map_or(Ok(()), emit)
+        let batch = self.batch(rows.len(), columns, || record_numbers(rows.clone()));
+        let batch =
+            if self.hidden.is_empty() { batch } else { batch.and_then(|batch| self.without_hidden(batch, rows)) };
+        batch.map_or(Ok(()), emit)
     }
 }
 

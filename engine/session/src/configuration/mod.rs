@@ -16,6 +16,13 @@ use self::ini::Ini;
 const MAX_THREADS: usize = 1024;
 const MEGABYTE: usize = 1 << 20;
 
+static HAS_TRANSACTIONS: OnceLock<bool> = OnceLock::new();
+
+/// Whether local connections have them. It holds after [`apply`].
+pub fn has_transactions() -> bool {
+    HAS_TRANSACTIONS.get() == Some(&true)
+}
+
 static SOURCES: LazyLock<Result<Sources>> = LazyLock::new(Sources::of_this_process);
 
 /// At the first connection. A fault makes each one fail.
@@ -29,6 +36,7 @@ pub fn apply() -> Result<()> {
                 apace_storage::make_new_names_lower_case();
             }
             languages::apply(&sources.local)?;
+            _ = HAS_TRANSACTIONS.set(sources.number("TRANSACTIONS", 0, 1)? == Some(1));
             sources.limits().map(apace_columns::configure)
         })
         .clone()

@@ -164,7 +164,7 @@ impl Database {
             // Under the dictionary's lock, so that two programs do not both make them.
             self.change(|model| structure::make_missing_files(model, model.get(object.id)?))?;
         }
-        let table = open_bare(model, object, wanted)?;
+        let table = self.connection.transactions().join(open_bare(model, object, wanted)?);
         // Writes would pass an absent index by, and with it any unique key.
         if let Some(path) = missing() {
             let detail = format!("{}, an index file of {object}, is missing.", path.display());

@@ -53,7 +53,7 @@ pub(super) fn around(
     model: &Model,
     owner: Id,
     write: &mut RowWrite,
-    checked_write: impl FnOnce(&mut RowWrite) -> Result<()>,
+    checked_write: impl Fn(&mut RowWrite) -> Result<()>,
 ) -> Result<()> {
     let event = number_of(write.event);
     let occasion = (database.connection.serial(), owner, event);
@@ -68,7 +68,24 @@ pub(super) fn around(
     triggers.iter().try_for_each(|(object, trigger)| trigger.body.script(object).map(drop))?;
     let (table, table_name) = (write.cursor.own_table()?.clone(), &model.get(owner)?.name);
     let record_number = write.record_number();
+    let has_transaction = triggers.iter().all(|(_, trigger)| trigger.options & ADS_TRIGOPTIONS_NO_TRANSACTION == 0);
     let mut volley = Volley { database, occasion, triggers, table, table_name, record_number, old: None };
+    if !has_transaction || !database.connection.transactions().are_on() {
+        return fire_around(&mut volley, write, &checked_write);
+    }
+    let outcome =
+        database.connection.transactions().with_triggers(&mut || fire_around(&mut volley, write, &checked_write));
+    if outcome.is_err() && !write.cursor.has_pending_change() {
+        write.cursor.forget_rolled_back_rows()?;
+    }
+    outcome
+}
+
+fn fire_around(
+    volley: &mut Volley,
+    write: &mut RowWrite,
+    checked_write: &dyn Fn(&mut RowWrite) -> Result<()>,
+) -> Result<()> {
     volley.old = volley.row(write, true)?;
     let new = volley.row(write, false)?;
     if write.event == Event::Delete && !volley.table.layout().fields.iter().any(|field| write.is_changed(field)) {

@@ -115,7 +115,7 @@ impl Binder<'_> {
             Kind::SystemVariable { owner, name } if owner.is(b"conn") && name.is(b"name") => {
                 Ok(Expr::constant(self.catalog.connection_name().into(), Type::sized(FieldType::Char, 50)))
             }
-            Kind::SystemVariable { owner, name } => self.variables.system_value(owner, name),
+            Kind::SystemVariable { owner, name } => self.variables.system_value(owner, name, self.catalog),
             Kind::Null | Kind::Apply(..) => Ok(Expr::constant(Value::Null, Type::sized(FieldType::Integer, 1))),
         }
     }

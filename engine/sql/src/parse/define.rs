@@ -25,7 +25,9 @@ impl<'a> Parser<'a> {
                 () if self.accept("AS")? => {
                     parts.push(self.expect_all(&["FREE", "TABLE"]).map(|()| Part::Place(Placement::Free))?)
                 }
-                () if self.accept("IGNORE")? => self.expect("TRANSACTIONS")?,
+                () if self.accept("IGNORE")? => {
+                    parts.push(self.expect("TRANSACTIONS").map(|()| Part::TransactionFree)?)
+                }
                 () if self.accept("MEMOBLOCKSIZE")? => parts.push(Part::MemoSize(self.count()?)),
                 () if self.accept("IN")? => {
                     parts.push(self.expect("DATABASE").map(|()| Part::Place(Placement::InDatabase))?)

@@ -10,6 +10,7 @@ mod routines;
 mod script;
 mod select;
 mod statement;
+mod transactions;
 mod write;
 
 use apace_value::{Error, Result, ace};

@@ -143,31 +143,7 @@ impl<'a> Parser<'a> {
                 .and_then(|_| self.advance())
                 .and_then(|_| self.expr())
                 .map(|text| Action::ExecuteImmediate(self.arena.alloc(text))),
-            () if self.token.is("SET") && self.following.is("TRANSACTION") => {
-                self.advance().and_then(|_| self.advance())?;
-                let is_known =
-                    self.accept("AUTOCOMMIT_ON")? || self.accept("AUTOCOMMIT_OFF")? || self.accept("EXPLICIT")?;
-                if is_known {
-                    Ok(Action::Advice)
-                } else {
-                    Err(self.expected("AUTOCOMMIT_ON, AUTOCOMMIT_OFF or EXPLICIT"))
-                }
-            }
-            () if self.accept("BEGIN")? => {
-                if !self.accept("TRAN")? {
-                    self.expect("TRANSACTION")?;
-                }
-                Ok(Action::Advice)
-            }
-            () if self.accept("COMMIT")? => self.accept("WORK").map(|_| Action::Advice),
-            () if self.accept("ROLLBACK")? => {
-                self.accept("WORK")?;
-                if self.accept("TO")? {
-                    self.expect("SAVEPOINT").and_then(|()| self.name("a savepoint"))?;
-                }
-                Ok(Action::Advice)
-            }
-            () if self.accept("SAVEPOINT")? => self.name("a savepoint").map(|_| Action::Advice),
+            () if let Some(control) = self.control()? => Ok(Action::Control(control)),
             () if self.accept("CACHE")? => {
                 self.expect("PREPARE")?;
                 if self.accept("ON")? || self.accept("OFF")? {

@@ -51,12 +51,7 @@ const PROCEDURES: [(&str, &[Type], Body); 19] = [
     ("sp_AllowMultipleCollations", &[TEXT, Type::LOGICAL], Body::Lists(collations::allow_multiple)),
     ("sp_GetSQLKeywords", &[], Body::Lists(listings::keywords)),
     ("sp_GetTableEncryptionType", &[TEXT], Body::Lists(listings::encryption_type)),
-    // No table takes part in transactions.
-    (
-        "sp_IgnoreTableTransactions",
-        &[TEXT, Type::LOGICAL],
-        Body::Acts(|given, context| context.catalog.open_table(table_name(given)?).map(drop)),
-    ),
+    ("sp_IgnoreTableTransactions", &[TEXT, Type::LOGICAL], Body::Acts(ignore_transactions)),
 ];
 
 pub fn run(call: &Call, context: &Context) -> Result<Outcome> {
@@ -132,6 +127,11 @@ fn table_name<'a>(given: &'a [Value]) -> Result<&'a [u8]> {
     Some(text(&given[0]))
         .filter(|name| !name.is_empty())
         .ok_or_else(|| Error::new(ace::AE_INVALID_PATH, "The table's name is empty"))
+}
+
+fn ignore_transactions(given: &[Value], context: &Context) -> Result<()> {
+    let is_free = given.get(1).is_none_or(|flag| flag.is_null() || flag.is_true());
+    exclusively(given, context)?.set_transaction_free(is_free)
 }
 
 fn exclusively(given: &[Value], context: &Context) -> Result<apace_table::Cursor> {

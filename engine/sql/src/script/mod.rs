@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 
 use apace_columns::check_watch;
 use apace_expr::{Type, Value};
-use apace_table::{Catalog, Cursor};
+use apace_table::{Catalog, Cursor, without_commits};
 use apace_value::{Error, FieldType, Result, ace};
 use bumpalo::Bump;
 
@@ -155,7 +155,7 @@ impl<'a> Run<'a> {
     }
 
     fn statement(&mut self, statement: &Statement) -> Result<Option<Cursor>> {
-        let outcome = statement::run(statement, &self.context())?;
+        let outcome = without_commits(|| statement::run(statement, &self.context()))?;
         self.count(outcome.changed);
         // The vendor's engine adds the -1 of a procedure that counts nothing.
         if let (Statement::Call(_), None, None) = (statement, &outcome.cursor, outcome.changed) {
@@ -204,8 +204,8 @@ impl<'a> Run<'a> {
             Action::Continue => return Ok(Flow::Continue),
             Action::Return(value) => {
                 let ty = self.returns.unwrap_or(Type::MEMO);
-                self.returned =
-                    value.map_or(Ok(Value::Null), |value| passed(bind::value(value, ty, &self.context())?, ty))?;
+                let returned = |value| passed(without_commits(|| bind::value(value, ty, &self.context()))?, ty);
+                self.returned = value.map_or(Ok(Value::Null), returned)?;
                 return Ok(Flow::Return);
             }
             Action::Raise(class, [code, text]) => {
@@ -220,6 +220,7 @@ impl<'a> Run<'a> {
             Action::Open(name, statement) => self.open(name, statement)?,
             Action::Fetch(name) => drop(self.holds(Condition::Fetches(name))?),
             Action::Close(name) => drop(self.cursor_named(name)?.take().ok_or_else(|| closed(name))?),
+            Action::Control(control) => self.catalog.control(control).map_err(|error| error.at(at))?,
             Action::Advice => {}
         }
         Ok(Flow::Onward)
@@ -228,7 +229,7 @@ impl<'a> Run<'a> {
     /// As a variable of that type would hold it; `None` is for STRING.
     fn value(&self, expr: &Expr, ty: Option<Type>) -> Result<Value<'static>> {
         let ty = ty.unwrap_or(Type::MEMO);
-        assigned(bind::value(expr, ty, &self.context())?, ty).map_err(|error| error.at(expr.at))
+        assigned(without_commits(|| bind::value(expr, ty, &self.context()))?, ty).map_err(|error| error.at(expr.at))
     }
 
     fn assign(&mut self, name: Name, expr: &Expr) -> Result<()> {

@@ -35,15 +35,17 @@ pub fn run_stored(stored: Stored, catalog: &dyn Catalog, options: &Options) -> R
         variables.declare(Name { text: &name, at: 0 }, Entry::Scalar(ty, value))?;
     }
     let mut run = Run { returns: stored.returns, ..Run::new(catalog, options, &script, variables) };
-    match run.block(script.body) {
-        Ok(_) => Ok((Outcome { cursor: run.cursor, changed: run.variables.changed }, run.returned)),
+    let mut body = || match run.block(script.body) {
+        Ok(_) => Ok(()),
         Err(Exception::Engine(error)) => Err(error),
         Err(Exception::Raised(raised)) => {
             let error = raised.uncaught();
             ESCAPED.set(Some(raised));
             Err(error)
         }
-    }
+    };
+    catalog.run_unit(apace_table::Unit::Routine, &mut body)?;
+    Ok((Outcome { cursor: run.cursor, changed: run.variables.changed }, run.returned))
 }
 
 /// One that leaves a trigger is just the failure of the write.

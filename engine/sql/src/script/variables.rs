@@ -165,7 +165,7 @@ impl Variables {
     }
 
     /// `::stmt.UpdateCount` and its kin.
-    pub fn system_value(&self, owner: Name, name: Name) -> Result<Expr> {
+    pub fn system_value(&self, owner: Name, name: Name, catalog: &dyn apace_table::Catalog) -> Result<Expr> {
         let integer = |value: u32| Expr::constant(Value::integer(value.into()), Type::INTEGER);
         Ok(match (&owner.text.to_ascii_lowercase()[..], &name.text.to_ascii_lowercase()[..]) {
             (b"stmt", b"updatecount") => integer(self.changed.unwrap_or(0)),
@@ -175,8 +175,7 @@ impl Variables {
             (b"stmt", fact @ b"trigrowid") => Expr::constant(frames::fact(fact), Type::sized(FieldType::Char, 18)),
             (b"stmt", fact @ (b"trigtype" | b"trigeventtype")) => Expr::constant(frames::fact(fact), Type::INTEGER),
             (b"stmt", fact @ b"trigrecno") => integer(frames::fact(fact).units() as u32),
-            // A local connection writes through.
-            (b"conn", b"transactioncount") => integer(0),
+            (b"conn", b"transactioncount") => integer(catalog.transaction_count()),
             (b"conn", b"isroot") => Expr::constant(Value::Logical(false), Type::LOGICAL),
             (b"server", b"oldestactivetxn") => Expr::constant(Value::Null, Type::TIMESTAMP),
             (b"conn" | b"stmt", b"collation") => {

@@ -58,8 +58,8 @@ pub enum Action<'a> {
     Raise(Name<'a>, &'a [Expr<'a>; 2]),
     RaiseAgain,
     ExecuteImmediate(&'a Expr<'a>),
-    /// `CACHE PREPARE` and the transaction statements, which change nothing: no bound statement is kept, and as in
-    /// the vendor's local engine every write is final.
+    Control(apace_table::Control<'a>),
+    /// `CACHE PREPARE`, which changes nothing: no bound statement is kept.
     Advice,
 }
 

@@ -92,6 +92,7 @@ pub enum Part<'a> {
     MemoSize(u64),
     Rule(ColumnRule<'a>),
     Place(Placement),
+    TransactionFree,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -21,7 +21,15 @@ pub fn create(name: Name, design: Design, tables: &dyn WritableCatalog) -> Resul
     let fields = columns::renamed_apart(edits.add.into_iter().map(|(field, _)| field).collect());
     let memo_size = edits.memo_size.try_into().unwrap_or(u16::MAX);
     let made = tables.create_placed(name.text, placement, (fields, memo_size), &rules(design))?;
-    add_primary_key(Name { text: &made, ..name }, design, tables).inspect_err(|_| _ = tables.drop_table(&made))
+    let is_free = design.iter().any(|part| matches!(part, Part::TransactionFree));
+    let marked = if is_free {
+        tables.open_to_alter(&made).and_then(|mut table| table.set_transaction_free(true))
+    } else {
+        Ok(())
+    };
+    marked
+        .and_then(|()| add_primary_key(Name { text: &made, ..name }, design, tables))
+        .inspect_err(|_| _ = tables.drop_table(&made))
 }
 
 pub fn alter(name: Name, design: Design, tables: &dyn WritableCatalog) -> Result<()> {
@@ -78,7 +86,8 @@ fn edits(table: Name, design: Design, table_type: TableType) -> Result<FieldEdit
             Part::PrimaryKey(..) if matches!(table_type, TableType::Cdx | TableType::Ntx) => {
                 return Err(Error::new(ace::AE_NOT_IMPLEMENTED, "A CDX or NTX table has no primary key."));
             }
-            Part::PrimaryKey(..) | Part::DropPrimaryKey(_) | Part::Rule(_) | Part::Place(_) => {}
+            Part::PrimaryKey(..) | Part::DropPrimaryKey(_) | Part::Rule(_) | Part::Place(_) | Part::TransactionFree => {
+            }
         }
     }
     Ok(edits)

@@ -8,7 +8,7 @@ mod staged;
 mod target;
 pub mod views;
 
-use apace_table::{Cursor, Event, Placement, Table};
+use apace_table::{Cursor, Event, Placement, Table, Unit};
 use apace_value::Result;
 
 pub use self::columns::holding;
@@ -23,11 +23,15 @@ pub fn run(statement: &Write, context: &Context) -> Result<Outcome> {
     let tables = context.catalog.writable()?;
     match *statement {
         Write::Insert(..) | Write::Update { .. } | Write::Merge(_) => {
-            let changed = match views::target(statement, context)? {
-                Some((name, view)) => views::run(statement, name, &view, context),
-                None => change_rows(statement, context),
-            };
-            return Ok(Outcome { cursor: None, changed: Some(changed?) });
+            let mut changed = None;
+            context.catalog.run_unit(Unit::Change, &mut || {
+                changed = Some(match views::target(statement, context)? {
+                    Some((name, view)) => views::run(statement, name, &view, context),
+                    None => change_rows(statement, context),
+                }?);
+                Ok(())
+            })?;
+            return Ok(Outcome { cursor: None, changed });
         }
         Write::Define(definition) => tables.define(definition)?,
         Write::DropRoutine(name) => tables.drop_routine(name)?,

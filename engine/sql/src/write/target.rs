@@ -33,6 +33,7 @@ pub struct Target<'a> {
 impl<'a> Target<'a> {
     pub fn new(table: &Table, context: &Context<'a>) -> Result<Self> {
         let tables = context.catalog.writable()?;
+        apace_table::let_commits_pass();
         Ok(Self {
             cursor: tables.cursor_on(table)?,
             row_ids: RowIds::of(table),

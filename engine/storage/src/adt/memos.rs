@@ -5,7 +5,7 @@ use apace_value::Result;
 pub(crate) use super::space::{FIRST_VALUE, new_header};
 use super::space::{Run, Space};
 use crate::memo::MemoFile;
-use crate::{Cell, Field, LockScheme, MemoRef, Overwritten, TableFile};
+use crate::{Cell, Field, LockScheme, MemoRef, Overwrite, TableFile};
 
 impl MemoFile {
     fn space(&self) -> Result<Space<'_>> {
@@ -27,7 +27,7 @@ impl MemoFile {
         &self,
         old: Option<MemoRef>,
         value: &[u8],
-        undo: &mut Vec<Overwritten>,
+        overwrites: &mut Vec<Overwrite>,
     ) -> Result<MemoRef> {
         let mut space = self.space()?;
         let mut memo = MemoRef::new(0, value.len() as u32);
@@ -38,11 +38,12 @@ impl MemoFile {
             && let Ok(replaced) = self.read(MemoRef { length: old.length.min(memo.length), ..old })
             && (needed <= run.blocks || space.take(Run { start: run.end(), blocks: needed - run.blocks }))
         {
-            undo.push(Overwritten::new(&self.file, self.format().offset_of(old.number), replaced.bytes));
-            memo.number = old.number;
-        } else {
-            memo.number = space.allocate(needed)?;
+            let offset = self.format().offset_of(old.number);
+            space.save()?;
+            overwrites.push(Overwrite { offset, old: replaced.bytes, new: value.to_vec() });
+            return Ok(MemoRef { number: old.number, ..memo });
         }
+        memo.number = space.allocate(needed)?;
         space.save()?;
         let written = self.file.write_all(self.format().offset_of(memo.number), value);
         written.map(|()| memo).inspect_err(|_| _ = self.release(memo, old))

@@ -96,6 +96,7 @@ pub(crate) fn parse(bytes: &[u8], size: u64) -> Result<Header, Fault> {
     let fields = fields::read(&bytes[FIXED_PART..], record_length)?;
     let counting = fields.iter().position(|field| field.kind == FieldType::AutoInc);
     Ok(Header {
+        is_transaction_free: crate::transaction_free::is_marked(bytes, Dialect::Adt),
         dialect: Dialect::Adt,
         stated_rows: u32_at(bytes, COUNT_AT),
         length: length as u64,

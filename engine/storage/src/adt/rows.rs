@@ -7,7 +7,7 @@ use crate::{Appended, Cell, Dialect, Field, LockScheme, RangeLock, TableFile, lo
 
 const FREE: u8 = WRITTEN | DELETED;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct FreeList {
     /// A record number, or 0.
     first: u32,
@@ -17,14 +17,43 @@ struct FreeList {
 impl TableFile {
     /// How many of an ADT's rows are deleted. A DBF does not know, and gives 0.
     pub fn free_rows(&self) -> Result<u32> {
-        if self.dialect() == Dialect::Adt { Ok(self.free_list()?.count) } else { Ok(0) }
+        if self.dialect() != Dialect::Adt {
+            return Ok(0);
+        }
+        let hidden = self.hidden_appends()?.iter().fold(0, |all: u32, appends| all.saturating_add(appends.count));
+        let own = self.own_rows().map_or(0, |own| own.more_free_rows());
+        Ok(self.free_list()?.count.saturating_add(hidden).saturating_add_signed(own))
+    }
+
+    /// Puts on the list each deleted row that is not there, unless somebody is at work on it, and counts them anew.
+    pub fn mend_free_list(&self, scheme: LockScheme, is_unwritten: impl Fn(u32, &[u8]) -> bool) -> Result<()> {
+        let _header = self.lock_header(scheme, false)?;
+        let (rows, stated, mut listed) = (self.snapshot()?.rows, self.free_list()?, ahash::AHashSet::new());
+        let mut number = stated.first;
+        while let Some(next) = self.next_free(number, rows)?.filter(|_| listed.insert(number - 1)) {
+            number = next;
+        }
+        let mut list = FreeList { first: if listed.is_empty() { 0 } else { stated.first }, count: listed.len() as u32 };
+        self.for_each_record(0..rows, |row, record| {
+            if record[0] & DELETED == 0 || listed.contains(&row) || is_unwritten(row, record) {
+                return Ok(());
+            }
+            let (lock, mut status) = (self.try_lock_record(scheme, row)?, [0]);
+            self.file.read_exactly(self.offset_of(row), &mut status, "a deleted record")?;
+            if lock.is_some() && status[0] & DELETED != 0 {
+                self.link(row, list.first)?;
+                list = FreeList { first: row + 1, count: list.count + 1 };
+            }
+            Ok(())
+        })?;
+        if list == stated { Ok(()) } else { self.set_free_list(list) }
     }
 
     /// Takes the row that was deleted last, or else a new one. Others see it as deleted until it is written.
     pub(crate) fn append_to_adt(
         &self,
         record: &mut [u8],
-        lock_row: impl Fn(u32) -> Result<Option<Option<RangeLock>>>,
+        mut lock_row: impl FnMut(u32) -> Result<Option<Option<RangeLock>>>,
     ) -> Result<Appended> {
         let (rows, list) = (self.snapshot()?.rows, self.free_list()?);
         let next = self.next_free(list.first, rows)?;

@@ -71,6 +71,7 @@ pub(crate) fn parse(bytes: &[u8], size: u64) -> std::result::Result<Header, Faul
     let (counters, write_fault) = (fields::counters(bytes, dialect), write_fault(bytes, &layout));
     let code_page_mark = bytes[29];
     Ok(Header {
+        is_transaction_free: crate::transaction_free::is_marked(bytes, dialect),
         dialect,
         stated_rows,
         length: length as u64,

@@ -15,6 +15,24 @@ impl Entries {
         Self(Node::new(key_length))
     }
 
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn entry(&self, nth: usize) -> (&[u8], u32) {
+        self.0.entry(nth)
+    }
+
+    /// Before they are sorted.
+    pub fn place_of(&self, record: u32) -> Option<usize> {
+        let guess = (record as usize).wrapping_sub(1);
+        if self.0.records.get(guess) == Some(&record) {
+            Some(guess)
+        } else {
+            self.0.records.binary_search(&record).ok()
+        }
+    }
+
     /// Record numbers must rise.
     #[inline]
     pub fn push(&mut self, key: &[u8], record: u32) -> Result<()> {
@@ -165,14 +183,22 @@ impl Image {
         Ok((Tag::new(format, definition, self.grow(format.header_size())?), self.grow(format.page_size())?))
     }
 
-    fn lay_out(&mut self, tag: &Tag, Entries(mut level): Entries, root: u32) -> Result<()> {
+    fn lay_out(&mut self, tag: &Tag, entries: Entries, root: u32) -> Result<()> {
+        self.part(tag.header, cdx::HEADER_SIZE).copy_from_slice(&tag.format.codec().header(tag, root)?);
+        let page = self.add_below_root(tag, entries)?;
+        self.part(root, page.len()).copy_from_slice(&page);
+        Ok(())
+    }
+
+    /// Adds the tree of these sorted entries, and gives its root page.
+    pub fn add_below_root(&mut self, tag: &Tag, Entries(mut level): Entries) -> Result<Vec<u8>> {
         let (codec, size) = (tag.format.codec(), tag.format.page_size());
-        self.part(tag.header, cdx::HEADER_SIZE).copy_from_slice(&codec.header(tag, root)?);
         loop {
             let parts = full_parts(tag, &level);
             if parts.len() == 1 {
-                codec.encode(tag, &level, true, self.part(root, size));
-                return Ok(());
+                let mut root = vec![0; size];
+                codec.encode(tag, &level, true, &mut root);
+                return Ok(root);
             }
             let first = self.grow(parts.len().saturating_mul(size))?;
             let pages: Vec<u32> = self.format.pages_from(first).take(parts.len()).collect();

@@ -42,7 +42,7 @@ fn headers(pages: &mut Pages) -> Result<Vec<(u32, Vec<u8>)>> {
     if !pages.format.is_compound() {
         return Ok(vec![(0, Vec::new())]);
     }
-    let mut tree = Tree { tag: &cdx::directory(pages.format), pages };
+    let mut tree = Tree { tag: &cdx::directory(pages.format), pages, own: None };
     let (mut position, mut headers) = (tree.seek(b"", false)?, Vec::new());
     while let Some((name, header)) = position.entry() {
         headers.push((header, name.to_vec()));

@@ -17,7 +17,7 @@ pub struct TreeEdit<'a>(pub(super) &'a mut Pages);
 
 impl TreeEdit<'_> {
     pub fn tree<'a>(&'a mut self, tag: &'a Tag) -> Tree<'a> {
-        Tree { pages: self.0, tag }
+        Tree { pages: self.0, tag, own: None }
     }
 
     /// Where equal keys are not in record order, the new one goes after them.

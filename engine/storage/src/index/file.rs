@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use apace_value::{Error, Result, ace};
 
 use super::bulk::Image;
 use super::pages::Pages;
-use super::{Definition, Entries, IndexFormat, Position, Tag, Tree, TreeEdit, adi, cdx, directory, ntx};
-use crate::{FileId, FileSystem, LockScheme, SharedFile, Sharing};
+use super::{Definition, Entries, IndexFormat, OwnKeys, Position, Tag, Tree, TreeEdit, adi, cdx, directory, ntx};
+use crate::{FileId, FileSystem, Held, LockScheme, SharedFile, Sharing};
 
 const NTX_LOCK: u64 = 1_000_000_000;
 const CDX_LOCK: u64 = 0x7fff_fffe;
@@ -59,23 +59,46 @@ impl Watch {
     }
 }
 
+/// Stands between a reader and the pages that a dead writer has left half changed.
+pub trait Sentry: Send + Sync {
+    /// Keeps writers out, after a recovery if one is due. `None` if no writer is known.
+    fn enter(&self) -> Result<Option<Held>>;
+
+    /// Whether a writer has come to a table that had none.
+    fn finds_first_writer(&self) -> Result<bool>;
+}
+
 pub struct IndexFile {
     file: Arc<SharedFile>,
     path: PathBuf,
     lock_bytes: Range<u64>,
     state: Mutex<State>,
+    sentry: Option<Box<dyn Sentry>>,
 }
 
 impl IndexFile {
     /// The bytes decide the format, whatever the name.
     pub fn open(system: &dyn FileSystem, path: &Path, sharing: Sharing) -> Result<Self> {
-        let (file, _) = SharedFile::open(system, path, sharing)?;
+        Self::read_format(SharedFile::open(system, path, sharing)?.0, path)
+    }
+
+    /// For a recovery, which must get at a file that this process holds exclusively.
+    pub fn join(path: &Path, sharing: Sharing) -> Result<Self> {
+        Self::read_format(SharedFile::join(path, sharing)?, path)
+    }
+
+    /// From now on it guards each read that goes to the file.
+    pub fn guarded_by(self, sentry: Box<dyn Sentry>) -> Self {
+        Self { sentry: Some(sentry), ..self }
+    }
+
+    fn read_format(file: Arc<SharedFile>, path: &Path) -> Result<Self> {
         let mut header = [0; cdx::HEADER_SIZE];
         let is_whole = file.read_up_to(0, &mut header)? == header.len();
         let format = ntx::read_header(&header).map(|tag| tag.format);
         let format = format.or_else(|| adi::format_of(&header)).or_else(|| cdx::format_of(&header));
         let refuse = |code, cause| Err(Error::new(code, format!("{} {cause}", path.display())));
-        match format.filter(|_| is_whole) {
+        match format.filter(|_| is_whole && header[0] != crate::replace::BEING_REPLACED) {
             None => refuse(ace::AE_DAMAGED_INDEX, "is no ADI, CDX, compact IDX or NTX"),
             Some(format) if format.is_adi() && !adi::has_known_version(&header) => {
                 refuse(ace::AE_UNKNOWN_ADI_VERSION, "is an ADI of an unknown version")
@@ -86,7 +109,7 @@ impl IndexFile {
 
     fn over(file: Arc<SharedFile>, path: &Path, format: IndexFormat) -> Self {
         let state = Mutex::new(State { pages: Pages::new(file.clone(), format), is_locked_out: false, watch: None });
-        Self { file, path: path.to_owned(), lock_bytes: lock_bytes(format), state }
+        Self { file, path: path.to_owned(), lock_bytes: lock_bytes(format), state, sentry: None }
     }
 
     /// A file of one order, from sorted entries. It replaces one of that name, which a failure leaves as it was.
@@ -122,22 +145,19 @@ impl IndexFile {
         self.install(Image::of_file(format, orders)?)
     }
 
-    /// Writes what lies past the old end first, so that a full disk leaves the old content whole.
     fn install(&self, Image { mut bytes, format, .. }: Image) -> Result<()> {
         let mut state = self.state();
         let _lock = self.file.lock(self.lock_bytes.clone())?;
         state.pages.forget();
-        let (size, mut start) = (self.file.status()?.size, [0; 12]);
+        let mut start = [0; 12];
         if state.pages.counts_changes() {
             self.file.read_up_to(0, &mut start)?;
             let counter = format.codec().count_change(&mut start);
             bytes[counter.clone()].copy_from_slice(&start[counter]);
         }
-        let (overlap, growth) = bytes.split_at(size.min(bytes.len() as u64) as usize);
-        self.file.write_all(size, growth).inspect_err(|_| _ = self.file.set_size(size))?;
-        self.file.write_all(0, overlap)?;
+        super::skeleton::overwrite(&self.file, &mut bytes)?;
         state.pages.format = format;
-        self.file.set_size(bytes.len() as u64)
+        Ok(())
     }
 
     pub fn id(&self) -> FileId {
@@ -203,14 +223,25 @@ impl IndexFile {
 
     /// Whether steps from the position are still good.
     #[inline]
-    pub fn knows(&self, position: &Position, freshness: Freshness) -> Result<bool> {
+    pub fn knows(&self, position: &Position, own_version: u64, freshness: Freshness) -> Result<bool> {
         let pages = &mut self.state().pages;
-        Ok(position.generation() == pages.generation && is_fresh(pages, freshness)?)
+        Ok(position.generation() == (pages.generation, own_version) && is_fresh(pages, freshness)?)
     }
 
     /// Looks at a tree in one state. `look` may be run twice: first on the cached pages alone, then under the lock.
-    pub fn read<T>(&self, tag: &Tag, freshness: Freshness, mut look: impl FnMut(&mut Tree) -> Result<T>) -> Result<T> {
-        self.read_pages(freshness, true, |pages| look(&mut Tree { pages, tag }))
+    pub fn read<T>(&self, tag: &Tag, freshness: Freshness, look: impl FnMut(&mut Tree) -> Result<T>) -> Result<T> {
+        self.read_with(tag, None, freshness, look)
+    }
+
+    /// With a transaction's keys, and a number that changes when they do.
+    pub fn read_with<T>(
+        &self,
+        tag: &Tag,
+        own: Option<(&OwnKeys, u64)>,
+        freshness: Freshness,
+        mut look: impl FnMut(&mut Tree) -> Result<T>,
+    ) -> Result<T> {
+        self.read_pages(freshness, true, |pages| look(&mut Tree { pages, tag, own }))
     }
 
     fn read_pages<T>(
@@ -230,16 +261,28 @@ impl IndexFile {
                 return outcome;
             }
         }
-        let mut lock = self.file.try_lock(self.lock_bytes.clone())?;
-        if lock.is_none() && !*is_locked_out {
-            let (since, give_up) = (Instant::now(), || Error::new(ace::AE_LOCK_FAILED, String::new()));
-            let check = || (since.elapsed() < READERS_PATIENCE).then_some(()).ok_or_else(give_up);
-            lock = self.file.lock_unless(self.lock_bytes.clone(), check).ok();
-        }
-        *is_locked_out = lock.is_none();
+        let _locks = loop {
+            // An index that cannot be recovered still lists its tags, for a reindex.
+            let entered = self.sentry.as_ref().map_or(Ok(None), |sentry| sentry.enter());
+            let journal = entered.or_else(|error| if needs_tags { Err(error) } else { Ok(None) })?;
+            let lock = self.lock_for_reading(is_locked_out)?;
+            if !self.sentry.as_ref().map_or(Ok(false), |sentry| sentry.finds_first_writer())? {
+                break (lock, journal);
+            }
+        };
         pages.refresh()?;
         pages.may_read = true;
         look(pages)
+    }
+
+    #[inline]
+    fn lock_for_reading(&self, is_locked_out: &mut bool) -> Result<Option<crate::RangeLock>> {
+        let mut lock = self.file.try_lock(self.lock_bytes.clone())?;
+        if lock.is_none() && !*is_locked_out {
+            lock = crate::wait_for(READERS_PATIENCE, || self.file.try_lock(self.lock_bytes.clone())).unwrap_or(None);
+        }
+        *is_locked_out = lock.is_none();
+        Ok(lock)
     }
 
     /// Makes changes under the index lock. If `change` or a write fails, the file stays as it was.

@@ -1,6 +1,7 @@
 //! Index files: one B-tree, under a page codec for each format. `docs/formats/indexes.md` describes them.
 
 mod adi;
+mod audit;
 mod bits;
 mod bulk;
 mod cdx;
@@ -12,13 +13,17 @@ mod format;
 mod key_order;
 mod node;
 mod ntx;
+mod own_keys;
 mod pages;
+mod skeleton;
 mod tag;
 mod tree;
 
+pub use audit::TreeFault;
 pub use bulk::Entries;
 pub use edit::TreeEdit;
-pub use file::{Freshness, IndexFile};
+pub use file::{Freshness, IndexFile, Sentry};
 pub use format::IndexFormat;
+pub use own_keys::OwnKeys;
 pub use tag::{Content, Definition, Tag};
 pub use tree::{Position, Tree};

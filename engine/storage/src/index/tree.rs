@@ -7,6 +7,7 @@ use apace_value::Result;
 use super::Tag;
 use super::codec::u32_at;
 use super::node::Node;
+use super::own_keys::{Merged, OwnKeys};
 use super::pages::Pages;
 
 /// Pages that hold only two long keys make deep trees, but none this deep.
@@ -24,7 +25,9 @@ pub(super) struct Step {
 #[derive(Clone, Debug, Default)]
 pub struct Position {
     pub(super) path: Vec<Step>,
-    generation: u64,
+    /// That of the pages, and the version of the transaction's keys.
+    generation: (u64, u64),
+    pub(super) merged: Option<Box<Merged>>,
     /// Pages entered since the walk last turned: positive forwards. More than the file has is a loop.
     entered: i64,
 }
@@ -66,6 +69,9 @@ impl Position {
 
     /// An estimate from 0 to 1, which takes the pages of a level to be equally full. The gap is 1.
     pub fn fraction(&self) -> f64 {
+        if let Some(merged) = &self.merged {
+            return merged.stored.fraction();
+        }
         let share =
             |within, step: &Step| (step.at as f64 + within) / step.node.len().max(step.node.children.len()) as f64;
         let start = match self.path.last() {
@@ -75,7 +81,7 @@ impl Position {
         self.path.iter().rev().fold(start, share)
     }
 
-    pub(super) fn generation(&self) -> u64 {
+    pub(super) fn generation(&self) -> (u64, u64) {
         self.generation
     }
 }
@@ -84,20 +90,30 @@ impl Position {
 pub struct Tree<'a> {
     pub(super) pages: &'a mut Pages,
     pub(super) tag: &'a Tag,
+    pub(super) own: Option<(&'a OwnKeys, u64)>,
 }
 
-impl Tree<'_> {
+impl<'a> Tree<'a> {
+    pub fn tag(&self) -> &'a Tag {
+        self.tag
+    }
+
+    #[inline]
+    fn own_keys(&self) -> Option<&'a OwnKeys> {
+        self.own.map(|own| own.0).filter(|own| !own.is_empty())
+    }
+
     /// Whether steps from the position are still good.
     pub fn knows(&self, position: &Position) -> bool {
-        position.generation == self.pages.generation
+        position.generation == self.gap().generation
     }
 
     pub fn gap(&self) -> Position {
-        Position { generation: self.pages.generation, ..Position::default() }
+        Position { generation: (self.pages.generation, self.own.map_or(0, |own| own.1)), ..Position::default() }
     }
 
     /// The first entry that is not `before`, or the gap.
-    pub fn search(&mut self, before: impl Fn(&[u8], u32) -> bool) -> Result<Position> {
+    fn search(&mut self, before: impl Fn(&[u8], u32) -> bool) -> Result<Position> {
         let mut position = self.descend(|node| node.partition_point(&before))?;
         self.settle_forward(&mut position)?;
         Ok(position)
@@ -105,12 +121,18 @@ impl Tree<'_> {
 
     /// The first entry that starts with the prefix or lies beyond it. With `is_past`, the first that lies beyond it.
     pub fn seek(&mut self, prefix: &[u8], is_past: bool) -> Result<Position> {
+        if let Some(own) = self.own_keys() {
+            return self.seek_merged(own, prefix, is_past);
+        }
         let tag = self.tag;
         self.search(|key, _| tag.compare(key, prefix).is_lt() || is_past && tag.starts(key, prefix))
     }
 
     /// That entry, or else the one that would follow it.
     pub fn locate(&mut self, key: &[u8], record: u32) -> Result<Position> {
+        if let Some(own) = self.own_keys() {
+            return self.locate_merged(own, key, record);
+        }
         let tag = self.tag;
         let guess = self.search(|other, number| tag.compare(other, key).then(number.cmp(&record)).is_lt())?;
         if tag.orders_ties() || guess.entry() == Some((key, record)) {
@@ -125,6 +147,9 @@ impl Tree<'_> {
 
     /// The inverse of [`Position::fraction`].
     pub fn at_fraction(&mut self, mut fraction: f64) -> Result<Position> {
+        if let Some(own) = self.own_keys() {
+            return self.at_fraction_merged(own, fraction);
+        }
         let mut position = self.descend(|node| {
             let count = node.len().max(node.children.len());
             let at = ((fraction * count as f64) as usize).min(count.saturating_sub(1));
@@ -142,6 +167,9 @@ impl Tree<'_> {
     }
 
     fn step_between_pages(&mut self, position: &mut Position, is_forward: bool) -> Result<()> {
+        if let Some(own) = self.own_keys() {
+            return self.step_merged(own, position, is_forward);
+        }
         if position.path.is_empty() || (position.entered > 0) != is_forward {
             position.entered = 0;
         }

@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod open_file;
+pub(crate) mod own_files;
 #[cfg(unix)]
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]

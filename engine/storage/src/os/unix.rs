@@ -49,6 +49,10 @@ pub(crate) fn try_lock(file: &File, bytes: &Range<u64>, is_writable: bool) -> io
     set_lock(file, bytes, if is_writable { libc::F_WRLCK } else { libc::F_RDLCK })
 }
 
+pub(crate) fn try_lock_shared(file: &File, bytes: &Range<u64>) -> io::Result<bool> {
+    set_lock(file, bytes, libc::F_RDLCK)
+}
+
 pub(crate) fn unlock(file: &File, bytes: &Range<u64>) -> io::Result<()> {
     set_lock(file, bytes, libc::F_UNLCK).map(drop)
 }

@@ -14,11 +14,27 @@ use crate::{FileId, FileStatus, Sharing};
 const SHARE_READ_AND_WRITE: u32 = 3;
 const LOCK_VIOLATION: i32 = 33;
 
+#[repr(C)]
+#[derive(Default)]
+struct Overlapped {
+    internal: [usize; 2],
+    offset: [u32; 2],
+    event: usize,
+}
+
 #[link(name = "kernel32")]
 unsafe extern "system" {
     safe fn GetACP() -> u32;
     safe fn GetLocalTime(time: &mut [u16; 8]);
     fn LockFile(file: RawHandle, start_low: u32, start_high: u32, length_low: u32, length_high: u32) -> i32;
+    fn LockFileEx(
+        file: RawHandle,
+        flags: u32,
+        unused: u32,
+        length_low: u32,
+        length_high: u32,
+        at: *mut Overlapped,
+    ) -> i32;
     fn UnlockFile(file: RawHandle, start_low: u32, start_high: u32, length_low: u32, length_high: u32) -> i32;
 }
 
@@ -40,6 +56,18 @@ pub(crate) fn try_lock(file: &File, bytes: &Range<u64>, _is_writable: bool) -> i
     match call_on_range(LockFile, file, bytes) {
         Err(error) if error.raw_os_error() == Some(LOCK_VIOLATION) => Ok(false),
         outcome => outcome.map(|()| true),
+    }
+}
+
+pub(crate) fn try_lock_shared(file: &File, bytes: &Range<u64>) -> io::Result<bool> {
+    const FAIL_IMMEDIATELY: u32 = 1;
+    let [offset, [low, high]] = [bytes.start, bytes.end - bytes.start].map(|wide| [wide as u32, (wide >> 32) as u32]);
+    let mut at = Overlapped { offset, ..Overlapped::default() };
+    // SAFETY: the handle is open during the call, which has finished with `at` when it returns.
+    let is_locked = unsafe { LockFileEx(file.as_raw_handle(), FAIL_IMMEDIATELY, 0, low, high, &mut at) } != 0;
+    match (!is_locked).then(io::Error::last_os_error) {
+        Some(error) if error.raw_os_error() != Some(LOCK_VIOLATION) => Err(error),
+        _ => Ok(is_locked),
     }
 }
 

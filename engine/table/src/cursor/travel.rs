@@ -24,8 +24,10 @@ impl Cursor {
         };
         let row = self.order.row_at(place);
         if let Source::Table(table, batch) = &mut self.source
-            && (!batch.serves(table.file(), row)
-                || !self.shows_deleted && self.layout.is_deleted(batch.record(row, self.record.len())))
+            && (!batch.serves(table.file(), row) || {
+                let record = batch.record(row, self.record.len());
+                self.layout.is_deleted(record) && (!self.shows_deleted || table.file().is_placeholder(record))
+            })
         {
             return Ok(false);
         }
@@ -41,7 +43,7 @@ impl Cursor {
         beyond: Position,
     ) -> Result<()> {
         // Where no row is hidden, those on the way need not be read.
-        let stride = if self.hides_rows() { 1 } else { steps };
+        let mut stride = if self.hides_rows() { 1 } else { steps };
         while let Some(place) = self.step(from, direction, stride)? {
             from = place.into();
             if self.load_visible(place, direction)? {
@@ -49,6 +51,9 @@ impl Cursor {
                 if steps == 0 {
                     return self.settle(place, self.order.row_at(place));
                 }
+            } else if stride > 1 {
+                // The stride has ended on another transaction's row.
+                (steps, stride) = (1, 1);
             }
         }
         self.position = beyond;
@@ -103,7 +108,7 @@ impl Cursor {
             return if self.order.source_rows < rows_before { self.load_place(place, ahead) } else { Err(error) };
         }
         let record = batch.record(row, self.record.len());
-        Ok((self.shows_deleted || !self.layout.is_deleted(record))
+        Ok((!self.layout.is_deleted(record) || self.shows_deleted && !file.is_hidden(row, record)?)
             && self.filters.admit(record, row, self.order.mask.as_mut())?)
     }
 

@@ -77,7 +77,7 @@ impl Drop for Listener {
 }
 
 /// Call once the row is in the file. The writer's own listener is passed over.
-pub(super) fn announce(file: FileId, row: u32, own: Option<&Listener>) {
+pub(crate) fn announce(file: FileId, row: u32, own: Option<&Listener>) {
     if LISTENER_COUNT.load(Ordering::SeqCst) > 0 {
         let _delay = forks::delay();
         let listeners = LISTENERS.read().unwrap_or_else(PoisonError::into_inner);

@@ -15,6 +15,7 @@ use apace_expr::{Type, Value};
 use apace_storage::Layout;
 use apace_value::{Error, Result, ace};
 pub(crate) use changes::Listener;
+pub(crate) use changes::announce;
 pub use plan::Level;
 pub(crate) use row_bits::RowBits;
 

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use apace_storage::index::{Definition, Entries, IndexFile, IndexFormat};
-use apace_storage::{Disk, path_to_bytes};
+use apace_storage::{Files, path_to_bytes};
 use apace_value::{Collation, Error, Result, ace};
 
 use super::order::{Keys, OTHER_LANGUAGE, logical};
 use super::progress::Progress;
 use super::{IndexOrder, OrderId};
+use crate::recovery::Rebuild;
 use crate::{Action, Compiled, Cursor, Purpose, Table, TableType};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -131,6 +132,15 @@ impl Cursor {
         let _writers = if is_structural { self.lock_out_writers()? } else { None };
         let mut progress = Progress::new(true);
         let is_partial = !plan.is_custom() && (while_true.is_some() || self.orders.is_selecting());
+        // A new tag gets the committed rows, and the commit brings it up to date. The transaction could not follow more.
+        let replaces = || {
+            self.open_orders().any(|order| order.name().eq_ignore_ascii_case(&plan.definition.name))
+                || compound.is_none() && self.orders.file_at(&path).is_some()
+        };
+        let needs_room = compound.as_ref().is_some_and(|file| plan.definition.key_length > file.format().longest_key());
+        if table.file().has_own_rows(0..u32::MAX) && (is_partial || needs_room || replaces()) {
+            self.check_no_transaction("build this order on a table that it has written")?;
+        }
         let entries = if is_partial {
             self.walk_for_keys(&plan.keys, while_true, &mut progress)
         } else {
@@ -139,6 +149,25 @@ impl Cursor {
         let (definition, entries) = plan.finish(entries?)?;
         progress.report(1, 1)?;
 
+        let skeleton = || IndexFile::skeleton_of(format, [definition.clone()].into_iter()).ok().filter(|_| !is_partial);
+        let alone =
+            || Rebuild { skeletons: vec![(path.clone(), skeleton().unwrap_or_default())], ..Rebuild::default() };
+        let rebuild = compound.as_ref().map_or_else(alone, |file| Rebuild::of([file]));
+        let id =
+            self.rebuilding(rebuild, |cursor| cursor.store_order(&path, format, compound, (definition, entries)))?;
+        self.entrust_orders();
+        self.note_orders(Some(&path)).map(|()| id)
+    }
+
+    fn store_order(
+        &mut self,
+        path: &Path,
+        format: IndexFormat,
+        compound: Option<Arc<IndexFile>>,
+        (definition, entries): (Definition, Entries),
+    ) -> Result<OrderId> {
+        let table = self.own_table()?.clone();
+        let is_structural = is_structural(&table, path);
         let (file, tag) = match compound {
             Some(file) => {
                 self.make_room_for_keys(&file, definition.key_length)?;
@@ -152,7 +181,7 @@ impl Cursor {
                 let cause = format!("Pages of {} bytes hold no keys of {}", format.page_size(), definition.key_length);
                 return Err(Error::new(ace::AE_INVALID_KEY_LENGTH, cause));
             }
-            None => self.create_file(&table, &path, format, (definition, entries))?,
+            None => self.create_file(&table, path, format, (definition, entries))?,
         };
         if !is_structural {
             file.watch_tags()?;
@@ -162,7 +191,7 @@ impl Cursor {
             self.orders.note_structural_change();
             table.file().set_index_flag(true)?;
         }
-        self.note_orders(Some(&path)).map(|()| id)
+        Ok(id)
     }
 
     /// The file that a new tag joins, which this opens if need be. `None` if the order gets a new file.
@@ -201,14 +230,14 @@ impl Cursor {
         let replaced = self.orders.file_at(path).map(|file| file.id());
         self.orders.close(|old| Some(old.file.id()) == replaced);
         let name = order.0.name.clone();
-        let file = IndexFile::create(&Disk, path, table.sharing(), format, order).inspect_err(|_| {
+        let file = IndexFile::create(&Files, path, table.sharing(), format, order).inspect_err(|_| {
             // The old file is as it was, and must go on following the table.
             replaced.inspect(|_| _ = self.open_index(path));
         })?;
         let mut tag = file.tags()?.pop().ok_or_else(|| Error::new(ace::AE_DAMAGED_INDEX, "The new index is empty"))?;
         tag.definition.name = name;
         self.orders.made.push(file.id());
-        Ok((Arc::new(file), tag))
+        Ok((table.adopt_index_file(file)?, tag))
     }
 
     /// From the visible rows of the selected order, whatever its scope, or of the table. The cursor stays where it was.

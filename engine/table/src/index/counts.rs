@@ -58,6 +58,7 @@ impl OpenOrder {
 impl Cursor {
     pub fn key_count(&mut self, counted: Counted) -> Result<u32> {
         self.write_record()?;
+        self.look_for_orphans()?;
         // The vendor's engine counts these by walking, which leaves BOF with the record number of EOF.
         let is_walked = counted == Counted::Visible && (self.selected()?.has_scope() || !self.shows_every_key());
         if is_walked && self.position == Position::BeforeFirst {

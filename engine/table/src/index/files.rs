@@ -1,14 +1,16 @@
 //! The index files that a cursor has open. The structural one opens at first need, so a scan never pays for it.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use apace_storage::index::{Content, IndexFile, IndexFormat, Tag};
-use apace_storage::{Disk, FileId, Sharing, find_path};
+use apace_storage::{FileId, FileSystem, Files, Sharing, find_path};
 use apace_value::{Error, Result, ace};
 
 use super::{IndexOrder, OpenOrder, OrderId};
+use crate::recovery::{IndexSentry, Rebuild};
 use crate::{Action, Compiled, Cursor, ExpressionSettings, Purpose, Table, TableType};
 
 /// Counts the tags that this process has added to structural files, which other cursors must then keep up to date.
@@ -24,9 +26,13 @@ pub(crate) struct Orders {
     pub(super) obstacle: Option<Error>,
     loaded_at: u64,
     /// A cancelled append is being written.
-    pub(super) is_abandoning: bool,
+    pub(crate) is_abandoning: bool,
     pub(super) is_reindexing: bool,
-    pub(super) takes_duplicates: bool,
+    pub(crate) takes_duplicates: bool,
+    /// A recovery's cursor uses the files that others in this process hold exclusively.
+    pub(super) joins_held_files: bool,
+    /// Where the journal has these files and settings.
+    pub(crate) note: Cell<Option<u32>>,
     /// The files that this cursor made. It may add tags to them even while it shares the table.
     pub(super) made: Vec<FileId>,
     /// The file that was made for a live cursor's ORDER BY.
@@ -57,10 +63,22 @@ impl Orders {
     }
 
     /// Each once.
-    pub(super) fn files(&self) -> Vec<Arc<IndexFile>> {
+    pub(crate) fn files(&self) -> Vec<Arc<IndexFile>> {
         let mut files: Vec<_> = self.open.iter().map(|open| open.order.file.clone()).collect();
         files.dedup_by_key(|file| file.id());
         files
+    }
+
+    /// Of all but the structural file.
+    pub(crate) fn other_paths(&self) -> Vec<PathBuf> {
+        let others = self.open.iter().filter(|open| !open.order.is_structural);
+        let mut paths: Vec<_> = others.map(|open| open.order.path().to_owned()).collect();
+        paths.dedup();
+        paths
+    }
+
+    pub(crate) fn structural_file(&self) -> Option<Arc<IndexFile>> {
+        self.open.iter().find(|open| open.order.is_structural).map(|open| open.order.file.clone())
     }
 
     pub(super) fn file_at(&self, path: &Path) -> Option<Arc<IndexFile>> {
@@ -70,12 +88,15 @@ impl Orders {
 
     pub(super) fn close(&mut self, is_closed: impl Fn(&IndexOrder) -> bool) {
         self.selected = None;
+        self.note.take();
         self.open.retain(|open| !is_closed(&open.order));
     }
 
-    pub(super) fn add(&mut self, order: IndexOrder) -> OrderId {
+    pub(super) fn add(&mut self, order: impl Into<Arc<IndexOrder>>) -> OrderId {
+        let order = order.into();
+        self.note.take();
         let last_of_file = self.open.iter().rposition(|open| open.order.file.id() == order.file.id());
-        let (at, open) = (last_of_file.map_or(self.open.len(), |last| last + 1), OpenOrder::new(Arc::new(order)));
+        let (at, open) = (last_of_file.map_or(self.open.len(), |last| last + 1), OpenOrder::new(order));
         self.selected = self.selected.map(|nth| nth + usize::from(nth >= at));
         self.open.insert(at, open);
         self.open[at].id
@@ -122,11 +143,14 @@ impl Table {
     }
 
     pub(super) fn open_index_file(&self, path: &Path) -> Result<Arc<IndexFile>> {
-        let file = IndexFile::open(&Disk, path, self.sharing())?;
+        self.adopt_index_file(IndexFile::open(&Files, path, self.sharing())?)
+    }
+
+    pub(super) fn adopt_index_file(&self, file: IndexFile) -> Result<Arc<IndexFile>> {
         if file.format().is_adi() != self.layout().is_adt {
             return Err(of_another_table_type(self, &file));
         }
-        Ok(Arc::new(file))
+        Ok(Arc::new(file.guarded_by(Box::new(IndexSentry(self.file().seen_with(None))))))
     }
 
     pub(super) fn sharing(&self) -> Sharing {
@@ -165,6 +189,7 @@ impl Cursor {
     /// For the orders that open from now on.
     pub fn set_key_settings(&mut self, settings: ExpressionSettings) {
         self.orders.settings = settings;
+        self.orders.note.take();
     }
 
     pub(crate) fn key_settings(&self) -> &ExpressionSettings {
@@ -207,17 +232,17 @@ impl Cursor {
     #[cold]
     fn load_structural_orders(&mut self) -> Result<()> {
         let Some(table) = self.table() else { return Ok(()) };
-        let file = match self.orders.open.iter().find(|open| open.order.is_structural) {
-            Some(open) => open.order.file.clone(),
+        let file = match self.orders.structural_file() {
+            Some(file) => file,
             None => match table.file().flagged_index()? {
-                Some(path) if is_readable(&path) => table.open_index_file(&path)?,
+                Some(path) if is_readable(&path) => self.open_file(&path)?,
                 Some(path) => {
                     return Err(Error::new(
                         ace::AE_NOT_IMPLEMENTED,
                         format!("{} is of a format that Apace lacks", path.display()),
                     ));
                 }
-                None if table.structural_path().exists() => table.open_index_file(&table.structural_path())?,
+                None if table.structural_path().exists() => self.open_file(&table.structural_path())?,
                 None => return Ok(()),
             },
         };
@@ -232,6 +257,14 @@ impl Cursor {
         }
         _ = selected.map(|id| self.select_order(id));
         Ok(())
+    }
+
+    fn open_file(&self, path: &Path) -> Result<Arc<IndexFile>> {
+        let table = self.own_table()?;
+        match self.orders.joins_held_files {
+            true => table.adopt_index_file(IndexFile::join(path, table.sharing())?),
+            false => table.open_index_file(path),
+        }
     }
 
     /// In the order of their numbers. A table that is open as NTX keeps a structural CDX up to date without showing it.
@@ -291,7 +324,7 @@ impl Cursor {
         let is_ntx = table.options().table_type == TableType::Ntx;
         let path = table.index_path(name, table.usual_index_format());
         let known = self.orders.file_at(&path);
-        let file = known.clone().map_or_else(|| table.open_index_file(&find_path(&path).unwrap_or(path)), Ok)?;
+        let file = known.clone().map_or_else(|| self.open_file(&find_path(&path).unwrap_or(path)), Ok)?;
         if is_ntx != (file.format() == IndexFormat::Ntx) {
             return Err(of_another_table_type(table, &file));
         }
@@ -321,6 +354,7 @@ impl Cursor {
 
     /// Closes the selected order's file.
     pub fn close_index(&mut self) -> Result<()> {
+        self.check_no_transaction("close an index")?;
         let order = self.selected()?.order.clone();
         if order.is_structural || self.keeps_index(order.path()) {
             return Err(Error::new(ace::AE_AUTOOPEN_INDEX, order.path().display().to_string()));
@@ -332,6 +366,7 @@ impl Cursor {
 
     /// All but the structural one, those that a dictionary lists, and that of an ORDER BY.
     pub fn close_indexes(&mut self) -> Result<()> {
+        self.check_no_transaction("close an index")?;
         self.write_record()?;
         let is_kept =
             |file: &Arc<IndexFile>| self.orders.statement_file == Some(file.id()) || self.keeps_index(file.path());
@@ -342,6 +377,7 @@ impl Cursor {
 
     /// Deletes the selected order, and its file if it is the last there.
     pub fn delete_order(&mut self) -> Result<()> {
+        self.check_no_transaction("delete an order")?;
         let name = self.selected()?.order.name().to_vec();
         self.permit(Action::RemoveOrder(&name))?;
         self.remove_selected_order()?;
@@ -352,7 +388,7 @@ impl Cursor {
         let order = self.selected()?.order.clone();
         self.check_own(&order.file)?;
         if order.file.tags()?.len() > 1 {
-            order.file.remove_tag(order.name())?;
+            self.rebuilding(Rebuild::of([&order.file]), |_| order.file.remove_tag(order.name()))?;
             self.orders.close(|other| std::ptr::eq(other, &*order));
             if order.is_structural {
                 self.orders.note_structural_change();
@@ -368,7 +404,7 @@ impl Cursor {
         let path = file.path().to_owned();
         self.orders.close(|other| other.file.id() == file.id());
         drop(file);
-        if let Err(error) = std::fs::remove_file(&path) {
+        if let Err(error) = Files.remove(&path) {
             self.orders.note_structural_change();
             return Err(Error::new(ace::AE_WRITE_FAILED, format!("Cannot delete {}: {error}", path.display())));
         }

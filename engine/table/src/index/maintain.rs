@@ -1,6 +1,6 @@
 //! Keeping the open orders up to date as records change.
 
-use apace_storage::index::{Tag, TreeEdit};
+use apace_storage::index::{Tag, Tree, TreeEdit};
 use apace_value::{Error, Result, ace};
 
 use super::IndexOrder;
@@ -34,11 +34,8 @@ impl KeyChange<'_> {
         // A custom order only moves the keys that it was given.
         let Some(new) = new.as_ref().filter(|_| !order.is_custom() || undo.new.is_some()) else { return Ok(undo) };
         let refuses = *is_checked && order.is_candidate() && !order.is_custom();
-        match if refuses || order.tag.drops_duplicates() { holder(edit, &order.tag, new)? } else { None } {
-            Some(other) if refuses && other != number => {
-                let cause = format!("Record {other} has the same key in order {}", order.name().escape_ascii());
-                return Err(Error::new(ace::AE_UPDATE_REFUSED, cause));
-            }
+        match if refuses || order.tag.drops_duplicates() { holder(&mut edit.tree(&order.tag), new)? } else { None } {
+            Some(other) if refuses && other != number => return Err(duplicate_key(order, other)),
             Some(_) => {}
             None => {
                 edit.insert(&order.tag, new, number)?;
@@ -50,9 +47,32 @@ impl KeyChange<'_> {
 }
 
 /// A record that has the key. An order that drops duplicates keeps those that only weigh the same, as the vendor's does.
-fn holder(edit: &mut TreeEdit, tag: &Tag, key: &[u8]) -> Result<Option<u32>> {
+pub(crate) fn holder(tree: &mut Tree, key: &[u8]) -> Result<Option<u32>> {
+    let tag = tree.tag();
     let is_same = |own: &[u8]| if tag.drops_duplicates() { own == key } else { tag.starts(own, key) };
-    Ok(edit.tree(tag).seek(key, false)?.entry().filter(|entry| is_same(entry.0)).map(|entry| entry.1))
+    Ok(tree.seek(key, false)?.entry().filter(|entry| is_same(entry.0)).map(|entry| entry.1))
+}
+
+pub(super) fn duplicate_key(order: &IndexOrder, other: u32) -> Error {
+    Error::new(
+        ace::AE_UPDATE_REFUSED,
+        format!("Record {other} has the same key in order {}", order.name().escape_ascii()),
+    )
+}
+
+pub(crate) struct KeyPair {
+    pub old: Option<Vec<u8>>,
+    pub new: Option<Vec<u8>>,
+}
+
+impl IndexOrder {
+    /// `None` if both records have the same key, or none.
+    pub(crate) fn key_change(&self, number: u32, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<Option<KeyPair>> {
+        let key = |record: Option<&[u8]>| record.map_or(Ok(None), |record| self.entry_for(record, number));
+        // A record whose key cannot be worked out got none.
+        let (old, new) = (key(old).unwrap_or(None), key(new)?);
+        Ok((old != new).then_some(KeyPair { old, new }))
+    }
 }
 
 /// Changes each file once, under its lock. A failure takes back the changes to the files before it.
@@ -81,15 +101,32 @@ impl Cursor {
         Err(Error::new(ace::AE_TABLE_READONLY, cause))
     }
 
-    /// Moves a row's keys from those of one record to those of another, all or none. `None` is in no order.
-    pub(crate) fn change_keys(&mut self, row: u32, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<()> {
-        self.with_current_orders(|cursor| cursor.change_keys_once(row, old, new))
+    /// As [`Self::check_orders_can_follow`], with the tags that others have added since.
+    #[inline]
+    pub(crate) fn check_orders_follow_now(&mut self) -> Result<()> {
+        let has_news = self.load_orders_for_writing()? || self.orders.obstacle.is_some() || !self.edit.is_checked;
+        if has_news { self.check_orders_can_follow() } else { Ok(()) }
     }
 
-    fn change_keys_once(&mut self, row: u32, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<()> {
-        if self.load_orders_for_writing()? || self.orders.obstacle.is_some() || !self.edit.is_checked {
-            self.check_orders_can_follow()?;
-        }
+    /// Moves a row's keys from those of one record to those of another, all or none. `None` is in no order.
+    /// `announce` learns beforehand whether any will change.
+    pub(crate) fn change_keys(
+        &mut self,
+        row: u32,
+        (old, new): (Option<&[u8]>, Option<&[u8]>),
+        mut announce: impl FnMut(&Self, bool) -> Result<()>,
+    ) -> Result<()> {
+        self.with_current_orders(|cursor| cursor.change_keys_once(row, old, new, &mut announce))
+    }
+
+    fn change_keys_once(
+        &mut self,
+        row: u32,
+        old: Option<&[u8]>,
+        new: Option<&[u8]>,
+        announce: impl FnOnce(&Self, bool) -> Result<()>,
+    ) -> Result<()> {
+        self.check_orders_follow_now()?;
         let mut changes = Vec::new();
         for open in self.orders.open.iter().filter(|open| !(self.orders.is_abandoning && open.order.is_candidate())) {
             let (order, number) = (&*open.order, row + 1);
@@ -99,14 +136,12 @@ impl Cursor {
                 }
                 continue;
             }
-            let key = |record: Option<&[u8]>| record.map_or(Ok(None), |record| order.entry_for(record, number));
-            // A record whose key cannot be worked out got none.
-            let (old, new) = (key(old).unwrap_or(None), key(new)?);
-            if old != new {
-                order.check_language(self.own_table()?)?;
+            if let Some(KeyPair { old, new }) = order.key_change(number, old, new)? {
+order.check_language(self.own_table()?)?;
                 changes.push(KeyChange { order, old, new, is_checked: !self.orders.takes_duplicates });
             }
         }
+        announce(self, !changes.is_empty())?;
         let adds_unique_key = |change: &KeyChange| change.order.is_candidate() && change.new.is_some();
         let _unique_keys = match self.layout.is_adt && changes.iter().any(adds_unique_key) {
             true => Some(self.own_table()?.file().lock_unique_keys(self.lock_scheme()?)?),
@@ -135,7 +170,7 @@ impl Cursor {
             if edit.tree(tag).locate(key, number)?.entry() == Some((key, number)) {
                 return Err(Error::new(ace::AE_CUSTOM_KEY_FAILED, format!("Record {number} has a key already")));
             }
-            if tag.drops_duplicates() && holder(edit, tag, key)?.is_some() {
+            if tag.drops_duplicates() && holder(&mut edit.tree(tag), key)?.is_some() {
                 return Ok(());
             }
             edit.insert(tag, key, number)
@@ -151,9 +186,12 @@ impl Cursor {
             return Err(Error::new(ace::AE_INVALID_INDEX_TYPE, "The order is not a custom one"));
         }
         self.write_record()?;
-        let (order, number) = (&self.selected()?.order, self.record_number());
+        let (order, number) = (self.selected()?.order.clone(), self.record_number());
         let key = order.key_of(self.record()?, number)?;
         order.check_language(self.own_table()?)?;
-        order.file.edit(|edit| change(edit, &order.tag, &key, number))
+        if self.own_table()?.file().has_own_rows(number - 1..number) {
+            self.check_no_transaction("change the custom keys of a record that it has written")?;
+        }
+        self.changing_keys(|| order.file.edit(|edit| change(edit, &order.tag, &key, number)))
     }
 }

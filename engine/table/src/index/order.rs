@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use apace_expr::{Class, Expr, Value, xbase};
-use apace_storage::index::{Content, Definition, Freshness, IndexFile, IndexFormat, Tag, Tree};
-use apace_storage::{Dialect, path_to_bytes};
+use apace_storage::index::{Content, Definition, Freshness, IndexFile, IndexFormat, Position, Tag, Tree};
+use apace_storage::{Dialect, OwnRows, path_to_bytes};
 use apace_value::{ByteMap, Charset, Collation, DateFormat, Error, FieldType, Result, ace};
 
 use super::key::{KeyFormat, Segment};
 use super::ntx_width::digits_of;
 use super::{SeekKey, field_numbers};
+use crate::transaction::Changes;
 use crate::{Compiled, ExpressionSettings, Purpose, Table, TableType};
 
 /// How a record gets its key.
@@ -119,7 +120,7 @@ impl Keys {
     }
 
     /// Whether a collation has any bearing on the order.
-    fn uses_text(&self) -> bool {
+    pub fn uses_text(&self) -> bool {
         let has_text = |compiled: &Compiled| compiled.expr().any(&|part| part.ty.class() == Class::Text);
         self.format.segments.iter().any(|segment| segment.class == Class::Text) || self.condition.iter().any(has_text)
     }
@@ -168,6 +169,8 @@ pub struct IndexOrder {
     /// Whether the keys are known to follow the collation.
     pub(super) is_checked: AtomicBool,
     pub(super) is_structural: bool,
+    /// Those of the transaction that its user may be in.
+    changes: Option<Arc<Changes>>,
 }
 
 impl IndexOrder {
@@ -222,6 +225,7 @@ impl IndexOrder {
             collation,
             is_checked,
             is_structural,
+changes: Changes::of(table.file()),
         }
     }
 
@@ -387,6 +391,17 @@ impl IndexOrder {
 
     #[inline]
     pub(super) fn read<T>(&self, freshness: Freshness, look: impl FnMut(&mut Tree) -> Result<T>) -> Result<T> {
-        self.file.read(&self.tag, freshness, look)
+        match self.changes.as_ref().filter(|changes| changes.has_rows()) {
+            None => self.file.read(&self.tag, freshness, look),
+            Some(changes) => changes.read_order(self, freshness, look),
+        }
+    }
+
+    /// Whether steps from the position are still good.
+    #[inline]
+    pub(super) fn knows(&self, position: &Position, freshness: Freshness) -> Result<bool> {
+        let own_version =
+            self.changes.as_ref().filter(|changes| changes.has_rows()).map_or(0, |changes| changes.version());
+        self.file.knows(position, own_version, freshness)
     }
 }

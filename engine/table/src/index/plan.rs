@@ -38,11 +38,27 @@ impl Plan {
 
     /// From every row of the table, unless the order is a custom one.
     pub fn scan(&self, table: &Table, progress: &mut Progress) -> Result<Entries> {
-        let Keys { expression, parts, condition, format, .. } = &self.keys;
-        let (mut entries, mut key) = (Entries::new(format.length()), Vec::new());
-        if self.is_custom() {
-            return Ok(entries);
+        if self.is_custom() { Ok(Entries::new(self.keys.format.length())) } else { self.keys.scan(table, progress) }
+    }
+
+    pub fn finish(&self, mut entries: Entries) -> Result<(Definition, Entries)> {
+        entries.sort(self.format, &self.definition)?;
+        if self.is_candidate
+            && let Some((one, other)) = entries.first_duplicate(self.format, &self.definition)
+        {
+            let cause =
+                format!("Records {one} and {other} have the same key in order {}", self.definition.name.escape_ascii());
+            return Err(Error::new(ace::AE_DUPLICATE_KEYS, cause));
         }
+        Ok((self.definition.clone(), entries))
+    }
+}
+
+impl Keys {
+    /// From the committed rows.
+    pub fn scan(&self, table: &Table, progress: &mut Progress) -> Result<Entries> {
+        let (Self { expression, parts, condition, format, .. }, table) = (self, &table.clone().seen_with(None));
+        let (mut entries, mut key) = (Entries::new(format.length()), Vec::new());
         // An ADT's deleted rows have no keys.
         let is_live = || Compiled::new(table, b"!DELETED()", Purpose::Condition, &ExpressionSettings::default());
         let is_live = table.layout().is_adt.then(is_live).transpose()?;
@@ -67,18 +83,6 @@ impl Plan {
         };
         for_each_in_order(&project(source, outputs, true), gather).map_err(|error| Purpose::Key.recode(error))?;
         Ok(entries)
-    }
-
-    pub fn finish(&self, mut entries: Entries) -> Result<(Definition, Entries)> {
-        entries.sort(self.format, &self.definition)?;
-        if self.is_candidate
-            && let Some((one, other)) = entries.first_duplicate()
-        {
-            let cause =
-                format!("Records {one} and {other} have the same key in order {}", self.definition.name.escape_ascii());
-            return Err(Error::new(ace::AE_DUPLICATE_KEYS, cause));
-        }
-        Ok((self.definition.clone(), entries))
     }
 }
 

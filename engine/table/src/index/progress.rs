@@ -38,16 +38,26 @@ pub fn report_progress(percent: u16) -> bool {
 pub(super) struct Progress {
     percent: Option<u16>,
     may_cancel: bool,
+    is_silent: bool,
 }
 
 impl Progress {
     pub fn new(may_cancel: bool) -> Self {
-        Self { percent: None, may_cancel }
+        Self { percent: None, may_cancel, is_silent: false }
+    }
+
+    /// For work that the program has not asked for.
+    pub fn silent() -> Self {
+        Self { is_silent: true, ..Self::new(false) }
     }
 
     pub fn report(&mut self, done: u32, total: u32) -> Result<()> {
         let percent = (u64::from(done) * 100).checked_div(total.into()).unwrap_or(100).min(100) as u16;
-        if self.percent.replace(percent) != Some(percent) && report_progress(percent) && self.may_cancel {
+        if !self.is_silent
+            && self.percent.replace(percent) != Some(percent)
+            && report_progress(percent)
+            && self.may_cancel
+        {
             return Err(Error::new(ace::AE_INDEX_BUILD_CANCELLED, "The program's callback cancelled the build"));
         }
         Ok(())

@@ -10,6 +10,7 @@ use super::progress::Progress;
 use super::renames::renamed;
 use super::{IndexOrder, field_numbers};
 use crate::Cursor;
+use crate::recovery::Rebuild;
 
 /// An order that was built under another language is built again under the site's.
 pub(super) fn is_cured_by_reindex(error: &Error) -> bool {
@@ -25,7 +26,10 @@ impl Cursor {
         (self.orders.is_reindexing, self.edit.is_checked) = (false, false);
         held?;
         let files = self.selected().map_or_else(|_| self.orders.files(), |open| vec![open.order.file.clone()]);
-        files.iter().try_for_each(|file| self.rebuild_file(file, format.unwrap_or(file.format()), true))
+        let rebuild = Rebuild { cures_orders: files.len() == self.orders.files().len(), ..Rebuild::of(&files) };
+        self.rebuilding(rebuild, |cursor| {
+            files.iter().try_for_each(|file| cursor.rebuild_file(file, format.unwrap_or(file.format()), true))
+        })
     }
 
     /// Gives an ADI larger pages if a new order's keys need them.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use apace_expr::Class;
 use apace_expr::xbase::{is_plain_name, odd_name_length};
 use apace_storage::index::Definition;
-use apace_storage::{Disk, Layout};
+use apace_storage::{Files, Layout};
 use apace_value::{Error, Result, ace};
 
 use super::key::Segment;
@@ -95,7 +95,7 @@ impl Cursor {
     }
 
     pub(crate) fn back_up_indexes(&self) -> Result<()> {
-        self.orders.files().iter().try_for_each(|file| file.back_up(&Disk))
+        self.orders.files().iter().try_for_each(|file| file.back_up(&Files))
     }
 }
 

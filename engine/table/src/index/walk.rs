@@ -174,7 +174,7 @@ impl OpenOrder {
                 (freshness, self.checked_at) = (Freshness::Latest, now);
             }
         }
-        Ok(self.position.record() == Some(record) && self.order.file.knows(&self.position, freshness)?)
+        Ok(self.position.record() == Some(record) && self.order.knows(&self.position, freshness)?)
     }
 
     /// Goes to the next entry that way. If the tree has changed, that is the next from where the entry is, or was.

@@ -1,12 +1,13 @@
 //! What the write path does for an ADT alone: automatic fields, and the reuse of deleted rows and memo blocks.
 
-use apace_storage::{Cell, Field, Memo, Overwritten, TableFile};
+use apace_storage::{Cell, Field, Memo, TableFile};
 use apace_value::{Error, Result, ace};
 
-use super::Pending;
+use super::{Pending, RowWork};
 use crate::Cursor;
+use crate::recovery::RowChange;
 
-fn memo_fields(file: &TableFile) -> impl Iterator<Item = &Field> {
+pub(crate) fn memo_fields(file: &TableFile) -> impl Iterator<Item = &Field> {
     file.layout().fields.iter().filter(|field| field.kind.is_in_memo_file())
 }
 
@@ -18,7 +19,10 @@ impl Cursor {
 
     /// A free row takes no new lock as the current row. Only a lock that covers it already lets it be changed.
     pub(super) fn check_not_free(&self) -> Result<()> {
-        if !self.is_on_free_row() || self.is_table_locked() || self.is_record_locked(0)? {
+        let is_own = || {
+            self.table().is_some_and(|table| table.file().has_own_rows(self.record_number() - 1..self.record_number()))
+        };
+        if !self.is_on_free_row() || is_own() || self.has_table_lock() || self.is_record_locked(0)? {
             return Ok(());
         }
         Err(Error::new(ace::AE_LOCK_FAILED, format!("Record {} is deleted", self.record_number())))
@@ -30,14 +34,16 @@ impl Cursor {
         pending: Pending,
         stored: &[u8],
         record: &mut [u8],
-        undo: &mut Vec<Overwritten>,
+        work: &mut RowWork,
     ) -> Result<()> {
         let was_free = !pending.is_new && self.layout.is_deleted(stored);
         match (was_free, self.layout.is_deleted(record)) {
-            (false, false) => self.write_live_row(file, pending, stored, record, undo),
-            (false, true) => self.delete_row(file, pending, stored, record).inspect(|()| _ = self.refresh_count()),
+            (false, false) => self.write_live_row(file, pending, stored, record, work),
+            (false, true) => {
+                self.delete_row(file, pending, stored, record, work).inspect(|()| _ = self.refresh_count())
+            }
             (true, false) => {
-                self.recall_row(file, pending.row, stored, record, undo).inspect(|()| _ = self.refresh_count())
+                self.recall_row(file, pending.row, stored, record, work).inspect(|()| _ = self.refresh_count())
             }
             (true, true) => Ok(()),
         }
@@ -49,13 +55,13 @@ impl Cursor {
         pending: Pending,
         stored: &[u8],
         record: &mut [u8],
-        undo: &mut Vec<Overwritten>,
+        work: &mut RowWork,
     ) -> Result<()> {
         let (scheme, status) = (self.lock_scheme()?, record[0]);
         let written = self
-            .write_memos(file, stored, record, undo)
-            .and_then(|()| file.stamp_record(stored, record, pending.is_new, scheme, self.is_table_locked()))
-            .and_then(|()| self.change_row(file, pending, stored, record));
+            .write_memos(file, stored, record, &mut work.overwrites)
+            .and_then(|()| file.stamp_record(stored, record, pending.is_new, scheme, self.has_table_lock()))
+            .and_then(|()| self.change_row(file, pending, stored, record, work));
         // As in the vendor's engine, the cursor's copy of a new row keeps its status until it is read again.
         record[0] = status;
         // Blocks that cannot be freed stay unused until a pack. So do those of a value that became NULL, as in the
@@ -74,14 +80,22 @@ impl Cursor {
         written
     }
 
-    fn delete_row(&mut self, file: &TableFile, pending: Pending, stored: &[u8], record: &mut [u8]) -> Result<()> {
+    fn delete_row(
+        &mut self,
+        file: &TableFile,
+        pending: Pending,
+        stored: &[u8],
+        record: &mut [u8],
+        work: &mut RowWork,
+    ) -> Result<()> {
         let (Pending { row, is_new }, scheme) = (pending, self.lock_scheme()?);
         memo_fields(file).for_each(|field| field.bytes_mut(record).copy_from_slice(field.bytes(stored)));
-        self.change_row(file, pending, stored, record)?;
-        let has_table_lock = self.is_table_locked();
+        work.changes_free_list = true;
+        self.change_row(file, pending, stored, record, work)?;
+        let has_table_lock = self.has_table_lock();
         if let Err(error) = file.free_row(row, scheme, has_table_lock, || self.edit.locks.release_row(row)) {
             _ = file.write_record(row, record, stored);
-            _ = self.change_keys(row, None, (!is_new).then_some(stored));
+            self.take_back_keys(row, None, (!is_new).then_some(stored));
             return Err(error);
         }
         memo_fields(file)
@@ -90,17 +104,27 @@ impl Cursor {
         Ok(())
     }
 
-    /// The row's memos were freed with it. Those that are still there are written anew, and the others become NULL.
     fn recall_row(
         &mut self,
         file: &TableFile,
         row: u32,
         stored: &[u8],
         record: &mut [u8],
-        undo: &mut Vec<Overwritten>,
+        work: &mut RowWork,
     ) -> Result<()> {
-        let (scheme, has_table_lock) = (self.lock_scheme()?, self.is_table_locked());
+        let (scheme, has_table_lock) = (self.lock_scheme()?, self.has_table_lock());
         let mut without_memos = stored.to_vec();
+        self.revive_memos(file, record)?;
+        memo_fields(file).try_for_each(|field| field.store(&mut without_memos, &Cell::Null))?;
+        work.changes_free_list = true;
+        self.announce(file, RowChange { row, old: stored, new: stored }, false, work)?;
+        file.reclaim_row(row, scheme, has_table_lock)?;
+        let written = self.write_live_row(file, Pending { row, is_new: false }, &without_memos, record, work);
+        written.inspect_err(|_| _ = file.free_row(row, scheme, has_table_lock, || ()))
+    }
+
+    /// A deleted row's memos were freed with it. Those that are still there are written anew, and the others become NULL.
+    pub(crate) fn revive_memos(&mut self, file: &TableFile, record: &mut [u8]) -> Result<()> {
         for field in memo_fields(file) {
             if let Some(memo) = field.memo(record) {
                 if let Some(rest) = file.read_freed_memo(memo)? {
@@ -109,11 +133,8 @@ impl Cursor {
                 }
                 field.store(record, &Cell::Null)?;
             }
-            field.store(&mut without_memos, &Cell::Null)?;
         }
-        file.reclaim_row(row, scheme, has_table_lock)?;
-        let written = self.write_live_row(file, Pending { row, is_new: false }, &without_memos, record, undo);
-        written.inspect_err(|_| _ = file.free_row(row, scheme, has_table_lock, || ()))
+        Ok(())
     }
 
     /// Gives the pending row its own copy of each memo that a caller's record names: two rows never share blocks.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use apace_storage::{Cell, Disk, Draft, Field, FieldDefinition, TableDesign};
+use apace_storage::{Cell, Draft, Field, FieldDefinition, Files, TableDesign};
 use apace_value::{DateFormat, Error, FieldType as T, Result, ace};
 
 use super::input::Encoder;
@@ -36,7 +36,7 @@ impl Cursor {
         if let Some(table) = self.table().filter(|table| table.options().table_type == options.table_type) {
             design.code_page_mark = table.file().code_page_mark();
         }
-        let mut draft = Draft::create(&Disk, &options.table_type.complete(path), &design)?;
+        let mut draft = Draft::create(&Files, &options.table_type.complete(path), &design)?;
         self.fill(&mut draft, &design, &origins, rows, dates)?;
         draft.finish().map(drop)
     }

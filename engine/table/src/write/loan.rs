@@ -94,6 +94,8 @@ impl RowWrite<'_> {
         }
         .during(work);
         if was_used {
+            cursor.leave_to_transaction(cursor.locks_on(row).0.map(|lock| (row, lock)));
+            cursor.release_slot(&file, None);
             cursor.end_change();
             cursor.refresh_record()?;
             cursor.tell_aofs(&file, row);

@@ -1,23 +1,28 @@
 //! A cursor's record and table locks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use apace_storage::{LockScheme, RangeLock};
 use apace_value::{Error, Result, ace};
 
-use crate::{Cursor, TableType};
+use crate::transaction::Changes;
+use crate::{Cursor, recovery};
 
 /// A write holds its lock for less than this. One that lasts longer is a user's, who may be away.
 const WRITERS_PATIENCE: Duration = Duration::from_millis(300);
 
+/// A transaction shares those that it needs, which then last until it ends.
 #[derive(Default)]
 pub(super) struct Locks {
-    rows: BTreeMap<u32, RangeLock>,
+    rows: BTreeMap<u32, Arc<RangeLock>>,
     /// That of the pending change, unless another lock covers its row.
-    pub implicit: Option<RangeLock>,
-    table: Option<RangeLock>,
+    pub implicit: Option<Arc<RangeLock>>,
+    table: Option<Arc<RangeLock>>,
     scheme: std::cell::OnceCell<LockScheme>,
+    /// Rows that the program has unlocked in a transaction.
+    due_for_release: BTreeSet<u32>,
 }
 
 impl Locks {
@@ -50,6 +55,7 @@ impl Cursor {
             self.check_not_free()?;
         }
         self.edit.locks.rows.extend(lock.map(|lock| (row, lock)));
+        self.edit.locks.due_for_release.remove(&row);
         Ok(())
     }
 
@@ -64,7 +70,8 @@ impl Cursor {
         if !is_locked {
             self.check_exists(number)?;
         }
-        self.edit.locks.rows.remove(&row);
+        let lock = self.edit.locks.rows.remove_entry(&row);
+        self.leave_to_transaction(lock);
         match is_locked || self.is_table_locked() {
             true => Ok(()),
             false => Err(Error::new(ace::AE_RECORD_NOT_LOCKED, format!("Record {}", row + 1))),
@@ -79,7 +86,12 @@ impl Cursor {
         }
         self.write_record()?;
         self.edit.locks.rows.clear();
-        let lock = self.own_table()?.file().try_lock_table(self.lock_scheme()?)?;
+        let file = self.own_table()?.file();
+        let lock = match self.transactions_table_lock() {
+            None => file.try_lock_table(self.lock_scheme()?)?.map(Arc::new),
+            lock => lock,
+        };
+        recovery::look_before_writing(file)?;
         self.edit.locks.table = Some(lock.ok_or_else(|| self.taken("the whole or a record"))?);
         self.read_locked_row()
     }
@@ -102,14 +114,49 @@ impl Cursor {
         if !self.is_table_locked() && self.locked_records().is_empty() {
             return Err(Error::new(ace::AE_TABLE_NOT_LOCKED, ""));
         }
+        if self.is_table_locked() {
+            self.check_no_transaction("unlock a table")?;
+        }
         self.write_record()?;
-        self.edit.locks.rows.clear();
+        let locks = std::mem::take(&mut self.edit.locks.rows);
+        self.leave_to_transaction(locks);
         self.edit.locks.table = None;
         Ok(())
     }
 
+    /// As [`Self::unlock_table`] for record locks, but they stay until [`Self::release_due_locks`].
+    pub fn unlock_records_later(&mut self) -> Result<()> {
+        self.write_record()?;
+        self.edit.locks.due_for_release = self.edit.locks.rows.keys().copied().collect();
+        Ok(())
+    }
+
+    pub fn release_due_locks(&mut self) {
+        let Locks { rows, due_for_release, .. } = &mut self.edit.locks;
+        std::mem::take(due_for_release).iter().for_each(|row| _ = rows.remove(row));
+    }
+
     pub fn is_table_locked(&self) -> bool {
         self.edit.locks.has_table()
+    }
+
+    /// The cursor's own, or its transaction's.
+    pub(crate) fn has_table_lock(&self) -> bool {
+        self.is_table_locked() || self.transactions_table_lock().is_some()
+    }
+
+    fn transactions_table_lock(&self) -> Option<Arc<RangeLock>> {
+        Changes::of(self.table()?.file())?.table_lock()
+    }
+
+    pub(crate) fn adopt_table_lock(&mut self, lock: Option<Arc<RangeLock>>) {
+        self.edit.locks.table = lock;
+    }
+
+    /// The cursor's lock on its pending row, and on the table.
+    pub(crate) fn locks_on(&self, row: u32) -> (Option<Arc<RangeLock>>, Option<Arc<RangeLock>>) {
+        let Locks { rows, implicit, table, .. } = &self.edit.locks;
+        (rows.get(&row).or(implicit.as_ref()).cloned(), table.clone())
     }
 
     /// By this cursor.
@@ -127,29 +174,28 @@ impl Cursor {
     }
 
     /// `None` if a lock of this cursor covers the row already.
-    pub(super) fn take_row_lock(&self, row: u32) -> Result<Option<RangeLock>> {
-        if self.is_table_locked() || self.edit.locks.has_row(row) {
-            return Ok(None);
-        }
-        if self.hooks().is_some() && super::loan::borrow(self.own_table()?.file().id(), row) {
-            return Ok(None);
-        }
-        let lock = self.own_table()?.file().try_lock_record(self.lock_scheme()?, row)?;
-        lock.map(Some).ok_or_else(|| self.taken(&format!("record {}", row + 1)))
+    pub(super) fn take_row_lock(&self, row: u32) -> Result<Option<Arc<RangeLock>>> {
+        let file = self.own_table()?.file();
+        let is_covered = self.is_table_locked()
+            || self.edit.locks.has_row(row)
+            || self.hooks().is_some() && super::loan::borrow(file.id(), row);
+        let lock = match Changes::of(file).and_then(|changes| changes.lock_on(row)) {
+            _ if is_covered => None,
+            None => {
+                let lock = file.try_lock_record(self.lock_scheme()?, row)?;
+                Some(Arc::new(lock.ok_or_else(|| self.taken(&format!("record {}", row + 1)))?))
+            }
+            of_transaction => of_transaction,
+        };
+        // The lock may be one that a commit has lost by its death.
+        recovery::look_before_writing(file).map(|()| lock)
     }
 
     pub(crate) fn lock_scheme(&self) -> Result<LockScheme> {
         if let Some(&scheme) = self.edit.locks.scheme.get() {
             return Ok(scheme);
         }
-        let table = self.own_table()?;
-        let scheme = match table.options().table_type {
-            TableType::Ntx => LockScheme::Clipper,
-            TableType::Vfp => LockScheme::VisualFoxPro,
-            TableType::Cdx if cfg!(windows) && table.file().flagged_index()?.is_none() => LockScheme::FoxProUnindexed,
-            TableType::Cdx => LockScheme::FoxPro,
-            TableType::Adt => LockScheme::for_adt(),
-        };
+        let scheme = self.own_table()?.lock_scheme()?;
         Ok(*self.edit.locks.scheme.get_or_init(|| scheme))
     }
 

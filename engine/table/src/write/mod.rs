@@ -5,6 +5,7 @@ mod adt;
 mod copy;
 mod hooked;
 mod input;
+mod journaled;
 mod kept_row;
 mod live;
 mod loan;
@@ -17,7 +18,7 @@ mod transfer;
 
 use std::sync::Arc;
 
-use apace_storage::{Field, Memo, Overwritten, TableFile};
+use apace_storage::{Field, Memo, Overwrite, TableFile};
 use apace_value::{Error, FieldType, Result, ace};
 pub use copy::CopiedRows;
 pub use hooked::RowWrite;
@@ -28,6 +29,8 @@ pub use live::{RowQuery, RowRules};
 pub use restructure::{FieldChanges, FieldEdits};
 pub use setters::store_value;
 
+pub(crate) use self::adt::memo_fields;
+use self::journaled::RowWork;
 use self::locks::Locks;
 use crate::{Action, Cursor, Event, Hooks, Table};
 
@@ -37,9 +40,12 @@ pub(crate) struct Editor {
     pending: Option<Pending>,
     /// The pending row as the file has it.
     stored: Vec<u8>,
+    is_stored_uncommitted: bool,
     /// New values of the pending row's memo fields.
     memos: Vec<(Field, Memo)>,
     locks: Locks,
+    /// Where the journal has the appended row, until that is written.
+    pub slot: Option<usize>,
     /// A new record, made at the first append.
     blank: Vec<u8>,
     /// Whether the table was found fit for writing.
@@ -53,10 +59,10 @@ pub(crate) struct Editor {
 }
 
 #[derive(Clone, Copy)]
-struct Pending {
-    row: u32,
+pub(crate) struct Pending {
+    pub row: u32,
     /// The row was appended, and is in no order yet.
-    is_new: bool,
+    pub is_new: bool,
 }
 
 impl Editor {
@@ -75,8 +81,8 @@ impl Cursor {
     pub fn append_record(&mut self) -> Result<()> {
         self.write_record()?;
         self.permit(Action::Change(Event::Insert))?;
-        let (file, scheme) = (self.writable_file()?, self.lock_scheme()?);
-        self.check_languages()?;
+        let file = self.writable_file()?;
+self.check_languages()?;
         let edit = &mut self.edit;
         if edit.blank.is_empty() {
             edit.blank = file.layout().blank_record();
@@ -87,9 +93,8 @@ impl Cursor {
         let edit = &mut self.edit;
         edit.stored.clone_from(&edit.blank);
         edit.hooks.iter().try_for_each(|hooks| hooks.fill_defaults(&mut edit.stored))?;
-        let appended = file.append(&mut edit.stored, scheme, edit.locks.has_table(), |row| edit.locks.has_row(row));
-        let appended = appended.inspect_err(|_| _ = self.go_eof())?;
-        self.edit.locks.implicit = appended.lock;
+        let appended = self.append_stored(&file).inspect_err(|_| _ = self.go_eof())?;
+        self.edit.locks.implicit = appended.lock.map(Arc::new);
         self.edit.last_autoincrement = appended.autoincrement.unwrap_or(self.edit.last_autoincrement);
         self.edit.pending = Some(Pending { row: appended.row, is_new: true });
         self.record.copy_from_slice(&self.edit.stored);
@@ -97,7 +102,10 @@ impl Cursor {
         self.record[0] = self.edit.blank[0];
         let may_be_reused = self.free_rows > 0 || appended.row < self.source_rows();
         self.stand_on_new_row(appended.row);
-        if self.layout.is_adt && may_be_reused { self.refresh_count() } else { Ok(()) }
+        if self.layout.is_adt && may_be_reused {
+            _ = self.refresh_count();
+        }
+        Ok(())
     }
 
     /// Writes the pending change, if there is one. Every move starts with this.
@@ -120,7 +128,9 @@ impl Cursor {
         self.edit.memos.clear();
         let written =
             if pending.is_new { self.abandon_new_row(|cursor| cursor.write_pending(pending)) } else { Ok(()) };
+        let slot = self.edit.slot.take();
         self.end_change();
+        crate::recovery::orphan_slot(self.own_table()?.file(), slot);
         written
     }
 
@@ -173,6 +183,7 @@ impl Cursor {
             self.edit.locks.implicit = lock;
         }
         self.edit.stored.clone_from(&self.record);
+        self.edit.is_stored_uncommitted = file.has_own_rows(row..row + 1);
         if self.layout.is_adt {
             self.layout.set_deleted(&mut self.edit.stored, self.layout.is_deleted(&self.record));
         }
@@ -183,66 +194,51 @@ impl Cursor {
     fn write_pending(&mut self, pending: Pending) -> Result<()> {
         self.check_constraint(pending.row)?;
         let file = self.writable_file()?;
-        let (stored, mut record) = (std::mem::take(&mut self.edit.stored), std::mem::take(&mut self.record));
-        let mut undo = Vec::new();
-        let written = if self.layout.is_adt {
-            self.write_adt_row(&file, pending, &stored, &mut record, &mut undo)
-        } else {
-            let written = self.write_memos(&file, &stored, &mut record, &mut undo);
-            written.and_then(|()| self.change_row(&file, pending, &stored, &record))
+        let (mut stored, mut record) = (std::mem::take(&mut self.edit.stored), std::mem::take(&mut self.record));
+        let written = match self.transaction() {
+            Some(transaction) => self.write_in_transaction(transaction, &file, pending, (&stored, &mut record)),
+            // The transaction that the stored record came from may have been rolled back.
+            None if self.edit.is_stored_uncommitted => file
+                .read_records(pending.row, &mut stored)
+                .and_then(|()| self.write_to_files(&file, pending, &stored, &mut record)),
+            None => self.write_to_files(&file, pending, &stored, &mut record),
         };
         (self.edit.stored, self.record) = (stored, record);
-        if file.is_held_exclusively() {
-            apace_columns::forget_rows(&file, pending.row..pending.row + 1);
-        }
-        match written {
-            Ok(()) => {
-                self.end_change();
-                self.tell_aofs(&file, pending.row);
-                self.is_row_gone = self.is_on_free_row();
-            }
-            Err(_) => undo.into_iter().rev().for_each(|bytes| _ = bytes.restore()),
+        if written.is_ok() {
+            self.end_change();
+            self.tell_aofs(&file, pending.row);
+            self.is_row_gone = self.is_on_free_row();
         }
         written
     }
 
-    fn write_memos(
+    pub(crate) fn write_memos(
         &self,
         file: &TableFile,
         stored: &[u8],
         record: &mut [u8],
-        undo: &mut Vec<Overwritten>,
+        overwrites: &mut Vec<Overwrite>,
     ) -> Result<()> {
         // A binary value in a text memo keeps its mark even if it is empty.
         let is_kept = |(field, value): &&(Field, Memo)| {
             !value.bytes.is_empty() || field.kind == FieldType::Memo && value.marked_as.is_some()
         };
         for (field, value) in self.edit.memos.iter().filter(is_kept) {
-            file.write_memo(field, (stored, record), value, self.lock_scheme()?, undo)?;
+            file.write_memo(field, (stored, record), value, self.lock_scheme()?, overwrites)?;
         }
         Ok(())
     }
 
-    /// Every change of a record goes through here.
-    fn change_row(
-        &mut self,
-        file: &TableFile,
-        Pending { row, is_new }: Pending,
-        stored: &[u8],
-        new: &[u8],
-    ) -> Result<()> {
+    pub(crate) fn raise_counters(&self, file: &TableFile, record: &[u8]) -> Result<()> {
         if self.edit.takes_autoincrements {
-            file.raise_counters(new, self.lock_scheme()?, self.edit.locks.has_table())?;
+            file.raise_counters(record, self.lock_scheme()?, self.has_table_lock())
+        } else {
+            Ok(())
         }
-        // An ADT's deleted rows have no keys.
-        let has_keys = |record: &&[u8]| !(self.layout.is_adt && self.layout.is_deleted(record));
-        let (old_keys, new_keys) = ((!is_new).then_some(stored).filter(has_keys), Some(new).filter(has_keys));
-        self.change_keys(row, old_keys, new_keys)?;
-        file.write_record(row, stored, new).inspect_err(|_| _ = self.change_keys(row, new_keys, old_keys))
     }
 
     fn end_change(&mut self) {
-        self.edit.pending = None;
+        (self.edit.pending, self.edit.is_stored_uncommitted) = (None, false);
         self.edit.memos.clear();
         self.edit.locks.implicit = None;
         self.memo.0 = None;

@@ -1,12 +1,16 @@
 //! Adding, deleting and changing a table's fields.
 
-use apace_storage::{Dialect, Disk, FieldDefinition, Layout, TableDesign};
+use std::path::Path;
+
+use apace_storage::{Dialect, FieldDefinition, FileSystem, Files, Layout, TableDesign, TableFile};
 use apace_value::{DateFormat, Error, FieldType, Result, ace};
 
 use super::CopiedRows;
 use super::transfer::Origin;
 use crate::definitions::{entries, items, leading_integer, memo_block_size, parse_field};
-use crate::{Cursor, design_table};
+use crate::index::Renames;
+use crate::recovery::Rebuild;
+use crate::{Cursor, ExpressionSettings, OpenOptions, Table, design_table};
 
 /// As `AdsRestructureTable` takes them. Each is a list, separated by semicolons, and may be empty.
 #[derive(Clone, Copy, Debug, Default)]
@@ -73,7 +77,7 @@ impl Cursor {
             return Ok(Layout::clone(table.layout()));
         }
         let fields = self.plan(changes)?.into_iter().map(|field| field.definition).collect();
-        let draft = table.file().draft(&Disk, &design_table(table.options(), fields, 0)?)?;
+        let draft = table.file().draft(&Files, &design_table(table.options(), fields, 0)?)?;
         Ok(Layout { blank_is_null: table.layout().blank_is_null, ..draft.layout().clone() })
     }
 
@@ -84,7 +88,7 @@ impl Cursor {
             self.plan(&changes)?.into_iter().map(|field| (field.definition, field.origin)).unzip();
         let new_name =
             |nth| origins.iter().position(|&origin| origin == Origin::Field(nth)).map(|at| fields[at].name.clone());
-        let renames =
+        let renames: Renames =
             self.layout.fields.iter().enumerate().map(|(nth, field)| (field.name.clone(), new_name(nth))).collect();
         self.check_orders_survive(&renames)?;
         let usual = design_table(self.own_table()?.options(), fields, 0)?;
@@ -97,14 +101,23 @@ impl Cursor {
             is_dictionary: file.is_dictionary(),
             ..usual
         };
-        let mut draft = file.draft(&Disk, &design)?;
-        self.check_orders_suit(draft.layout(), &renames)?;
-        self.set_show_deleted(true);
-        self.fill(&mut draft, &design, &origins, CopiedRows::All, dates)?;
-        file.back_up(&Disk)?;
-        self.back_up_indexes()?;
-        let replaced = file.replace_with(draft);
+        let rebuild =
+            Rebuild { renames: renames.clone(), is_durable: true, ..Rebuild::of(self.orders.structural_file()) };
+        let held = self.begin_rebuild(rebuild)?;
+        let replaced = file.draft(&Files, &design).and_then(|mut draft| {
+            self.check_orders_suit(draft.layout(), &renames)?;
+            self.set_show_deleted(true);
+            self.fill(&mut draft, &design, &origins, CopiedRows::All, dates)?;
+            file.back_up(&Files)?;
+            self.back_up_indexes()?;
+            file.replace_with(draft)
+        });
         apace_columns::forget_rows(&file, 0..u32::MAX);
+        if replaced.is_err() || !self.has_structural_index() {
+            Self::end_intent(&file, held, replaced.as_ref().err());
+        } else {
+            drop(held);
+        }
         replaced?;
         let unused_memos = file.paths().into_iter().nth(1).filter(|_| !design.has_memos());
         let (path, options, settings) =
@@ -112,13 +125,8 @@ impl Cursor {
         let is_indexed = self.has_structural_index();
         drop((self, file));
         // One that stays does no harm.
-        unused_memos.inspect(|path| _ = std::fs::remove_file(path));
-        if is_indexed {
-            let mut changed = Cursor::for_table(crate::Table::open(&path, options)?, true)?;
-            changed.set_key_settings(settings);
-            changed.rebuild_structural_index(&renames)?;
-        }
-        Ok(())
+        unused_memos.inspect(|path| _ = Files.remove(path));
+        if is_indexed { rebuild_index(&path, options, settings, &renames) } else { Ok(()) }
     }
 
     fn own_field(&self, name: &[u8]) -> Result<usize> {
@@ -153,6 +161,22 @@ impl Cursor {
         }
         arrange(fields)
     }
+}
+
+/// The restructure's intent is still in the journal, unless another program has taken it for an orphan and done this.
+fn rebuild_index(path: &Path, options: OpenOptions, settings: ExpressionSettings, renames: &Renames) -> Result<()> {
+    let file = TableFile::open(path, options.sharing)?;
+    file.find_journal()?;
+    let held = file.hold_journal()?;
+    if held.as_ref().map_or(file.make_journal()?.is_some(), |held| !held.has_intent()) {
+        return Ok(());
+    }
+    let mut changed = Cursor::for_table(Table::over(file.clone(), options)?, true)?;
+    changed.set_key_settings(settings);
+    let outcome = changed.rebuild_structural_index(renames);
+    let outcome = changed.sync_indexes().and(outcome);
+    Cursor::end_intent(&file, held, outcome.as_ref().err());
+    outcome
 }
 
 fn placed(items: &[&[u8]]) -> Result<Placed> {

@@ -103,6 +103,10 @@ impl RawFile for FaultyFile {
         self.0.try_lock(bytes)
     }
 
+    fn try_lock_shared(&self, bytes: &Range<u64>) -> io::Result<bool> {
+        self.0.try_lock_shared(bytes)
+    }
+
     fn unlock(&self, bytes: &Range<u64>) -> io::Result<()> {
         self.0.unlock(bytes)
     }
