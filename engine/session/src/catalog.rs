@@ -93,7 +93,9 @@ impl Folder<'_> {
             table.options().table_type.check_takes_collation()?;
         }
         table.check_one_collation()?;
- if is_temporary(name) { return Ok(table); }
+        if is_temporary(name) {
+            return Ok(table);
+        }
         match event {
             None => table.hold_still()?,
             // The write reports a failure.

@@ -47,9 +47,9 @@ pub use memo_writes::Overwrite;
 pub use mend::Fate;
 pub use names::{find_path, make_new_names_lower_case, path_from_bytes, path_to_bytes};
 pub use number::{parse_number, write_number};
+pub use os::own_files::copy_access;
 #[cfg(windows)]
 pub use os::windows_language::{system_language, system_oem_translation};
-pub use os::own_files::copy_access;
 pub use os::{local_time, stack_end, with_signals_blocked};
 pub use per_thread::PerThread;
 pub use range_lock::{PATIENCE, RangeLock, wait_for};

@@ -92,7 +92,9 @@ impl Tag {
     /// Bytes that sort as the key, or the start of one, does in the tree.
     pub(super) fn rank(&self, key: &[u8]) -> Vec<u8> {
         let flip = if self.is_stored_descending() { u8::MAX } else { 0 };
-        key.iter().map(|&byte| self.definition.weights.map_or(byte, |weights| weights[usize::from(byte)]) ^ flip).collect()
+        key.iter()
+            .map(|&byte| self.definition.weights.map_or(byte, |weights| weights[usize::from(byte)]) ^ flip)
+            .collect()
     }
 
     /// Whether equal keys are in record order.

@@ -60,7 +60,8 @@ impl Cursor {
         for order in self.open_orders().filter(|order| !order.marks_deleted_rows()) {
             let Some(KeyPair { new, .. }) = order.key_change(row + 1, old, new)? else { continue };
             order.check_language(self.own_table()?)?;
-            if let Some(key) = new && order.is_candidate()
+            if let Some(key) = new
+                && order.is_candidate()
                 && !order.is_custom()
                 && !self.orders.takes_duplicates
                 && let Some(other) = order.rival(&key, row + 1)?

@@ -137,7 +137,7 @@ impl Cursor {
                 continue;
             }
             if let Some(KeyPair { old, new }) = order.key_change(number, old, new)? {
-order.check_language(self.own_table()?)?;
+                order.check_language(self.own_table()?)?;
                 changes.push(KeyChange { order, old, new, is_checked: !self.orders.takes_duplicates });
             }
         }

@@ -58,12 +58,18 @@ impl Cursor {
             self.own_table()?.file().set_index_flag(true)?;
         }
         let mut found = paths.iter().filter_map(|path| find_path(path));
-        found.try_for_each(|path| if self.orders.file_at(&path).is_some() { Ok(()) } else { self.open_index(&path).map(drop) })?;
-        let has_text = |order: &Arc<IndexOrder>| order.definition().collation.is_empty() && order.keys.as_ref().map_or_else(is_cured_by_reindex, |keys| keys.uses_text());
+        found.try_for_each(|path| {
+            if self.orders.file_at(&path).is_some() { Ok(()) } else { self.open_index(&path).map(drop) }
+        })?;
+        let has_text = |order: &Arc<IndexOrder>| {
+            order.definition().collation.is_empty()
+                && order.keys.as_ref().map_or_else(is_cured_by_reindex, |keys| keys.uses_text())
+        };
         if has_writers_language || !self.open_orders().any(has_text) {
             return Ok(());
         }
-        let cause = "Its writer sorted text by another language. Open the table with that program's settings, or reindex it";
+        let cause =
+            "Its writer sorted text by another language. Open the table with that program's settings, or reindex it";
         Err(Error::new(ace::AE_INDEX_OF_ANOTHER_COLLATION, cause))
     }
 

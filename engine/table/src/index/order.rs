@@ -225,7 +225,7 @@ impl IndexOrder {
             collation,
             is_checked,
             is_structural,
-changes: Changes::of(table.file()),
+            changes: Changes::of(table.file()),
         }
     }
 

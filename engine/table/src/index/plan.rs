@@ -44,7 +44,7 @@ impl Plan {
     pub fn finish(&self, mut entries: Entries) -> Result<(Definition, Entries)> {
         entries.sort(self.format, &self.definition)?;
         if self.is_candidate
-            && let Some((one, other)) = entries.first_duplicate(self.format, &self.definition)
+            && let Some((one, other)) = entries.first_duplicate()
         {
             let cause =
                 format!("Records {one} and {other} have the same key in order {}", self.definition.name.escape_ascii());

@@ -52,7 +52,9 @@ impl Cursor {
         let options = self.own_table()?.options();
         let opening = Opening {
             table_type: options.table_type,
-            text: options.text, collation: options.collation.map(|named| named.full_name().to_vec()).unwrap_or_default(), language: site_language(options.text),
+            text: options.text,
+            collation: options.collation.map(|named| named.full_name().to_vec()).unwrap_or_default(),
+            language: site_language(options.text),
             settings: self.key_settings().clone(),
             index_files: self.orders.other_paths(),
         };

@@ -57,7 +57,7 @@ impl Opening {
         let (mut out, ExpressionSettings { exact, date_format, decimals, .. }) = (Writer::new(journal), &self.settings);
         out.number(self.table_type as u32).number((self.text == TextMode::Oem).into());
         out.string(&self.collation).number(self.language);
- out.number((*exact).into()).number((*decimals).into());
+        out.number((*exact).into()).number((*decimals).into());
         out.number(date_format.epoch().into()).string(date_format.pattern());
         out.list(&self.index_files, |out, path| out.path(path));
         out.bytes
@@ -68,7 +68,7 @@ impl Opening {
         let table_type = TableType::from_number(input.number()?.try_into().ok()?)?;
         let text = if input.number()? == 0 { TextMode::Ansi } else { TextMode::Oem };
         let (collation, language) = (input.string()?.to_vec(), input.number()?);
- let (exact, decimals, mut date_format) = (input.number()? != 0, input.number()? as u16, DateFormat::default());
+        let (exact, decimals, mut date_format) = (input.number()? != 0, input.number()? as u16, DateFormat::default());
         date_format.set_epoch(input.number()? as u16).ok()?;
         date_format.set_pattern(input.string()?).ok()?;
         let settings = ExpressionSettings { exact, decimals, date_format, ..Default::default() };

@@ -120,7 +120,9 @@ impl Recovery {
         let noted = held.note(note)?.and_then(|bytes| Opening::from_bytes(&bytes, held.journal().path()));
         Ok(noted.filter(|noted| (noted.table_type == TableType::Adt) == self.file.layout().is_adt).unwrap_or(Opening {
             table_type: TableType::usual_for(self.file.dialect()),
-            text: TextMode::Ansi, collation: Vec::new(), language: site_language(TextMode::Ansi),
+            text: TextMode::Ansi,
+            collation: Vec::new(),
+            language: site_language(TextMode::Ansi),
             settings: ExpressionSettings::default(),
             index_files: Vec::new(),
         }))
@@ -128,7 +130,10 @@ impl Recovery {
 
     fn table(&self, &Opening { table_type, text, ref collation, .. }: &Opening) -> Result<Table> {
         let collation = (!collation.is_empty()).then(|| crate::collations::named(collation)).transpose()?;
-        Table::over(self.file.clone(), OpenOptions { table_type, text, collation, allow_missing_memo: true, ..Default::default() })
+        Table::over(
+            self.file.clone(),
+            OpenOptions { table_type, text, collation, allow_missing_memo: true, ..Default::default() },
+        )
     }
 
     fn is_unwritten(&self, row: u32, record: &[u8]) -> bool {

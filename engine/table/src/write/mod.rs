@@ -82,7 +82,7 @@ impl Cursor {
         self.write_record()?;
         self.permit(Action::Change(Event::Insert))?;
         let file = self.writable_file()?;
-self.check_languages()?;
+        self.check_languages()?;
         let edit = &mut self.edit;
         if edit.blank.is_empty() {
             edit.blank = file.layout().blank_record();
