@@ -46,7 +46,7 @@ pub(super) fn unlock_whole_file(file: &File) {
 
 /// A write lock needs write access. A read lock keeps writers out as well.
 pub(crate) fn try_lock(file: &File, bytes: &Range<u64>, is_writable: bool) -> io::Result<bool> {
-    set_lock(file, bytes, if is_writable { libc::F_WRLCK } else { libc::F_RDLCK })
+    set_lock(file, bytes, if is_writable { libc::F_WRLCK } else { libc::F_RDLCK } as _)
 }
 
 pub(crate) fn try_lock_shared(file: &File, bytes: &Range<u64>) -> io::Result<bool> {
@@ -54,11 +54,11 @@ pub(crate) fn try_lock_shared(file: &File, bytes: &Range<u64>) -> io::Result<boo
 }
 
 pub(crate) fn unlock(file: &File, bytes: &Range<u64>) -> io::Result<()> {
-    set_lock(file, bytes, libc::F_UNLCK).map(drop)
+    set_lock(file, bytes, libc::F_UNLCK as _).map(drop)
 }
 
-fn set_lock(file: &File, bytes: &Range<u64>, kind: libc::c_int) -> io::Result<bool> {
-    let (l_type, l_start, l_len) = (kind as libc::c_short, bytes.start as _, (bytes.end - bytes.start) as _);
+fn set_lock(file: &File, bytes: &Range<u64>, l_type: libc::c_short) -> io::Result<bool> {
+    let (l_start, l_len) = (bytes.start as _, (bytes.end - bytes.start) as _);
     // SAFETY: `flock` is plain data. The descriptor is open during the call.
     is_granted(unsafe {
         let lock = libc::flock { l_type, l_start, l_len, ..std::mem::zeroed() };
