@@ -28,6 +28,7 @@ static SOURCES: LazyLock<Result<Sources>> = LazyLock::new(Sources::of_this_proce
 /// At the first connection. A fault makes each one fail.
 pub fn apply() -> Result<()> {
     static OUTCOME: OnceLock<Result<()>> = OnceLock::new();
+    let _delay = apace_storage::forks::delay();
     OUTCOME
         .get_or_init(|| {
             let sources = SOURCES.as_ref().map_err(Error::clone)?;

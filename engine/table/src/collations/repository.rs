@@ -1,8 +1,9 @@
 //! The site's `adscollate.adt`. It is read once, at first need.
 
 use std::path::PathBuf;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 
+use apace_storage::forks::ProcessWide;
 use apace_storage::{Cell, Sharing, site_file};
 use apace_value::{Collation, CollationName, DateFormat, Error, Result, ace};
 
@@ -16,7 +17,7 @@ const ALLOW_MULTIPLE: &[u8] = b"AllowMultiple";
 static PATH: LazyLock<Option<PathBuf>> = LazyLock::new(|| site_file(FILE));
 /// Each with its collation, once that has been asked for.
 type Loaded = Vec<(Entry, Option<Collation>)>;
-static LOADED: Mutex<Option<Loaded>> = Mutex::new(None);
+static LOADED: ProcessWide<Option<Loaded>> = ProcessWide::new(None);
 
 pub(super) fn exists() -> bool {
     PATH.is_some()
@@ -74,7 +75,7 @@ fn for_each_row(rows: &mut Cursor, mut visit: impl FnMut(&mut Cursor) -> Result<
 }
 
 fn with_loaded<T>(wanted: &[u8], look: impl FnOnce(&mut Loaded) -> Result<T>) -> Result<T> {
-    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut loaded = LOADED.lock();
     if let Some(loaded) = &mut *loaded {
         return look(loaded);
     }

@@ -1,11 +1,12 @@
 //! What an order's collation means to those who write to it or search it.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
-use std::sync::{LazyLock, Mutex, PoisonError};
 
 use apace_expr::{Class, Node, Op, Value};
 use apace_storage::FileId;
+use apace_storage::forks::ProcessWide;
 use apace_storage::index::{Freshness, IndexFormat};
 use apace_value::{Collation, Result, ace};
 
@@ -16,7 +17,7 @@ const SAMPLED_KEYS: u32 = 16;
 const MOST_REMEMBERED: usize = 4096;
 
 /// The files, headers and collations that have passed the check. Each SQL statement opens its orders afresh.
-static CHECKED: LazyLock<Mutex<HashSet<(FileId, u32, usize)>>> = LazyLock::new(Mutex::default);
+static CHECKED: LazyLock<ProcessWide<HashSet<(FileId, u32, usize)>>> = LazyLock::new(ProcessWide::default);
 
 /// Both ends are included. `None` is open.
 pub type KeyRange = [Option<Value<'static>>; 2];
@@ -44,7 +45,7 @@ impl IndexOrder {
             || self.format().is_adi() && !self.definition().is_of_unknown_language;
         if !is_marked && keys.format.segments.iter().any(|segment| segment.class == Class::Text) {
             let id = (self.file.id(), self.tag.header, self.collation.weights().as_ptr().addr());
-            let checked = || CHECKED.lock().unwrap_or_else(PoisonError::into_inner);
+            let checked = || CHECKED.lock();
             if !checked().contains(&id) {
                 match keys.stores_weights {
                     true => self.check_sampled_keys(table),
