@@ -76,7 +76,7 @@ fn a_language_orders_keys_filters_and_queries() -> Result<()> {
 #[test]
 fn keys_of_another_language_refuse_writes_until_they_are_rebuilt() -> Result<()> {
     let (runner, _folder) = runner()?;
-    let kinds = [("ADS_NTX", "c", 7091), ("ADS_CDX", "c", 7091), ("ADS_VFP", "c;n", 7091), ("ADS_ADT", "c", 5054)];
+    let kinds = [("ADS_NTX", "c", 7091), ("ADS_CDX", "c", 7091), ("ADS_VFP", "c;n", 7091), ("ADS_ADT", "c", 5072)];
     for (kind, key, refusal) in kinds {
         let index = format!(r#"AdsCreateIndex $t "i" "c" "{key}" null null 0 >h:c"#);
         let open_index = format!(
@@ -87,7 +87,7 @@ fn keys_of_another_language_refuse_writes_until_they_are_rebuilt() -> Result<()>
             &open(kind, "ADS_EXCLUSIVE")[..],
             &open_index,
             &format!("AdsAppendRecord $t => {refusal}"),
-            "AdsGetRecordCount $t ADS_REFRESHCOUNT >u32 => 0 3",
+            "AdsGetRecordCount $t ADS_IGNOREFILTERS|ADS_REFRESHCOUNT >u32 => 0 3",
             "walk $t $c => [2 3 1]",
             "AdsReindex $t",
             r#"add $t C="d""#,

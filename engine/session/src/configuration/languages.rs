@@ -27,6 +27,8 @@ pub(super) fn apply(local: &Ini) -> Result<()> {
     let ansi = ANSI.chosen_by(local)?.unwrap_or_else(system_language);
     let oem = OEM.chosen_by(local)?.unwrap_or(Language::ASCII);
     Collation::set_site(Collation::of_language(ansi), Collation::of_language(oem));
+    _ = apace_table::collations::LANGUAGE_NAMES
+        .set([ANSI.key, OEM.key].map(|key| local.last_value(key).map(Into::into)));
     #[cfg(windows)]
     {
         let [to_ansi, to_oem] = apace_storage::system_oem_translation();

@@ -21,6 +21,7 @@ enum Formula {
 
 struct Column {
     field: Field,
+    collation: apace_value::Collation,
     default: Option<Formula>,
     /// The minimum and the maximum, each with its text.
     limits: [Option<(Formula, Vec<u8>)>; 2],
@@ -93,6 +94,7 @@ impl Column {
         let limit = |slot| formula(slot).map(|limit| limit.map(|limit| (limit, listed.text(slot).to_vec())));
         Ok(Some(Self {
             field: field.clone(),
+            collation: table.collation(),
             default: formula(slot::DEFAULT)?,
             limits: [limit(slot::MINIMUM)?, limit(slot::MAXIMUM)?],
             is_required: listed.slots.has(slot::NOT_NULL),
@@ -119,11 +121,15 @@ impl Column {
             let mut bound = record.to_vec();
             limit.store(&self.field, &mut bound)?;
             let [value, bound] = [record, &bound].map(|record| match value_in(&self.field, record) {
-                Ok(Value::Bytes(text)) if self.field.kind == T::CiChar => Ok(text.to_ascii_uppercase().into()),
+                Ok(Value::Bytes(text)) if self.field.kind == T::CiChar => Ok(self.collation.upper(&text).into()),
                 value => value,
             });
             let (value, bound) = (value?, bound?);
-            if !value.is_null() && !bound.is_null() && value.compare(&bound) == beyond {
+            let order = match field_type(&self.field).class() {
+                Class::Text => self.collation.compare(value.bytes(), bound.bytes()),
+                _ => value.compare(&bound),
+            };
+            if !value.is_null() && !bound.is_null() && order == beyond {
                 return Err(self.broken(code, &format!("must be at {word} {}", shown(text))));
             }
         }

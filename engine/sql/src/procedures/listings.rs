@@ -4,6 +4,7 @@ use apace_columns::check_watch;
 use apace_expr::{Pattern, Type, Value};
 use apace_storage::Field;
 use apace_table::Listing;
+use apace_table::collations::LANGUAGE_NAMES;
 use apace_value::{FieldType as T, Result};
 
 use super::text;
@@ -69,6 +70,8 @@ pub fn encryption_type(given: &[Value], context: &Context) -> Result<Listing> {
 /// There is no licence, and so no owner, serial number or limit on users.
 pub fn installation(_: &[Value], _: &Context) -> Result<Listing> {
     let (blank, none) = (|| word(""), || Value::integer(0));
+    let language =
+        |nth: usize, usual| word(LANGUAGE_NAMES.get().and_then(|names| names[nth].as_deref()).unwrap_or(usual));
     let facts = [
         ("Owner", chars(36), blank()),
         ("SerialNumber", chars(16), blank()),
@@ -76,8 +79,8 @@ pub fn installation(_: &[Value], _: &Context) -> Result<Listing> {
         ("Version", chars(16), word(apace_value::COMPATIBLE_VERSION)),
         ("InstallDate", chars(16), blank()),
         ("EvalExpireDate", chars(16), blank()),
-        ("ANSI", chars(16), word("ENGL(AMER)")),
-        ("OEM", chars(16), word("USA")),
+        ("ANSI", chars(16), language(0, "ENGL(AMER)")),
+        ("OEM", chars(16), language(1, "USA")),
         ("ReplicationEnabled", Type::LOGICAL, Value::Logical(false)),
         ("MaxStatefulUsers", Type::INTEGER, Value::integer(i32::MAX.into())),
         ("MaxStatelessUsers", Type::INTEGER, none()),

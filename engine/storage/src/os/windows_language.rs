@@ -40,12 +40,12 @@ pub(crate) fn library_folder() -> Option<PathBuf> {
     Some(PathBuf::from(OsString::from_wide(&name[..length as usize])).parent()?.to_owned())
 }
 
-/// English goes by bytes. Any other language sorts single characters as the system does.
+/// American, British and Canadian English go by bytes. Any other language sorts single characters as the system does.
 pub fn system_language() -> Language {
     let mut name = [0; 50];
     // SAFETY: the texts are terminated, and the buffer has the size that is given.
     unsafe { GetProfileStringA(c"intl".as_ptr(), c"sLanguage".as_ptr(), c"enu".as_ptr(), name.as_mut_ptr(), 50) };
-    if name[..2].eq_ignore_ascii_case(b"en") {
+    if [b"enu", b"eng", b"enc"].iter().any(|english| name[..3].eq_ignore_ascii_case(*english)) {
         return Language::ASCII;
     }
     // SAFETY: both texts are terminated.

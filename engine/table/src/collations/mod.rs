@@ -3,6 +3,8 @@
 mod entry;
 mod repository;
 
+use std::sync::OnceLock;
+
 use apace_storage::index::{Definition, IndexFormat};
 use apace_value::{Collation, Error, Result, ace};
 
@@ -39,6 +41,9 @@ const USUAL_CODE_PAGE: u16 = 1252;
 const CHAR_TYPES: &str = include_str!("../../../../spec/constants/collation.toml");
 /// Those that the API takes and its header does not name.
 const UNLISTED_CHAR_TYPES: &str = "UNIQWT_VFP_CS_AS_1252 = 19\nUNIQWT_VFP_CS_AS_437 = 33\nUNIQWT_VFP_CS_AS_850 = 46";
+
+/// What `adslocal.cfg` calls the ANSI language and the OEM one.
+pub static LANGUAGE_NAMES: OnceLock<[Option<String>; 2]> = OnceLock::new();
 
 pub fn named(name: &[u8]) -> Result<Collation> {
     repository::find(name, |entry| entry.name.full.eq_ignore_ascii_case(name))

@@ -156,11 +156,12 @@ impl Segment {
                 date if date == Date::BLANK || (0..=9999).contains(&date.ymd().0) => key.extend(date.digits()),
                 _ => key.extend(b"00000000"),
             },
-            Encoding::Collated { collation, .. } => {
+            Encoding::Collated { collation, .. } if collation.has_two_levels() => {
                 let mut text = value.bytes().to_vec();
                 text.resize(self.length / collation.key_length(1), b' ');
                 self.encode_start(&text.into(), key);
             }
+            Encoding::Collated { .. } => self.encode_start(value, key),
             Encoding::FoldedText => key.extend(value.bytes().iter().map(u8::to_ascii_lowercase)),
             Encoding::MarkedBinary => key.extend([NOT_NULL].iter().chain(value.bytes())),
             Encoding::Packed { digits, decimals } => append_packed(scaled(value, decimals), digits, key),
