@@ -70,8 +70,7 @@ fn close_after_writing(handle: Handle, close: fn(Handle)) -> Result<()> {
         ConnectionHandle::all().into_iter().filter(|connection| [connection.handle, Handle::ROOT].contains(&handle));
     let sessions: Vec<_> = connections.map(|connection| connection.session).collect();
     close(handle);
-    let written = sessions.iter().map(|session| session.transactions().reset()).fold(written, Result::and);
-    written
+    sessions.iter().map(|session| session.transactions().reset()).fold(written, Result::and)
 }
 
 pub fn application_exit() -> Result<()> {

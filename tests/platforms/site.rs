@@ -59,7 +59,7 @@ impl Platform {
 
 /// Writes past the test harness, which hides what a passing test prints.
 pub fn say(text: &str) {
-    writeln!(std::io::stderr(), "{text}").unwrap();
+    std::io::stderr().write_all(format!("{text}\n").as_bytes()).unwrap();
 }
 
 pub fn spec() -> Spec {

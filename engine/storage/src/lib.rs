@@ -10,6 +10,7 @@ mod files;
 pub mod forks;
 mod header;
 pub mod index;
+mod intercepted;
 mod journal;
 mod layout;
 mod lock_scheme;
@@ -31,6 +32,7 @@ mod table_writes;
 mod transaction_free;
 mod view;
 
+pub use self::intercepted::Interceptor;
 pub use adt::Membership;
 pub use cell::{ADT_NULL_DOUBLE, Cell};
 pub use dbf::dialect_of;

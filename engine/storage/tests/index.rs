@@ -1,13 +1,12 @@
 //! The B-tree against a sorted list, for each codec; then under damage and a full disk.
 
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::{fs, io};
 
 use apace_storage::index::{Definition, Entries, Freshness, IndexFile, IndexFormat, Tag};
-use apace_storage::{Disk, FileStatus, FileSystem, RawFile, Sharing};
+use apace_storage::{Disk, FileSystem, Interceptor, RawFile, Sharing};
 use apace_value::{Result, ace};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -202,49 +201,13 @@ fn long_keys_at_any_one_place_keep_the_tree_shallow() {
 #[derive(Clone)]
 struct FailingDisk(Arc<AtomicI64>);
 
-struct FailingFile(Box<dyn RawFile>, FailingDisk);
-
-impl FileSystem for FailingDisk {
-    fn open(&self, path: &Path, sharing: Sharing) -> io::Result<Box<dyn RawFile>> {
-        Ok(Box::new(FailingFile(Disk.open(path, sharing)?, self.clone())))
-    }
-}
-
-impl RawFile for FailingFile {
-    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<usize> {
-        match self.1.0.fetch_sub(1, Ordering::Relaxed) {
-            0 => self.0.write_at(offset, &bytes[..bytes.len() / 2]),
+impl Interceptor for FailingDisk {
+    fn write_at(&self, file: &dyn RawFile, offset: u64, bytes: &[u8]) -> io::Result<usize> {
+        match self.0.fetch_sub(1, Ordering::Relaxed) {
+            0 => file.write_at(offset, &bytes[..bytes.len() / 2]),
             -1 => Err(io::ErrorKind::StorageFull.into()),
-            _ => self.0.write_at(offset, bytes),
+            _ => file.write_at(offset, bytes),
         }
-    }
-
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read_at(offset, buffer)
-    }
-
-    fn status(&self) -> io::Result<FileStatus> {
-        self.0.status()
-    }
-
-    fn is_writable(&self) -> bool {
-        true
-    }
-
-    fn set_size(&self, size: u64) -> io::Result<()> {
-        self.0.set_size(size)
-    }
-
-    fn sync(&self) -> io::Result<()> {
-        self.0.sync()
-    }
-
-    fn try_lock(&self, bytes: &Range<u64>) -> io::Result<bool> {
-        self.0.try_lock(bytes)
-    }
-
-    fn unlock(&self, bytes: &Range<u64>) -> io::Result<()> {
-        self.0.unlock(bytes)
     }
 }
 

@@ -2,13 +2,11 @@
 
 use std::fs;
 use std::io::{self, SeekFrom};
-use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use apace_storage::{Disk, FileStatus, FileSystem, RawFile, Sharing, TableFile};
+use apace_storage::{Interceptor, RawFile, Sharing, TableFile};
 use apace_table::{Catalog, Table};
 
 use crate::support::{Field, Folder, rows};
@@ -71,49 +69,13 @@ struct Watched {
     torn_read: usize,
 }
 
-struct WatchedFile(Box<dyn RawFile>, Watched);
-
-impl FileSystem for Watched {
-    fn open(&self, path: &Path, sharing: Sharing) -> io::Result<Box<dyn RawFile>> {
-        Ok(Box::new(WatchedFile(Disk.open(path, sharing)?, self.clone())))
-    }
-}
-
-impl RawFile for WatchedFile {
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.0.read_at(offset, buffer)?;
-        if offset > 64 && length > 10_000 && self.1.reads.fetch_add(1, Ordering::Relaxed) == self.1.torn_read {
+impl Interceptor for Watched {
+    fn read_at(&self, file: &dyn RawFile, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = file.read_at(offset, buffer)?;
+        if offset > 64 && length > 10_000 && self.reads.fetch_add(1, Ordering::Relaxed) == self.torn_read {
             buffer[length - 1] = b'9';
         }
         Ok(length)
-    }
-
-    fn status(&self) -> io::Result<FileStatus> {
-        self.0.status()
-    }
-
-    fn is_writable(&self) -> bool {
-        false
-    }
-
-    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write_at(offset, bytes)
-    }
-
-    fn set_size(&self, size: u64) -> io::Result<()> {
-        self.0.set_size(size)
-    }
-
-    fn sync(&self) -> io::Result<()> {
-        self.0.sync()
-    }
-
-    fn try_lock(&self, bytes: &Range<u64>) -> io::Result<bool> {
-        self.0.try_lock(bytes)
-    }
-
-    fn unlock(&self, bytes: &Range<u64>) -> io::Result<()> {
-        self.0.unlock(bytes)
     }
 }
 

@@ -50,7 +50,7 @@ pub(crate) fn try_lock(file: &File, bytes: &Range<u64>, is_writable: bool) -> io
 }
 
 pub(crate) fn try_lock_shared(file: &File, bytes: &Range<u64>) -> io::Result<bool> {
-    set_lock(file, bytes, libc::F_RDLCK)
+    set_lock(file, bytes, libc::F_RDLCK as _)
 }
 
 pub(crate) fn unlock(file: &File, bytes: &Range<u64>) -> io::Result<()> {

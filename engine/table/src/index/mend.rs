@@ -116,9 +116,9 @@ impl Mender<'_> {
             }
         }
         for (number, key) in wanted.into_iter().filter_map(|(number, key)| Some((number, key?))) {
-            if !survey.odd[&number].contains(&key)
-                && !(tag.drops_duplicates() && holder(&mut edit.tree(tag), &key)?.is_some())
-            {
+            let is_there = survey.odd[&number].contains(&key)
+                || tag.drops_duplicates() && holder(&mut edit.tree(tag), &key)?.is_some();
+            if !is_there {
                 edit.insert(tag, &key, number)?;
                 changed.insert(number);
             }

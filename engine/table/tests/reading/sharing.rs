@@ -1,10 +1,9 @@
 //! Other users of the same file, and a disk that fails.
 
-use std::path::Path;
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use apace_storage::{Disk, FileStatus, FileSystem, RawFile, Sharing, TableFile};
+use apace_storage::{Interceptor, RawFile, Sharing, TableFile};
 
 use crate::build::{Folder, dbf, patched, stock};
 
@@ -56,57 +55,20 @@ fn a_move_shows_what_another_program_did() {
 }
 
 /// Reads three bytes at a time, and fails from an offset on.
-struct Failing<T>(T, u64);
+#[derive(Clone)]
+struct Failing(u64);
 
-impl FileSystem for Failing<Disk> {
-    fn open(&self, path: &Path, sharing: Sharing) -> io::Result<Box<dyn RawFile>> {
-        Ok(Box::new(Failing(self.0.open(path, sharing)?, self.1)))
-    }
-}
-
-impl RawFile for Failing<Box<dyn RawFile>> {
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+impl Interceptor for Failing {
+    fn read_at(&self, file: &dyn RawFile, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         let length = buffer.len().min(3);
-        if offset < self.1 {
-            self.0.read_at(offset, &mut buffer[..length])
-        } else {
-            Err(io::Error::other("bad sector"))
-        }
-    }
-
-    fn status(&self) -> io::Result<FileStatus> {
-        self.0.status()
-    }
-
-    fn is_writable(&self) -> bool {
-        false
-    }
-
-    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write_at(offset, bytes)
-    }
-
-    fn set_size(&self, size: u64) -> io::Result<()> {
-        self.0.set_size(size)
-    }
-
-    fn sync(&self) -> io::Result<()> {
-        self.0.sync()
-    }
-
-    fn try_lock(&self, bytes: &std::ops::Range<u64>) -> io::Result<bool> {
-        self.0.try_lock(bytes)
-    }
-
-    fn unlock(&self, bytes: &std::ops::Range<u64>) -> io::Result<()> {
-        self.0.unlock(bytes)
+        if offset < self.0 { file.read_at(offset, &mut buffer[..length]) } else { Err(io::Error::other("bad sector")) }
     }
 }
 
 #[test]
 fn short_reads_are_completed_and_a_failed_one_is_reported() {
     let folder = Folder::with(&patched(dbf(3, &[("C", b'C', 9, 0, 0)], &[" 123456789"; 900]), 65, b"*"));
-    let file = TableFile::open_on(&Failing(Disk, 5000), &folder.path("t.dbf"), Sharing::Shared).unwrap();
+    let file = TableFile::open_on(&Failing(5000), &folder.path("t.dbf"), Sharing::Shared).unwrap();
     let mut record = [0; 10];
     file.read_records(0, &mut record).unwrap();
     assert_eq!(&record, b"*123456789");
