@@ -5,6 +5,7 @@ mod doctor;
 mod failure;
 mod output;
 mod sql;
+mod upkeep;
 mod values;
 mod warnings;
 
@@ -15,7 +16,7 @@ use clap::{Parser, Subcommand};
 
 use crate::failure::Failure;
 
-/// Query DBF tables.
+/// Query, check, repair and back up DBF and ADT tables.
 #[derive(Parser)]
 #[command(name = "apace", bin_name = "apace", version)]
 struct Arguments {
@@ -32,11 +33,14 @@ enum Command {
     Dictionary(dictionary::Command),
     /// List what a program or a data folder needs that Apace does not support
     Doctor(doctor::Arguments),
+    /// Check tables, their memos and their orders for damage, also while they are in use
+    Verify(upkeep::verify::Arguments),
 }
 
 fn main() -> ExitCode {
     let (outcome, query) = match Arguments::parse().command {
         Command::Doctor(arguments) => return doctor::run(&arguments),
+        Command::Verify(arguments) => return upkeep::verify::run(&arguments),
         Command::Sql(arguments) => (sql::run(&arguments), arguments.query),
         Command::Dictionary(dictionary::Command::Adopt(arguments)) => match arguments.script() {
             Ok(script) => (dictionary::adopt(&arguments, &script), script),

@@ -21,6 +21,7 @@ mod settings;
 mod statement;
 mod temporary;
 mod transactions;
+pub mod upkeep;
 mod writing;
 
 pub use apace_storage::index::IndexFormat;

@@ -27,6 +27,7 @@ mod result_layout;
 mod shared_file;
 mod short_number;
 mod site;
+pub mod survey;
 mod table_file;
 mod table_writes;
 mod transaction_free;

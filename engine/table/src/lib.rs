@@ -16,6 +16,7 @@ mod recovery;
 mod routines;
 mod table;
 mod transaction;
+pub mod upkeep;
 mod write;
 
 pub use administration::{ColumnRule, Grant, Listing, NewDatabase, Placement, Privilege, SystemProcedure};
