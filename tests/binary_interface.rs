@@ -48,7 +48,7 @@ fn a_c_program_links_by_the_soname_and_sees_the_vendors_structure_sizes() {
         UNSIGNED8 text[ADS_MAX_ERROR_LEN];
         UNSIGNED16 length = sizeof text;
         UNSIGNED32 code;
-        AdsImageToClipboard(0, ADSFIELD(1));
+        AdsReapUnusedConnections();
         AdsGetLastError(&code, text, &length);
         printf("%u %s", code, text);
     }"#;
@@ -62,6 +62,6 @@ fn a_c_program_links_by_the_soname_and_sees_the_vendors_structure_sizes() {
     assert!(String::from_utf8_lossy(&run().stderr).contains("libace.so.11.10"));
     std::os::unix::fs::symlink(library(), dir.path().join("libace.so.11.10")).unwrap();
     let output = run();
-    assert_eq!(output.stdout, b"5042 Error 5042:  This function is not implemented.  AdsImageToClipboard");
+    assert_eq!(output.stdout, b"5042 Error 5042:  This function is not implemented.  AdsReapUnusedConnections");
     assert_eq!(output.stderr, b"");
 }

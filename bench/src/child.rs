@@ -11,10 +11,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Sample;
-use crate::client::{Connection, NotImplemented};
 use crate::data::Data;
 use crate::table::Table;
 use crate::workloads::{Dialect, Variant, WORKLOADS};
+use ace_loader::client::{Connection, Refusal};
 
 /// The only argument of a child process.
 pub const CHILD_FLAG: &str = "--child";
@@ -41,7 +41,7 @@ pub struct Reply {
 /// The whole life of a child process. It replies `null` for a workload that the library does not implement.
 pub fn serve() -> Result<()> {
     let reply = match run(&serde_json::from_reader(io::stdin())?) {
-        Err(error) if error.is::<NotImplemented>() => None,
+        Err(error) if Refusal::is(&error, ace_loader::bindings::AE_NOT_IMPLEMENTED) => None,
         samples => Some(Reply { samples: samples?, peak_resident_kb: peak_resident_kb() }),
     };
     Ok(writeln!(io::stdout(), "{}", serde_json::to_string(&reply)?)?)

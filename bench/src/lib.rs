@@ -2,7 +2,6 @@
 
 mod answer;
 mod child;
-mod client;
 mod data;
 mod duckdb;
 mod library;

@@ -11,9 +11,9 @@ use super::Column::{Number, Text};
 use super::navigation::{cells, read_row, remove_table};
 use super::{Column, Dialect, Variant, Work, Workload, same_rows};
 use crate::answer::{Answer, Sample};
-use crate::client::Connection;
 use crate::data::Data;
 use crate::table::{Table, scramble};
+use ace_loader::client::Connection;
 
 const COLUMNS: &[Column] = &[Number, Text, Number];
 const PREPARED_RUNS: u64 = 1000;

@@ -13,9 +13,9 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::answer::{Answer, Sample, number_cell, text_cell};
-use crate::client::Connection;
 use crate::data::Data;
 use crate::table::Table;
+use ace_loader::client::Connection;
 
 pub const WORKLOADS: &[Workload] = &[
     writes::CREATE,
@@ -30,6 +30,10 @@ pub const WORKLOADS: &[Workload] = &[
     queries::UNION_ALL,
     queries::HAVING,
     writes::CREATE_INDEXED,
+    writes::APPEND_SHARED,
+    writes::APPEND_SHARED_INDEXED,
+    writes::UPDATE,
+    writes::UPDATE_INDEXED,
     navigation::BUILD_INDEX,
     navigation::WALK,
     navigation::WALK_INDEX,

@@ -9,9 +9,9 @@ use anyhow::{Result, ensure};
 
 use super::{Dialect, Variant, Work, Workload, same_rows};
 use crate::answer::{Answer, Cell, Sample, number_cell, text_cell, whole_cell};
-use crate::client::{Connection, Cursor, Order};
 use crate::data::Data;
 use crate::table::{Row, TAGS, Table, scramble, tag_text};
+use ace_loader::client::{Connection, Cursor, Order};
 
 const MOST_SEEKS: u32 = 20_000;
 /// A copy of the table, which may have an index.

@@ -1,6 +1,7 @@
 //! Loads any ACE library at run time, through `bindgen` bindings of the generated `ace.h`.
 #![allow(unsafe_code)]
 
+pub mod client;
 mod dispatch;
 
 use std::env::{self, consts};

@@ -120,11 +120,14 @@ impl TableFile {
         })
     }
 
-    /// Those of a pack or restructure that never came to replace the table.
+    /// Those of a pack or restructure, unless the table is half replaced and needs them.
     pub fn remove_drafts(&self) {
-        [NEW_TABLE, NEW_MEMOS]
-            .into_iter()
-            .for_each(|draft| _ = crate::Files.remove(&self.path().with_added_extension(draft)));
+        if first_byte(&self.file).is_ok_and(|first| first != BEING_REPLACED) {
+            for draft in [NEW_TABLE, NEW_MEMOS] {
+                _ = crate::Files.remove(&self.path().with_added_extension(draft));
+            }
+            _ = crate::Files.sync_name(self.path());
+        }
     }
 
     /// Copies the table and its memo file to `NAME.BAK`.

@@ -4,6 +4,7 @@ mod dictionary;
 mod others;
 mod shop;
 mod simulated;
+mod transactions;
 mod workloads;
 
 use std::fs;

@@ -176,3 +176,23 @@ pub fn contents(cursors: &mut [Cursor]) -> std::result::Result<Contents, String>
     };
     cursors.iter_mut().map(|cursor| of_table(cursor).map_err(|error| error.to_string())?).collect()
 }
+
+/// Sorted. Each order must lead to the same rows.
+pub fn live_rows(cursors: &mut [Cursor]) -> Contents {
+    let in_selected_order = |cursor: &mut Cursor| {
+        let rows = walk(cursor, |row| Ok((row.is_deleted()?, [text(row, 0)?, text(row, 1)?, text(row, 2)?]))).unwrap();
+        let mut rows: Vec<_> = rows.into_iter().filter(|row| !row.1.0).map(|row| row.1.1).collect();
+        rows.sort();
+        rows
+    };
+    let of_table = |cursor: &mut Cursor| {
+        let rows = in_selected_order(cursor);
+        for id in cursor.rows().unwrap().orders().map(|open| open.id).collect::<Vec<_>>() {
+            cursor.rows().unwrap().select_order(id).unwrap();
+            assert!(in_selected_order(cursor) == rows);
+        }
+        cursor.select_natural_order();
+        rows
+    };
+    cursors.iter_mut().map(of_table).collect()
+}

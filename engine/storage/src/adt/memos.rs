@@ -1,6 +1,6 @@
 //! Writing and freeing the values of an ADM file. Blocks are freed only after the record that names them has changed.
 
-use apace_value::Result;
+use apace_value::{Result, ace};
 
 pub(crate) use super::space::{FIRST_VALUE, new_header};
 use super::space::{Run, Space};
@@ -80,7 +80,10 @@ impl TableFile {
     pub fn read_freed_memo(&self, memo: MemoRef) -> Result<Option<Vec<u8>>> {
         let memos = self.memo_file()?;
         let is_free = memos.space()?.is_free(memos.run_of(memo));
-        Ok(is_free.then(|| memos.read(memo).ok()).flatten().map(|value| value.bytes))
+        match is_free.then(|| memos.read(memo)) {
+            Some(Err(error)) if error.code() == ace::AE_READ_FAILED => Err(error),
+            value => Ok(value.and_then(Result::ok).map(|value| value.bytes)),
+        }
     }
 }
 

@@ -21,13 +21,15 @@ impl IndexFile {
     }
 
     /// Gives a broken file these bytes, or without any removes it. Says whether the file has just their tags now.
-    pub fn restore(path: &Path, skeleton: &[u8]) -> Result<bool> {
+    /// One that `may_be_torn` can seem to have other tags, and counts as broken unless it has more.
+    pub fn restore(path: &Path, skeleton: &[u8], may_be_torn: bool) -> Result<bool> {
         let Some(path) = find_path(path) else { return Ok(false) };
         let file = SharedFile::join(&path, Sharing::Shared)?;
         if first_byte(&file)? != BEING_REPLACED && file.status()?.size > 0 {
             let Ok(index) = Self::join(&path, Sharing::Shared) else { return Ok(false) };
             match index.skeleton() {
                 Err(error) if error.code() == ace::AE_DAMAGED_INDEX && !skeleton.is_empty() => {}
+                Ok(own) if may_be_torn && own != skeleton && own.len() <= skeleton.len() => {}
                 own => return Ok(own.is_ok_and(|own| own == skeleton)),
             }
         }

@@ -92,7 +92,6 @@ impl Cursor {
         };
         let Rebuild { skeletons, renames, is_durable, .. } = rebuild;
         let (rows_before, fields_before) = (file.snapshot()?.rows, fields_checksum(file.layout()));
-
         let intent = Intent::Rebuild { skeletons, rows_before, fields_before, renames };
         held.iter_mut().try_for_each(|held| self.declare(held, &intent, is_durable))?;
         Ok(held)
@@ -100,8 +99,16 @@ impl Cursor {
 
     pub(crate) fn rebuilding<T>(&mut self, rebuild: Rebuild, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let (file, is_durable) = (self.own_table()?.file().clone(), rebuild.is_durable);
-        let held = self.begin_rebuild(rebuild)?;
-        let outcome = work(self).and_then(|done| if is_durable { self.sync_indexes() } else { Ok(()) }.map(|()| done));
+        let mut held = self.begin_rebuild(rebuild)?;
+        let outcome = match is_durable {
+            true => (held.iter_mut().try_for_each(|held| held.begin_mending().map(drop)))
+                .and_then(|()| work(self))
+                .and_then(|done| self.sync_indexes().map(|()| done)),
+            false => work(self),
+        };
+        if is_durable {
+            file.remove_drafts();
+        }
         Self::end_intent(&file, held, outcome.as_ref().err());
         outcome
     }

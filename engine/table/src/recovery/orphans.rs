@@ -22,6 +22,8 @@ struct Recovery {
     appends: Vec<Appends>,
     /// Whatever the intent says, any key may be wrong.
     doubts_all: bool,
+    /// Any page of an index may be half written.
+    was_mending: bool,
     report: Vec<String>,
 }
 
@@ -70,7 +72,7 @@ impl Recovery {
             false => TableFile::open(file.path(), Sharing::Shared)?,
         };
         file.check_permission()?;
-        Ok(Self { file, rows: BTreeSet::new(), appends, doubts_all: false, report: Vec::new() })
+        Ok(Self { file, rows: BTreeSet::new(), appends, doubts_all: false, was_mending: false, report: Vec::new() })
     }
 
     fn run(
@@ -99,7 +101,8 @@ impl Recovery {
         }
         *are_rows_sound = true;
         self.file.mend_end(scheme)?;
-        self.doubts_all = held.begin_mending()?;
+        self.was_mending = held.begin_mending()?;
+        self.doubts_all = self.was_mending;
         if !dead.is_empty() && self.file.uncount_lost_appends(scheme)? {
             self.report.push("Appended records never reached the disk".into());
             self.doubts_all = true;
@@ -229,7 +232,7 @@ impl Recovery {
             paths = skeletons.iter().map(|(path, _)| path.clone()).collect();
             for (path, skeleton) in skeletons {
                 // Other tags than the old ones were made for the new fields.
-                let has_old_tags = IndexFile::restore(path, skeleton)?;
+                let has_old_tags = IndexFile::restore(path, skeleton, self.was_mending)?;
                 renames = renames.filter(|_| has_old_tags);
             }
         }

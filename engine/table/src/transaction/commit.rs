@@ -109,7 +109,6 @@ pub(super) fn roll_back(touched: &[Arc<Changes>]) -> Result<()> {
         }
         let mut work = || {
             part.held = recovery::hold(&part.file)?;
-
             part.cursor.check_orders_follow_now()?;
             part.held.iter_mut().try_for_each(|held| part.cursor.declare(held, &Intent::KEYS_ALONE, false))?;
             part.apply(false).and_then(|()| part.finish())

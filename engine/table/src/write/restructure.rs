@@ -112,6 +112,7 @@ impl Cursor {
             self.back_up_indexes()?;
             file.replace_with(draft)
         });
+        file.remove_drafts();
         apace_columns::forget_rows(&file, 0..u32::MAX);
         if replaced.is_err() || !self.has_structural_index() {
             Self::end_intent(&file, held, replaced.as_ref().err());
@@ -167,10 +168,11 @@ impl Cursor {
 fn rebuild_index(path: &Path, options: OpenOptions, settings: ExpressionSettings, renames: &Renames) -> Result<()> {
     let file = TableFile::open(path, options.sharing)?;
     file.find_journal()?;
-    let held = file.hold_journal()?;
+    let mut held = file.hold_journal()?;
     if held.as_ref().map_or(file.make_journal()?.is_some(), |held| !held.has_intent()) {
         return Ok(());
     }
+    held.iter_mut().try_for_each(|held| held.begin_mending().map(drop))?;
     let mut changed = Cursor::for_table(Table::over(file.clone(), options)?, true)?;
     changed.set_key_settings(settings);
     let outcome = changed.rebuild_structural_index(renames);

@@ -171,9 +171,7 @@ fn an_update_that_moves_its_memo_is_all_or_nothing() {
 #[test]
 fn a_memo_that_was_overwritten_in_place_is_put_back() {
     let update = |mut cursor: Cursor, _: &Faulty| change_or_cancel(&mut cursor, "cog", "a longer one");
-    // Nothing can be put back after a kill.
-    let may_leave = |fault, rows: &[String]| fault == Fault::Kill && rows == [" bolt|a longer one", ROWS[1], ROWS[2]];
-    survives(Sharing::Shared, update, &[" cog|a longer one", ROWS[1], ROWS[2]], may_leave);
+    survives(Sharing::Shared, update, &[" cog|a longer one", ROWS[1], ROWS[2]], |_, _| false);
 }
 
 #[test]

@@ -42,6 +42,7 @@ impl Stock {
 
     pub fn open_on(&self, system: &dyn FileSystem, sharing: Sharing) -> Result<Cursor> {
         let file = TableFile::open_on(system, &self.path(), sharing)?;
+        apace_table::recover(&file)?;
         Cursor::for_table(Table::over(file, self.options(sharing))?, true)
     }
 

@@ -1,26 +1,37 @@
-//! The calls that workloads make, as a program would make them: through the C ABI.
-#![allow(unsafe_code)]
+//! The calls that the benchmark and the stress tests make, as a program would make them: through the C ABI.
 
 use std::ffi::{CStr, CString};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::ptr::{null_mut, without_provenance_mut};
 
-use ace_loader::Ace;
-use ace_loader::bindings::*;
 use anyhow::{Result, anyhow};
 
-/// The library answered `AE_NOT_IMPLEMENTED`.
-#[derive(Debug)]
-pub struct NotImplemented;
+use crate::Ace;
+use crate::bindings::*;
 
-impl fmt::Display for NotImplemented {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "not implemented")
+/// What an export answered.
+#[derive(Debug)]
+pub struct Refusal {
+    pub code: u32,
+    pub text: String,
+}
+
+impl Refusal {
+    /// Whether the error has that code, as its own or as an SQL statement's native one.
+    pub fn is(error: &anyhow::Error, code: u32) -> bool {
+        let native = format!("NativeError = {code};");
+        error.downcast_ref::<Self>().is_some_and(|refusal| refusal.code == code || refusal.text.contains(&native))
     }
 }
 
-impl std::error::Error for NotImplemented {}
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl std::error::Error for Refusal {}
 
 /// Calls an export, and turns a failure into an error.
 macro_rules! call {
@@ -38,14 +49,12 @@ macro_rules! call {
 
 #[cold]
 fn failure(ace: &Ace, name: &str, code: u32) -> anyhow::Error {
-    if code == AE_NOT_IMPLEMENTED {
-        return NotImplemented.into();
-    }
     let mut text = [0; 1024];
     let (mut last_code, mut length) = (0, text.len() as u16);
     // SAFETY: `length` is the buffer's size.
     unsafe { ace.AdsGetLastError(&mut last_code, text.as_mut_ptr(), &mut length) };
-    anyhow!("{name} returned {code}: {}", CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy())
+    let text = CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy();
+    Refusal { code, text: format!("{name} returned {code}: {text}") }.into()
 }
 
 /// The header declares input strings as writable, but no library writes to them.
@@ -62,17 +71,22 @@ pub struct Connection {
     ace: &'static Ace,
     handle: ADSHANDLE,
     statement: ADSHANDLE,
+    table_type: u32,
     pub folder: PathBuf,
 }
 
 impl Connection {
     pub fn open(ace: &'static Ace, folder: &Path) -> Result<Self> {
+        Self::for_tables_of(ADS_CDX, ace, folder)
+    }
+
+    pub fn for_tables_of(table_type: u32, ace: &'static Ace, folder: &Path) -> Result<Self> {
         let path = CString::new(folder.as_os_str().as_encoded_bytes())?;
         let (mut handle, mut statement) = (0, 0);
         call!(ace, AdsConnect60(input(&path), ADS_LOCAL_SERVER as u16, null_mut(), null_mut(), 0, &mut handle))?;
         call!(ace, AdsCreateSQLStatement(handle, &mut statement))?;
-        call!(ace, AdsStmtSetTableType(statement, ADS_CDX as u16))?;
-        Ok(Self { ace, handle, statement, folder: folder.into() })
+        call!(ace, AdsStmtSetTableType(statement, table_type as u16))?;
+        Ok(Self { ace, handle, statement, table_type, folder: folder.into() })
     }
 
     /// In queries from now on.
@@ -95,9 +109,18 @@ impl Connection {
     pub fn execute(&self, sql: &CStr) -> Result<()> {
         let mut statement = 0;
         call!(self.ace, AdsCreateSQLStatement(self.handle, &mut statement))?;
-        call!(self.ace, AdsStmtSetTableType(statement, ADS_CDX as u16))?;
-        call!(self.ace, AdsExecuteSQLDirect(statement, input(sql), null_mut()))?;
-        call!(self.ace, AdsCloseSQLStatement(statement))
+        call!(self.ace, AdsStmtSetTableType(statement, self.table_type as u16))?;
+        let outcome = call!(self.ace, AdsExecuteSQLDirect(statement, input(sql), null_mut()));
+        outcome.and(call!(self.ace, AdsCloseSQLStatement(statement)))
+    }
+
+    /// Rolls back after a failure.
+    pub fn in_transaction(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        call!(self.ace, AdsBeginTransaction(self.handle))?;
+        match work() {
+            Ok(()) => call!(self.ace, AdsCommitTransaction(self.handle)),
+            failure => failure.and(call!(self.ace, AdsRollbackTransaction(self.handle))),
+        }
     }
 
     pub fn prepare(&self, sql: &CStr) -> Result<()> {
@@ -114,7 +137,7 @@ impl Connection {
 
     pub fn create_table(&self, name: &CStr, fields: &CStr) -> Result<Cursor> {
         let [kind, text, locking, rights] =
-            [ADS_CDX, ADS_ANSI, ADS_COMPATIBLE_LOCKING, ADS_IGNORERIGHTS].map(|n| n as u16);
+            [self.table_type, ADS_ANSI, ADS_COMPATIBLE_LOCKING, ADS_IGNORERIGHTS].map(|n| n as u16);
         let (name, fields, mut handle) = (input(name), input(fields), 0);
         call!(
             self.ace,
@@ -125,13 +148,14 @@ impl Connection {
 
     /// Shared, as most programs open their tables.
     pub fn open_table(&self, name: &CStr) -> Result<Cursor> {
+        self.open_table_in(ADS_SHARED, name)
+    }
+
+    pub fn open_table_in(&self, mode: u32, name: &CStr) -> Result<Cursor> {
         let [kind, text, locking, rights] =
-            [ADS_CDX, ADS_ANSI, ADS_COMPATIBLE_LOCKING, ADS_IGNORERIGHTS].map(|n| n as u16);
+            [self.table_type, ADS_ANSI, ADS_COMPATIBLE_LOCKING, ADS_IGNORERIGHTS].map(|n| n as u16);
         let (name, mut handle) = (input(name), 0);
-        call!(
-            self.ace,
-            AdsOpenTable(self.handle, name, null_mut(), kind, text, locking, rights, ADS_SHARED, &mut handle)
-        )?;
+        call!(self.ace, AdsOpenTable(self.handle, name, null_mut(), kind, text, locking, rights, mode, &mut handle))?;
         Ok(Cursor { ace: self.ace, handle })
     }
 }
@@ -173,7 +197,60 @@ impl Cursor {
     }
 
     pub fn skip_in(&self, order: Option<Order>) -> Result<()> {
-        call!(self.ace, AdsSkip(order.map_or(self.handle, |order| order.0), 1))
+        self.skip_by(1, order)
+    }
+
+    pub fn skip_by(&self, rows: i32, order: Option<Order>) -> Result<()> {
+        call!(self.ace, AdsSkip(order.map_or(self.handle, |order| order.0), rows))
+    }
+
+    pub fn go_to(&self, number: u32) -> Result<()> {
+        call!(self.ace, AdsGotoRecord(self.handle, number))
+    }
+
+    pub fn record_number(&self) -> Result<u32> {
+        let mut number = 0;
+        call!(self.ace, AdsGetRecordNum(self.handle, ADS_IGNOREFILTERS as u16, &mut number)).map(|()| number)
+    }
+
+    pub fn is_deleted(&self) -> Result<bool> {
+        let mut is_deleted = 0;
+        call!(self.ace, AdsIsRecordDeleted(self.handle, &mut is_deleted)).map(|()| is_deleted != 0)
+    }
+
+    /// What a scroll bar shows: the row's place among the visible ones, and their count.
+    pub fn scroll_position(&self, order: Option<Order>) -> Result<(u32, u32)> {
+        let (visible, mut place, mut count) = (ADS_RESPECTFILTERS as u16, 0, 0);
+        match order {
+            Some(Order(order)) => call!(self.ace, AdsGetKeyNum(order, visible, &mut place)),
+            None => call!(self.ace, AdsGetRecordNum(self.handle, visible, &mut place)),
+        }?;
+        call!(self.ace, AdsGetRecordCount(order.map_or(self.handle, |order| order.0), visible, &mut count))?;
+        Ok((place, count))
+    }
+
+    pub fn key_fraction(&self, order: Order) -> Result<f64> {
+        let mut fraction = 0.0;
+        call!(self.ace, AdsGetRelKeyPos(order.0, &mut fraction)).map(|()| fraction)
+    }
+
+    pub fn set_scope(&self, order: Order, ends: [f64; 2]) -> Result<()> {
+        [ADS_TOP, ADS_BOTTOM].into_iter().zip(ends).try_for_each(|(end, key)| {
+            call!(self.ace, AdsSetScope(order.0, end as u16, key.to_ne_bytes().as_mut_ptr(), 8, ADS_DOUBLEKEY as u16))
+        })
+    }
+
+    /// A file of its own, named after its field.
+    pub fn create_index_file(&self, file: &CStr, field: &CStr) -> Result<Order> {
+        let (file, field, mut handle) = (input(file), input(field), 0);
+        call!(self.ace, AdsCreateIndex(self.handle, file, null_mut(), field, null_mut(), null_mut(), 0, &mut handle))?;
+        Ok(Order(handle))
+    }
+
+    /// A file of one order.
+    pub fn open_index_file(&self, file: &CStr) -> Result<Order> {
+        let (mut handle, mut count) = (0, 1);
+        call!(self.ace, AdsOpenIndex(self.handle, input(file), &mut handle, &mut count)).map(|()| Order(handle))
     }
 
     /// A tag named after its field, in the table's own CDX.
@@ -222,6 +299,30 @@ impl Cursor {
 
     pub fn set_text(&self, number: usize, text: &[u8]) -> Result<()> {
         call!(self.ace, AdsSetString(self.handle, field(number), text.as_ptr().cast_mut(), text.len() as u32))
+    }
+
+    pub fn write(&self) -> Result<()> {
+        call!(self.ace, AdsWriteRecord(self.handle))
+    }
+
+    pub fn delete(&self) -> Result<()> {
+        call!(self.ace, AdsDeleteRecord(self.handle))
+    }
+
+    pub fn lock(&self) -> Result<()> {
+        call!(self.ace, AdsLockRecord(self.handle, 0))
+    }
+
+    pub fn unlock(&self) -> Result<()> {
+        call!(self.ace, AdsUnlockRecord(self.handle, 0))
+    }
+
+    pub fn pack(&self) -> Result<()> {
+        call!(self.ace, AdsPackTable(self.handle))
+    }
+
+    pub fn reindex(&self) -> Result<()> {
+        call!(self.ace, AdsReindex(self.handle))
     }
 
     pub fn close(self) -> Result<()> {
