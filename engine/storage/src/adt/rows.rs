@@ -96,9 +96,9 @@ impl TableFile {
     /// Takes a deleted row off the list. The caller has it locked.
     pub fn reclaim_row(&self, row: u32, scheme: LockScheme, has_table_lock: bool) -> Result<()> {
         let _header = self.lock_header(scheme, has_table_lock)?;
-        let (rows, mut list) = (self.snapshot()?.rows, self.free_list()?);
+        let (rows, before) = (self.snapshot()?.rows, self.free_list()?);
         let Some(after) = self.next_free(row + 1, rows)? else { return Ok(()) };
-        let mut number = list.first;
+        let (mut list, mut number) = (before, before.first);
         if number == row + 1 {
             list.first = after;
         } else {
@@ -106,13 +106,19 @@ impl TableFile {
             for _ in 0..rows {
                 let Some(next) = self.next_free(number, rows)? else { break };
                 if next == row + 1 {
-                    self.link(number - 1, after)?;
+                    self.link(number - 1, after).inspect_err(|_| _ = self.link(number - 1, next))?;
                     break;
                 }
                 number = next;
             }
         }
-        self.set_free_list(FreeList { count: list.count.saturating_sub(1), ..list })
+        // A recovery would not list the row again, as it is locked.
+        self.set_free_list(FreeList { count: list.count.saturating_sub(1), ..list }).inspect_err(|_| {
+            _ = self.set_free_list(before);
+            if number != row + 1 && self.next_free(number, rows) == Ok(Some(after)) {
+                _ = self.link(number - 1, row + 1);
+            }
+        })
     }
 
     /// Gives a record that is about to be written its status, row version and time. A new row has its version already.

@@ -58,6 +58,7 @@ impl Cursor {
     pub(crate) fn rebuild_structural_index(&mut self, renames: &super::Renames) -> Result<()> {
         self.own_table()?.file().set_index_flag(true)?;
         self.load_orders();
+        self.orders.obstacle.clone().filter(crate::recovery::is_io_fault).map_or(Ok(()), Err)?;
         let Some(file) = self.orders.files().pop() else { return Ok(()) };
         let table = self.own_table()?.clone();
         for open in &mut self.orders.open {

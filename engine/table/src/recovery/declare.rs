@@ -29,7 +29,8 @@ impl Rebuild {
 
 /// After any other error the files are as they were.
 pub(crate) fn is_io_fault(error: &Error) -> bool {
-    [ace::AE_WRITE_FAILED, ace::AE_READ_FAILED, ace::AE_OS_LOCK_REFUSED].contains(&error.code())
+    [ace::AE_WRITE_FAILED, ace::AE_READ_FAILED, ace::AE_OS_LOCK_REFUSED, ace::AE_CANNOT_OPEN_FILE]
+        .contains(&error.code())
 }
 
 pub(crate) fn fields_checksum(layout: &Layout) -> u32 {

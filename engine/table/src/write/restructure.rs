@@ -114,10 +114,10 @@ impl Cursor {
         });
         file.remove_drafts();
         apace_columns::forget_rows(&file, 0..u32::MAX);
-        if replaced.is_err() || !self.has_structural_index() {
-            Self::end_intent(&file, held, replaced.as_ref().err());
-        } else {
-            drop(held);
+        match &replaced {
+            Err(error) => Self::end_intent(&file, held, Some(error)),
+            // No recovery may run on this open, which knows only the old fields.
+            Ok(()) => held.into_iter().filter(|_| !self.has_structural_index()).for_each(|mut held| _ = held.finish()),
         }
         replaced?;
         let unused_memos = file.paths().into_iter().nth(1).filter(|_| !design.has_memos());
