@@ -35,12 +35,18 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Check tables, their memos and their orders for damage, also while they are in use
     Verify(upkeep::verify::Arguments),
+    /// Mend damaged tables, keep the originals, and report what was lost
+    Repair(upkeep::repair::Arguments),
+    /// Take a consistent copy of tables, also while Apace programs write
+    Backup(upkeep::backup::Arguments),
 }
 
 fn main() -> ExitCode {
     let (outcome, query) = match Arguments::parse().command {
         Command::Doctor(arguments) => return doctor::run(&arguments),
         Command::Verify(arguments) => return upkeep::verify::run(&arguments),
+        Command::Repair(arguments) => return upkeep::repair::run(&arguments),
+        Command::Backup(arguments) => return upkeep::backup::run(&arguments),
         Command::Sql(arguments) => (sql::run(&arguments), arguments.query),
         Command::Dictionary(dictionary::Command::Adopt(arguments)) => match arguments.script() {
             Ok(script) => (dictionary::adopt(&arguments, &script), script),

@@ -1,5 +1,7 @@
 //! `apace verify`, `apace repair` and `apace backup`.
 
+pub mod backup;
+pub mod repair;
 pub mod verify;
 
 use std::io::{self, ErrorKind, Write};
@@ -74,6 +76,7 @@ impl Watcher for Bar {
 fn lines_of(findings: &Findings) -> impl Iterator<Item = String> {
     findings.0.iter().map(|finding| match finding.problem {
         Problem::Unchecked => format!("unchecked: {finding}"),
+        Problem::Refused => format!("not repaired: {finding}"),
         problem if problem.is_fault() => format!("fault: {finding}"),
         _ => format!("note: {finding}"),
     })

@@ -6,19 +6,17 @@ use std::path::{Path, PathBuf};
 use apace_dictionary::slot::table as slot;
 use apace_dictionary::{Dictionary, Kind, security_path};
 use apace_storage::find_path;
-use apace_table::upkeep::{Subject, is_same_file};
+use apace_table::upkeep::{ORIGINALS, Subject, is_same_file};
 use apace_value::ace::{ADS_DD_TABLE_ENCRYPTED, ADS_DD_TABLE_IS_OEM, AE_FILE_NOT_FOUND, AE_INVALID_OPTION};
 use apace_value::{Error, Result};
 
 use super::{Finding, Findings, Hints, Problem};
 use crate::{TextMode, configuration, paths};
 
-/// Where a repair keeps the files as they were.
-pub(super) const ORIGINALS: &str = "apace-originals";
 const TABLES: &[&str] = &["dbf", "adt", "add"];
 const INDEXES: &[&str] = &["cdx", "idx", "ntx", "adi"];
 
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 pub(super) struct Inventory {
     /// A dictionary is one too.
     pub tables: Vec<Subject>,
@@ -178,6 +176,10 @@ fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = listing.map(|entry| Ok(folder.join(entry?.file_name()))).collect::<io::Result<Vec<_>>>()?;
     paths.sort();
     Ok(paths)
+}
+
+pub(super) fn is_journal(path: &Path) -> bool {
+    has_extension(path, &["apace"]) && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {

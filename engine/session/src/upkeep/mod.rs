@@ -1,14 +1,19 @@
 //! Checking, repairing and copying a table, a folder or a dictionary. It needs access to the files, and no login.
 
+mod backup;
+mod destination;
 mod inventory;
+mod mirror;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-pub use apace_table::upkeep::{Finding, Findings, Problem, Watcher};
+pub use apace_table::upkeep::{Finding, Findings, Problem, Repaired, Watcher};
 use apace_value::Result;
 use rayon::prelude::*;
 
-use self::inventory::Inventory;
+pub use self::backup::{Backup, back_up};
+use self::inventory::{Inventory, has_extension};
 use crate::TextMode;
 
 /// What the files do not say.
@@ -40,4 +45,25 @@ pub fn verify(path: &Path, hints: &Hints, watcher: &dyn Watcher) -> Result<Repor
     let Inventory { tables, mut findings, .. } = Inventory::of(path, hints)?;
     findings.0.extend(tables.par_iter().flat_map_iter(|table| table.verify(watcher).0).collect::<Vec<_>>());
     Ok(Report { tables: tables.len(), findings })
+}
+
+/// Fails only if the path leads to no table. `replaces_memo_files` gives a table without one an empty one.
+pub fn repair(path: &Path, hints: &Hints, replaces_memo_files: bool, watcher: &dyn Watcher) -> Result<Repaired> {
+    let (mut all, mut seen) = (Repaired::default(), HashSet::new());
+    // A dictionary may tell its tables only once it is mended itself.
+    for takes_all in [false, true] {
+        let Inventory { mut tables, findings, .. } = Inventory::of(path, hints)?;
+        tables.retain(|table| (takes_all || has_extension(&table.path, &["add"])) && seen.insert(table.path.clone()));
+        all.left.0.extend(findings.0.into_iter().filter(|_| takes_all));
+        // One at a time, as the recovery of a commit may need the journal of another table.
+        for Repaired { mended, lost, left, originals } in
+            tables.iter().map(|table| table.repair(replaces_memo_files, watcher))
+        {
+            all.mended.0.extend(mended.0);
+            all.lost.0.extend(lost.0);
+            all.left.0.extend(left.0);
+            all.originals.extend(originals);
+        }
+    }
+    Ok(all)
 }

@@ -2,6 +2,7 @@
 
 mod adi;
 mod audit;
+mod bit_audit;
 mod bits;
 mod bulk;
 mod cdx;

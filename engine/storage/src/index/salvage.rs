@@ -6,11 +6,11 @@ use apace_value::{Result, ace};
 
 use super::bulk::Image;
 use super::codec::u32_at;
-use super::{Definition, Entries, Freshness, IndexFile, IndexFormat, Tag, TreeEdit, TreeFault, adi, cdx, ntx};
+use super::{Definition, Entries, Freshness, IndexFile, IndexFormat, Tag, TreeEdit, TreeFault, adi, cdx, directory};
 use crate::{Files, SharedFile, Sharing};
 
-/// Harbour's marks of an NTX that is partial, custom, or only follows changes.
-const SELECTIVE_NTX: u8 = 0x08 | 0x20 | 0x40;
+/// Harbour's marks of an NTX that is partial or custom.
+const SELECTIVE_NTX: u8 = 0x08 | 0x20;
 
 /// The tags of a file whose directory, or some of whose headers, cannot be read.
 pub struct Salvage {
@@ -92,10 +92,7 @@ impl IndexFile {
     /// Whether Harbour has marked the NTX as one that need not have every record.
     pub fn is_marked_selective(&self) -> Result<bool> {
         let Some(tag) = self.tags()?.pop().filter(|tag| tag.format == IndexFormat::Ntx) else { return Ok(false) };
-        self.read(&tag, Freshness::Latest, |tree| {
-            let header = tree.pages.bytes(0)?;
-            Ok(ntx::read_header(header).is_some() && header[0] & SELECTIVE_NTX != 0)
-        })
+        self.read(&tag, Freshness::Latest, |tree| Ok(tree.pages.bytes(0)?[0] & SELECTIVE_NTX != 0))
     }
 }
 
@@ -131,7 +128,8 @@ impl TreeEdit<'_> {
         let root = self.0.extend(root_page.len())?;
         image.bytes.extend(root_page);
         self.0.stage_unread(start, image.bytes);
-        for header in [0, tag.header] {
+        // A list of free pages may lead to where a file that was cut short now grows again.
+        for header in directory::tags(self.0)?.iter().map(|tag| tag.header).chain([0]) {
             if u32_at(self.0.bytes(header)?, fields.first_free) != 0 {
                 self.0.stage_field(header, fields.first_free, &[0; 4])?;
             }

@@ -27,6 +27,8 @@ pub enum Problem {
     DuplicateKey,
     /// Something could not be checked.
     Unchecked,
+    /// A repair could not be made.
+    Refused,
     /// Bytes after a DBF's end mark. Old programs leave them.
     Padding,
     /// Asterisks, which xBase programs write for a number that is too wide.
@@ -37,7 +39,7 @@ pub enum Problem {
 
 impl Problem {
     pub fn is_fault(self) -> bool {
-        !matches!(self, Self::Unchecked | Self::Padding | Self::Overflow | Self::Remark)
+        !matches!(self, Self::Unchecked | Self::Refused | Self::Padding | Self::Overflow | Self::Remark)
     }
 }
 

@@ -4,6 +4,7 @@ mod findings;
 mod free_list;
 mod memos;
 mod remedy;
+mod users;
 
 use apace_value::{Result, ace};
 
@@ -11,6 +12,7 @@ pub use self::findings::{Finding, Findings, MOST_LISTED, Problem, quoted};
 use self::free_list::Deleted;
 use self::memos::Extent;
 pub use self::remedy::Remedy;
+pub use self::users::duplicate;
 use crate::adt::{DELETED, WRITTEN};
 use crate::dbf::{END_OF_FILE, FLAGS_AT, HAS_STRUCTURAL_INDEX};
 use crate::{Cell, CellFormat, Dialect, LockScheme, TableFile};

@@ -63,6 +63,13 @@ impl Remedy {
     }
 }
 
+/// An ADM's header of version 0. A record may name the blocks in which a later version has its chains.
+fn without_chains(mut header: Vec<u8>) -> Vec<u8> {
+    header.truncate(1024);
+    header[10..12].fill(0);
+    header
+}
+
 impl TableFile {
     /// The caller holds the table exclusively.
     pub fn apply(&self, remedy: Remedy) -> Result<()> {
@@ -95,7 +102,11 @@ impl TableFile {
         let file =
             self.memo_file().map_or_else(|_| SharedFile::claim(&Files, &path), |memos| Ok(memos.file.clone()))?;
         file.set_size(0)?;
-        file.write_all(0, &MemoFormat { kind, block_size }.new_header())?;
+        let format = MemoFormat { kind, block_size };
+        file.write_all(
+            0,
+            &if kind == MemoKind::Adm { without_chains(format.new_header()) } else { format.new_header() },
+        )?;
         file.sync().map(|()| path)
     }
 
@@ -147,9 +158,7 @@ impl TableFile {
         if size >= header.len() as u64 && format.kind != MemoKind::Adm {
             header.truncate(4);
         } else if size >= 1024 && format.kind == MemoKind::Adm && version != [1, 0] {
-            // Values may lie where a later version has its chains.
-            header.truncate(1024);
-            header[10..12].fill(0);
+            header = without_chains(header);
         }
         memos.file.write_all(0, &header)
     }

@@ -10,6 +10,7 @@ use apace_storage::survey::{Finding, Findings, MOST_LISTED, Problem, quoted};
 use apace_value::{Error, FieldType, Result, ace};
 
 use super::IndexOrder;
+use super::other_language::could_follow_another;
 use crate::{ExpressionSettings, Table};
 
 const ROWS_A_REPORT: u32 = 4096;
@@ -17,6 +18,9 @@ const ROWS_A_REPORT: u32 = 4096;
 const WRITERS_TIME: Duration = Duration::from_millis(100);
 /// More suspects than this are no writer's work in progress, so their keys need not be kept for a second look.
 const MOST_SUSPECTS: usize = 1 << 20;
+
+/// In the words of a tree's fault.
+const OUT_OF_ORDER: &str = "out of order";
 
 /// In place of a key's hash.
 const NO_KEY: u64 = 0;
@@ -36,6 +40,13 @@ pub(crate) struct Verdict {
     /// The keys that agree with their rows.
     pub sound_keys: u64,
     has_busy_rows: bool,
+}
+
+impl Verdict {
+    /// Less is better.
+    pub fn doubts(&self) -> (u64, u64) {
+        (self.findings.faults(), self.findings.count(|problem| problem == Problem::Unchecked))
+    }
 }
 
 impl Inspection {
@@ -73,7 +84,7 @@ impl Inspection {
     pub fn run(&self, advance: &dyn Fn(u32)) -> Result<Verdict> {
         if let Some(obstacle) = self.obstacle() {
             advance(self.table.file().snapshot()?.rows);
-            return self.without_keys(obstacle);
+            return if self.order.marks_deleted_rows() { self.check_bits() } else { self.without_keys(obstacle) };
         }
         let hasher = RandomState::new();
         let hash = |key: &[u8]| hasher.hash_one(key).max(IS_FOUND + 1);
@@ -124,7 +135,7 @@ impl Inspection {
         if order.definition().content == Content::Keys {
             let fault = order.file.read(&order.tag, Freshness::Latest, |tree| tree.audit(|_, _| Ok(())))?;
             // Without the keys' type and collation, their order is not known.
-            if let Some(fault) = fault.filter(|fault| !fault.what.contains("out of order")) {
+            if let Some(fault) = fault.filter(|fault| !fault.what.contains(OUT_OF_ORDER)) {
                 verdict.findings.add(self.finding(Problem::Tree, fault.what).at(fault.offset));
             }
         }
@@ -192,6 +203,11 @@ impl Inspection {
             verdict.findings.add(self.finding(Problem::Remark, what));
         }
         verdict.findings.0.extend(duplicates.0);
+        let is_only_unsorted = verdict.findings.faults() == 1 && verdict.findings.0[0].what.contains(OUT_OF_ORDER);
+        if is_only_unsorted && self.uses_text() && could_follow_another(tree, verdict.sound_keys)? {
+            let what = "its keys are right, but sorted by another language. Give adslocal.cfg the ANSI_CHAR_SET and OEM_CHAR_SET of its program";
+            verdict.findings.0[0] = self.finding(Problem::Unchecked, what);
+        }
         Ok(verdict)
     }
 

@@ -1,12 +1,17 @@
 //! Checking, repairing and copying one table with all its files.
 
+mod freeze;
 mod orders;
+mod originals;
+mod repair;
 mod verify;
 
 use std::path::{Path, PathBuf};
 
 pub use apace_storage::survey::{Finding, Findings, Problem};
 
+pub use self::freeze::while_still;
+pub use self::originals::{ORIGINALS, Repaired, cannot_write};
 use crate::TextMode;
 
 /// A table, and what its files do not say about it.
@@ -23,7 +28,7 @@ pub struct Subject {
     pub partial_orders: Vec<Vec<u8>>,
 }
 
-/// Learns of work in units of one row, first as it is planned and then as it is done.
+/// Learns of work in rows or in bytes, first as it is planned and then as it is done.
 pub trait Watcher: Sync {
     fn plan(&self, _units: u64) {}
     fn advance(&self, _units: u64) {}

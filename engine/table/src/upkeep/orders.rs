@@ -38,6 +38,7 @@ pub(super) struct Found {
 }
 
 pub(super) struct Checked {
+    pub path: PathBuf,
     /// Of the file as a whole.
     pub own: Findings,
     pub orders: Vec<(Inspection, Verdict)>,
@@ -94,7 +95,8 @@ impl Subject {
         Found { path, is_certain, file }: Found,
         watcher: &dyn Watcher,
     ) -> Result<Checked> {
-        let alone = |finding: Finding| Ok(Checked { own: Findings(vec![finding]), orders: Vec::new() });
+        let alone =
+            |finding: Finding| Ok(Checked { path: path.clone(), own: Findings(vec![finding]), orders: Vec::new() });
         let whole = |problem, what: &str| alone(Finding::new(problem, &path, what));
         let has_extension = |wanted: &[&str]| {
             path.extension().is_some_and(|own| wanted.iter().any(|one| own.eq_ignore_ascii_case(one)))
@@ -141,11 +143,11 @@ impl Subject {
                 &format!("not checked: it does not look like an index of {table}. Name it with --index"),
             );
         }
-        Ok(Checked { own: Findings::default(), orders })
+        Ok(Checked { path: path.clone(), own: Findings::default(), orders })
     }
 
     /// Under the settings that leave the fewest faults.
-    pub(super) fn check_order(
+    fn check_order(
         &self,
         table: &Table,
         file: &Arc<IndexFile>,
@@ -157,12 +159,12 @@ impl Subject {
         let verdict = first.run(&|rows| watcher.advance(rows.into()))?;
         let mut best = (first, verdict);
         for (text, settings) in self.other_settings(&best.0) {
-            if best.1.findings.faults() == 0 {
+            if best.1.doubts() == (0, 0) {
                 break;
             }
             let other = self.inspection(table, file, &tag, text, &settings)?;
             let verdict = other.run(&|_| ())?;
-            if other.obstacle().is_none() && verdict.findings.faults() < best.1.findings.faults() {
+            if other.obstacle().is_none() && verdict.doubts() < best.1.doubts() {
                 best = (other, verdict);
             }
         }
