@@ -131,16 +131,14 @@ impl Model {
 
     /// With all that it owns, and all rights on them.
     pub fn remove(&mut self, id: Id) {
-        let mut doomed = vec![id];
+        let strays = self.all(Kind::Permission).filter(|right| right.info1 == Some(id));
+        let mut doomed: Vec<Id> = strays.map(|right| right.id).chain([id]).collect();
         while let Some(id) = doomed.pop() {
             let Some(object) = self.objects.get(&id).filter(|_| id != DATABASE) else { continue };
             self.family.remove(&(object.parent, id));
             self.objects.remove(&id);
             doomed.extend(self.family_of(id).map(|child| child.id));
         }
-        let is_stray = |right: &&Object| right.info1.is_some_and(|on| on == id);
-        let strays: Vec<Id> = self.all(Kind::Permission).filter(is_stray).map(|right| right.id).collect();
-        strays.into_iter().for_each(|stray| self.remove(stray));
         self.forget_absent();
     }
 

@@ -51,19 +51,22 @@ fn options() -> OpenOptions {
     OpenOptions { table_type: TableType::Adt, ..Default::default() }
 }
 
-fn damaged(path: &Path, why: &str) -> Error {
-    Error::new(ace::AE_CANNOT_OPEN_DICTIONARY, format!("{} {why}.", path.display()))
+fn damaged(path: &Path, offset: u64, why: &str) -> Error {
+    Error::new(ace::AE_CANNOT_OPEN_DICTIONARY, format!("{} {why} (offset {offset}).", path.display()))
 }
 
 pub(crate) fn open(path: &Path) -> Result<Arc<TableFile>> {
     let file = TableFile::open(path, Sharing::Shared).map_err(|error| match error.code() {
-        ace::AE_NOT_A_DBF | ace::AE_DAMAGED_TABLE => damaged(path, "is damaged, or is no data dictionary"),
+        ace::AE_NOT_A_DBF | ace::AE_DAMAGED_TABLE => Error::new(
+            ace::AE_CANNOT_OPEN_DICTIONARY,
+            format!("The file is damaged, or is no data dictionary. {}", error.detail()),
+        ),
         code => Error::new(code, format!("Cannot open the data dictionary. {}", error.detail())),
     })?;
     let wanted = parse_fields(FIELDS)?;
     let kinds = file.layout().fields.iter().map(|field| field.kind).take(wanted.len());
     if !file.is_dictionary() || !kinds.eq(wanted.iter().map(|field| field.kind)) {
-        return Err(damaged(path, "is no data dictionary"));
+        return Err(damaged(path, 0, "is no data dictionary"));
     }
     file.check_memo_file().map(|()| file)
 }
@@ -78,7 +81,11 @@ pub(crate) fn read(file: &Arc<TableFile>, path: &Path) -> Result<(Model, Places)
 
 fn read_steadily(file: &TableFile, path: &Path) -> Result<(Model, Places)> {
     let records = || {
-        let mut bytes = vec![0; file.snapshot()?.rows as usize * file.layout().record_length];
+        let (size, mut bytes) =
+            ((file.snapshot()?.rows as usize).saturating_mul(file.layout().record_length), Vec::new());
+        let too_big = |_| Error::new(ace::AE_ALLOCATION_FAILED, format!("No memory to read {}.", path.display()));
+        bytes.try_reserve_exact(size).map_err(too_big)?;
+        bytes.resize(size, 0);
         file.read_records(0, &mut bytes).map(|()| bytes)
     };
     let mut seen = records()?;
@@ -96,13 +103,13 @@ fn read_steadily(file: &TableFile, path: &Path) -> Result<(Model, Places)> {
 
 fn parse(file: &TableFile, path: &Path, records: &[u8]) -> Result<(Model, Places)> {
     let (layout, mut objects, mut places) = (file.layout(), Vec::new(), Places::new());
-    let mut replication = Replication::default();
+    let (mut replication, mut unread) = (Replication::default(), file.memo_file_size()?);
     for (record, number) in records.chunks(layout.record_length).zip(1..).filter(|row| !layout.is_deleted(row.0)) {
         let integer =
             |field| if let Cell::Integer(value) = layout.cell(field, record) { Some(value as i32) } else { None };
         let bytes = |field: usize| layout.fields[field].bytes(record);
         let memo = |field: usize| layout.fields[field].memo(record).map_or(Ok(Vec::new()), |memo| file.read_memo(memo));
-        let broken = || damaged(path, &format!("is damaged in record {number}"));
+        let broken = || damaged(path, file.offset_of(number - 1), &format!("is damaged in record {number}"));
         let object = Object {
             id: integer(ID).ok_or_else(broken)?,
             parent: integer(PARENT).unwrap_or(0),
@@ -113,6 +120,9 @@ fn parse(file: &TableFile, path: &Path, records: &[u8]) -> Result<(Model, Places
             info2: integer(INFO2),
             comment: until_nul(&memo(COMMENT)?).to_vec(),
         };
+        // Records that share their memos could fill the memory from a small file.
+        let memos = [MORE_SLOTS, COMMENT].into_iter().filter_map(|field| layout.fields[field].memo(record));
+        unread = unread.checked_sub(memos.map(|memo| u64::from(memo.length)).sum()).ok_or_else(broken)?;
         if places.insert(object.id, number).is_some() {
             return Err(broken());
         }
@@ -120,7 +130,7 @@ fn parse(file: &TableFile, path: &Path, records: &[u8]) -> Result<(Model, Places
         objects.push(object);
     }
     if !objects.iter().any(|object| (object.id, object.kind) == (DATABASE, Kind::Database)) {
-        return Err(damaged(path, "is damaged: it lacks the database's own record"));
+        return Err(damaged(path, file.offset_of(0), "is damaged: it lacks the database's own record"));
     }
     let after_last = places.keys().max().map_or(DATABASE, |last| last.saturating_add(1));
     let next_id = file.counter(ID)?.map_or(after_last, |counter| counter.next.max(after_last));

@@ -6,6 +6,7 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 use apace_value::{Error, Result, ace};
+use argon2::{Params, PasswordHash};
 
 use crate::{Id, Rights, Target};
 
@@ -15,6 +16,9 @@ const VERSIONS: [&str; 2] = ["1", "2"];
 const LATER: &str = "is of the later version";
 /// In place of a hash.
 const NO_PASSWORD: &str = "-";
+/// Several times what Apace's own hashes take.
+const MOST_HASH_KILOBYTES: u32 = 128 << 10;
+const MOST_HASH_PASSES: u32 = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Security {
@@ -39,6 +43,12 @@ pub fn path_beside(dictionary: &Path) -> PathBuf {
     dictionary.with_file_name(name).with_added_extension("security")
 }
 
+/// A hash says how much memory and time its check takes.
+fn is_too_costly(hash: &str) -> bool {
+    let costs = PasswordHash::new(hash).ok().and_then(|hash| Params::try_from(&hash).ok());
+    costs.is_some_and(|costs| costs.m_cost() > MOST_HASH_KILOBYTES || costs.t_cost() > MOST_HASH_PASSES)
+}
+
 impl Security {
     pub fn retain(&mut self, exists: impl Fn(Id) -> bool) {
         self.passwords.retain(|&id, _| exists(id));
@@ -51,10 +61,12 @@ impl Security {
         let path = path_beside(dictionary);
         let path = apace_storage::find_path(&path).unwrap_or(path);
         let fault = |why: &str| format!("its security file {} {why}", path.display());
-        let text = std::fs::read_to_string(&path).map_err(|error| fault(&format!("cannot be read: {error}")))?;
+        let bytes = std::fs::read(&path).map_err(|error| fault(&format!("cannot be read: {error}")))?;
+        let damaged = |offset| fault(&format!("is damaged (offset {offset})"));
+        let text = str::from_utf8(&bytes).map_err(|error| damaged(error.valid_up_to()))?;
         match text.lines().next().and_then(|line| line.split_once(' ')) {
             Some((SIGNATURE, version)) if !VERSIONS.contains(&version) => Err(fault(&format!("{LATER} {version}"))),
-            _ => Self::parse(&text).ok_or_else(|| fault("is damaged")),
+            _ => Self::parse(text).map_err(damaged),
         }
     }
 
@@ -68,36 +80,43 @@ impl Security {
         }
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    /// The error is the offset of the first bad line.
+    fn parse(text: &str) -> std::result::Result<Self, usize> {
         let (mut security, mut lines) = (Self::default(), text.lines());
+        if lines.next().and_then(|line| line.split_once(' ')).is_none_or(|words| words.0 != SIGNATURE) {
+            return Err(0);
+        }
         // A file that is cut short could otherwise lose a password.
-        if (lines.next()?.split_once(' ')?.0, lines.next_back()?) != (SIGNATURE, "end") {
-            return None;
+        if lines.next_back() != Some("end") {
+            return Err(text.len());
         }
         for line in lines {
-            match line.split(' ').collect::<Vec<_>>()[..] {
-                ["dictionary", token, sum] => {
-                    (security.token, security.vendor_password) = (token.into(), sum.parse().ok()?)
-                }
-                ["changes", count] => security.changes = Some(count.parse().ok()?),
-                ["password", id, NO_PASSWORD] => _ = security.passwords.insert(id.parse().ok()?, String::new()),
-                ["password", id, hash] if !hash.is_empty() => {
-                    _ = security.passwords.insert(id.parse().ok()?, hash.into())
-                }
-                ["member", user, group] => _ = security.members.insert((user.parse().ok()?, group.parse().ok()?)),
-                ["right", who, sort, on, held, grantable] => {
-                    let target = match sort {
-                        "on" => Target::Object(on.parse().ok()?),
-                        "new" => Target::New(on.parse().ok()?),
-                        _ => return None,
-                    };
-                    let rights = Rights { held: held.parse().ok()?, grantable: grantable.parse().ok()? };
-                    security.rights.insert((who.parse().ok()?, target), rights);
-                }
-                _ => return None,
-            }
+            security.take_line(line).ok_or(line.as_ptr().addr() - text.as_ptr().addr())?;
         }
-        Some(security)
+        Ok(security)
+    }
+
+    fn take_line(&mut self, line: &str) -> Option<()> {
+        match line.split(' ').collect::<Vec<_>>()[..] {
+            ["dictionary", token, sum] => (self.token, self.vendor_password) = (token.into(), sum.parse().ok()?),
+            ["changes", count] => self.changes = Some(count.parse().ok()?),
+            ["password", id, NO_PASSWORD] => _ = self.passwords.insert(id.parse().ok()?, String::new()),
+            ["password", id, hash] if !hash.is_empty() && !is_too_costly(hash) => {
+                _ = self.passwords.insert(id.parse().ok()?, hash.into())
+            }
+            ["member", user, group] => _ = self.members.insert((user.parse().ok()?, group.parse().ok()?)),
+            ["right", who, sort, on, held, grantable] => {
+                let target = match sort {
+                    "on" => Target::Object(on.parse().ok()?),
+                    "new" => Target::New(on.parse().ok()?),
+                    _ => return None,
+                };
+                let rights = Rights { held: held.parse().ok()?, grantable: grantable.parse().ok()? };
+                self.rights.insert((who.parse().ok()?, target), rights);
+            }
+            _ => return None,
+        }
+        Some(())
     }
 
     fn to_text(&self) -> String {
@@ -149,7 +168,17 @@ mod tests {
     }
 
     #[test]
+    fn a_hash_that_would_take_terabytes_or_years_is_damage() {
+        let with_costs =
+            |costs| Security::parse(&FIRST_VERSION.replace("$x", &format!("$v=19${costs},p=1$c2FsdHNhbHQ")));
+        assert_eq!(
+            ["m=19456,t=2", "m=4000000000,t=2", "m=8,t=4000000000"].map(|costs| with_costs(costs).err()),
+            [None, Some(36), Some(36)]
+        );
+    }
+
+    #[test]
     fn a_file_that_is_cut_short_is_refused() {
-        assert!((0..FIRST_VERSION.len() - 1).all(|length| Security::parse(&FIRST_VERSION[..length]).is_none()));
+        assert!((0..FIRST_VERSION.len() - 1).all(|length| Security::parse(&FIRST_VERSION[..length]).is_err()));
     }
 }

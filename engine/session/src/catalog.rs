@@ -39,9 +39,10 @@ pub(crate) fn open_any_file(path: &Path, options: &TableOptions) -> Result<Table
         Err(error) if is_adt && error.code() == AE_NOT_A_DBF => {
             Err(Error::new(AE_DAMAGED_TABLE, format!("{} is no ADT. {}", path.display(), error.detail())))
         }
-        Ok(table) if table.file().is_dictionary() => {
-            Err(Error::new(AE_DAMAGED_TABLE, format!("{} is a data dictionary, not a table.", path.display())))
-        }
+        Ok(table) if table.file().is_dictionary() => Err(Error::new(
+            AE_DAMAGED_TABLE,
+            format!("{} is a data dictionary, not a table (offset 0).", path.display()),
+        )),
         outcome => outcome,
     }
 }

@@ -21,15 +21,15 @@ pub enum Dialect {
     Adt,
 }
 
-/// Why bytes are no table: the error code, and the cause.
-pub(crate) struct Fault(pub u32, pub String);
+/// Why bytes are no table: the error code, the offset, and the cause.
+pub(crate) struct Fault(pub u32, pub usize, pub String);
 
-pub(crate) fn damaged<T>(cause: String) -> std::result::Result<T, Fault> {
-    Err(Fault(ace::AE_DAMAGED_TABLE, cause))
+pub(crate) fn damaged<T>(offset: usize, cause: String) -> std::result::Result<T, Fault> {
+    Err(Fault(ace::AE_DAMAGED_TABLE, offset, cause))
 }
 
-pub(crate) fn encrypted() -> Fault {
-    Fault(ace::AE_TABLE_ENCRYPTED, "it is encrypted, which is not supported".into())
+pub(crate) fn encrypted(offset: usize) -> Fault {
+    Fault(ace::AE_TABLE_ENCRYPTED, offset, "it is encrypted, which is not supported".into())
 }
 
 pub(crate) struct Header {
@@ -62,8 +62,8 @@ impl Header {
 
     pub fn from_bytes(bytes: &[u8], size: u64, path: &Path) -> Result<Self> {
         let parsed = if adt::is_signed(bytes) { adt::parse(bytes, size) } else { dbf::parse(bytes, size) };
-        parsed.map_err(|Fault(code, cause)| {
-            Error::new(code, format!("Cannot read {} as a table: {cause}", path.display()))
+        parsed.map_err(|Fault(code, offset, cause)| {
+            Error::new(code, format!("Cannot read {} as a table: {cause} (offset {offset})", path.display()))
         })
     }
 }

@@ -14,6 +14,8 @@ use crate::shared_file::{CANNOT_OPEN, SharedFile};
 use crate::{Dialect, FileSystem, Sharing};
 
 pub(crate) const DBT_BLOCK: u32 = 512;
+/// In the header of an FPT or an ADM.
+pub(crate) const BLOCK_SIZE_AT: usize = 6;
 pub(crate) const END_OF_TEXT: u8 = 0x1a;
 /// Starts a dBase IV value, before its length.
 const DBASE4_MARK: &[u8] = b"\xff\xff\x08\x00";
@@ -120,7 +122,7 @@ impl MemoFile {
         let mut header = [0; 22];
         file.read_up_to(0, &mut header)?;
         let block_size = match dialect {
-            _ if kind != MemoKind::Dbt => u16::from_be_bytes(array(&header[6..])),
+            _ if kind != MemoKind::Dbt => u16::from_be_bytes(array(&header[BLOCK_SIZE_AT..])),
             Dialect::Dbase4 | Dialect::Dbase7 => u16::from_le_bytes(array(&header[20..])),
             _ => 0,
         };
@@ -151,7 +153,9 @@ impl MemoFile {
         let start = &start[..count];
         if offset == 0 || start.len() < if is_fpt { 8 } else { 1 } {
             let (block, size) = (memo.number, self.format().block_size);
-            return Err(self.file.unreadable(&format!("it has no memo at block {block}, with blocks of {size} bytes")));
+            return Err(self
+                .file
+                .unreadable_at(offset, &format!("it has no memo at block {block}, with blocks of {size} bytes")));
         }
         let blob = |at: usize| {
             let prefix = start.get(at..at + BLOB_PREFIX)?;
@@ -176,7 +180,7 @@ impl MemoFile {
     fn read_long(&self, offset: u64, length: u32) -> Result<Vec<u8>> {
         // A damaged length must not decide how much is allocated.
         if length as usize > FIRST_READ && offset + u64::from(length) > self.file.status()?.size {
-            return Err(self.file.unreadable(&format!("a memo of {length} bytes at {offset} runs past its end")));
+            return Err(self.file.unreadable_at(offset, &format!("a memo of {length} bytes runs past its end")));
         }
         let mut bytes = Vec::new();
         grow(&mut bytes, length as usize)?;

@@ -4,7 +4,7 @@ use apace_value::{Error, FieldType, Result, ace};
 
 use crate::adt::memos as adm;
 use crate::cell::array;
-use crate::memo::{BLOB_MARKS, BLOB_PREFIX, END_OF_TEXT, MemoFile, MemoKind, grow};
+use crate::memo::{BLOB_MARKS, BLOB_PREFIX, BLOCK_SIZE_AT, END_OF_TEXT, MemoFile, MemoKind, grow};
 use crate::{LockScheme, MemoRef};
 
 const HEADER: u64 = 512;
@@ -35,7 +35,7 @@ impl MemoFormat {
         let mut header = vec![0; HEADER as usize];
         header[..4].copy_from_slice(&self.free_block_bytes(self.blocks(HEADER) as u32));
         if self.kind == MemoKind::Fpt {
-            header[6..8].copy_from_slice(&(self.block_size as u16).to_be_bytes());
+            header[BLOCK_SIZE_AT..][..2].copy_from_slice(&(self.block_size as u16).to_be_bytes());
         }
         header
     }
@@ -159,14 +159,14 @@ impl MemoFile {
 
     /// The block for a new value, and the file's size. A header that lags behind the size costs no value its blocks.
     fn free_block(&self) -> Result<(u32, u64)> {
-        let damaged = |why| {
+        let damaged = |offset: usize, why| {
             Error::new(
                 ace::AE_DAMAGED_MEMO_FILE,
-                format!("Cannot write {}: its header {why}", self.file.path().display()),
+                format!("Cannot write {}: its header {why} (offset {offset})", self.file.path().display()),
             )
         };
         if self.format().block_size == 0 {
-            return Err(damaged("gives no block size"));
+            return Err(damaged(BLOCK_SIZE_AT, "gives no block size"));
         }
         let mut bytes = [0; 4];
         self.file.read_up_to(0, &mut bytes)?;
@@ -177,7 +177,7 @@ impl MemoFile {
         };
         let size = self.file.status()?.size;
         if u64::from(stated) > self.format().blocks(size) + MOST_UNWRITTEN_BLOCKS {
-            return Err(damaged("names a free block far past its end"));
+            return Err(damaged(0, "names a free block far past its end"));
         }
         Ok((stated.max(self.format().block_after(size)?), size))
     }

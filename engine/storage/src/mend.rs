@@ -61,6 +61,9 @@ impl TableFile {
     }
 
     pub fn fate_of_memo(&self, Overwrite { offset, old, new }: &Overwrite) -> Result<Fate> {
+        if *offset >= self.memo_file_size()? {
+            return Ok(Fate::Overtaken);
+        }
         let mut now = vec![0; new.len()];
         self.memo_file()?.file.read_up_to(*offset, &mut now)?;
         Ok(fate(*offset, &now, &old[..old.len().min(new.len())], new))

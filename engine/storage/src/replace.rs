@@ -163,7 +163,7 @@ pub(crate) fn resume(system: &dyn FileSystem, path: &Path) -> Result<()> {
     let open = |extension| {
         SharedFile::open(system, &path.with_added_extension(extension), Sharing::Exclusive).map_err(|error| {
             let (path, cause) = (path.display(), error.detail());
-            Error::new(ace::AE_NOT_A_DBF, format!("{path} is no DBF, or its pack was cut short. {cause}"))
+            Error::new(ace::AE_NOT_A_DBF, format!("{path} is no DBF, or its pack was cut short (offset 0). {cause}"))
         })
     };
     let (new_table, size) = open(NEW_TABLE)?;

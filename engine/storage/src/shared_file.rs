@@ -198,7 +198,7 @@ impl SharedFile {
                 Ok(0) => break,
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => return Err(self.unreadable(&error.to_string())),
+                Err(error) => return Err(self.unreadable_at(offset + filled as u64, &error.to_string())),
             }
         }
         Ok(filled)
@@ -206,10 +206,18 @@ impl SharedFile {
 
     /// `what` names the bytes, for the error if the file ends before them.
     pub fn read_exactly(&self, offset: u64, buffer: &mut [u8], what: &str) -> Result<()> {
-        if self.read_up_to(offset, buffer)? < buffer.len() {
-            return Err(self.unreadable(&format!("the file is cut short, and ends before {what}")));
+        let count = self.read_up_to(offset, buffer)?;
+        if count < buffer.len() {
+            return Err(
+                self.unreadable_at(offset + count as u64, &format!("the file is cut short, and ends before {what}"))
+            );
         }
         Ok(())
+    }
+
+    #[cold]
+    pub fn unreadable_at(&self, offset: u64, cause: &str) -> Error {
+        self.unreadable(&format!("{cause} (offset {offset})"))
     }
 
     pub fn unreadable(&self, cause: &str) -> Error {

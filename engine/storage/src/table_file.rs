@@ -156,7 +156,8 @@ impl TableFile {
         self.code_page_mark
     }
 
-    pub(crate) fn offset_of(&self, row: u32) -> u64 {
+    /// Of the record of a row counted from 0.
+    pub fn offset_of(&self, row: u32) -> u64 {
         self.first_record + u64::from(row) * self.layout.record_length as u64
     }
 
@@ -207,6 +208,10 @@ impl TableFile {
 
     pub fn memo_block_size(&self) -> Result<u32> {
         Ok(self.memo_file()?.format().block_size)
+    }
+
+    pub fn memo_file_size(&self) -> Result<u64> {
+        Ok(self.memo_file()?.file.status()?.size)
     }
 
     pub fn read_memo(&self, memo: MemoRef) -> Result<Vec<u8>> {

@@ -29,10 +29,13 @@ impl TableFile {
         }
         // The count is read first, as an append changes it last.
         let counted = self.counted_rows()?;
+        let damaged = |row, why| refuse(ace::AE_DAMAGED_TABLE, &format!("{why} (offset {})", self.offset_of(row)));
         if self.has_debris {
-            return refuse(ace::AE_DAMAGED_TABLE, "bytes that are no records follow its last record");
-        } else if self.snapshot()?.rows < counted {
-            return refuse(ace::AE_DAMAGED_TABLE, "it is cut short, and has fewer records than its header counts");
+            return damaged(counted, "bytes that are no records follow its last record");
+        } else if let rows = self.snapshot()?.rows
+            && rows < counted
+        {
+            return damaged(rows, "it is cut short, and has fewer records than its header counts");
         }
         self.memo_file.as_ref().map_or(Ok(()), |_| self.memo_file()?.check_writable())
     }

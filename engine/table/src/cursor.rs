@@ -413,6 +413,9 @@ impl Cursor {
         self.write_record()?;
         self.forget_batch();
         self.is_found = false;
+        if self.is_in_index_order() {
+            self.selected_mut()?.laps = Default::default();
+        }
         self.look_for_orphans()
     }
 

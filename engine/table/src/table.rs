@@ -90,7 +90,7 @@ impl Table {
     }
 
     pub fn over(file: Arc<TableFile>, options: OpenOptions) -> Result<Self> {
-        let refuse = |code, what| Err(Error::new(code, format!("{} is {what}", file.path().display())));
+        let refuse = |code, what| Err(Error::new(code, format!("{} is {what} (offset 0)", file.path().display())));
         match (file.dialect() == Dialect::Adt, options.table_type == TableType::Adt) {
             (true, false) => return refuse(ace::AE_NOT_A_DBF, "an ADT, not a DBF"),
             (false, true) => return refuse(ace::AE_DAMAGED_TABLE, "a DBF, not an ADT"),

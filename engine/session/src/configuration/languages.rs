@@ -74,7 +74,7 @@ impl LanguageFile {
             if name.eq_ignore_ascii_case(wanted) {
                 return match *bytes.get(offset..).unwrap_or_default().as_chunks().0 {
                     [weights, characters, upper, lower, ..] => Ok(Language { weights, characters, upper, lower }),
-                    _ => Err("is cut short".into()),
+                    _ => Err(format!("is cut short (offset {offset})")),
                 };
             }
             directory_end = directory_end.min(offset);

@@ -2,7 +2,7 @@
 
 use apace_value::{FieldType as T, ace};
 
-use super::{DESCRIPTOR, old_varchar, u16_at, u32_at};
+use super::{DESCRIPTOR, FIXED_PART, RECORD_LENGTH_AT, old_varchar, u16_at, u32_at};
 use crate::header::{Fault, damaged};
 use crate::{CellFormat as F, Field};
 
@@ -51,26 +51,32 @@ pub(crate) fn shape(kind: T, length: usize) -> (F, usize, usize) {
 pub(super) fn read(descriptors: &[u8], record_length: usize) -> Result<Vec<Field>, Fault> {
     let mut end = RECORD_PREFIX;
     let mut fields = Vec::new();
-    for descriptor in descriptors.as_chunks::<DESCRIPTOR>().0 {
-        let field = field(descriptor)?;
+    for (descriptor, at) in descriptors.as_chunks::<DESCRIPTOR>().0.iter().zip((FIXED_PART..).step_by(DESCRIPTOR)) {
+        let field = field(descriptor, at)?;
         if field.offset != end || field.width > LONGEST_RECORD - end {
-            return damaged(format!("field {} is out of its place in the record", field.name.escape_ascii()));
+            return damaged(
+                at + OFFSET_AT,
+                format!("field {} is out of its place in the record", field.name.escape_ascii()),
+            );
         }
         end += field.width;
         fields.push(field);
     }
     if end != record_length {
-        return damaged(format!("its header gives records {record_length} bytes, but its fields need {end}"));
+        return damaged(
+            RECORD_LENGTH_AT,
+            format!("its header gives records {record_length} bytes, but its fields need {end}"),
+        );
     }
     Ok(fields)
 }
 
-fn field(descriptor: &[u8]) -> Result<Field, Fault> {
+fn field(descriptor: &[u8], at: usize) -> Result<Field, Fault> {
     let name = descriptor[..LONGEST_NAME].split(|&byte| byte == 0).next().unwrap_or_default();
     let (number, width) = (u16_at(descriptor, TYPE_AT), u32_at(descriptor, WIDTH_AT) as usize);
     let unknown = || {
         let cause = format!("field {} has the unknown type {number}, with {width} bytes", name.escape_ascii());
-        Fault(ace::AE_UNKNOWN_FIELD_TYPE, cause)
+        Fault(ace::AE_UNKNOWN_FIELD_TYPE, at + TYPE_AT, cause)
     };
     let is_old_varchar = number == old_varchar::TYPE_NUMBER && width >= old_varchar::TAIL;
     let kind = KINDS.into_iter().find(|&kind| kind as u16 == number);

@@ -81,16 +81,21 @@ fn put(bytes: &mut [u8], at: usize, value: &[u8]) {
 pub(crate) fn parse(bytes: &[u8], size: u64) -> Result<Header, Fault> {
     let (length, stated_length) = (header_length(bytes), u32_at(bytes, HEADER_LENGTH_AT));
     if bytes.get(FLAGS_AT).is_some_and(|flags| flags & ALL_ENCRYPTED != 0) {
-        return Err(encrypted());
+        return Err(encrypted(FLAGS_AT));
     }
     let Some(bytes) = bytes.get(..length).filter(|_| length > FIXED_PART && length == stated_length as usize) else {
-        return damaged(format!(
-            "its header has {stated_length} bytes and its fields need {length}, in a file of {size}"
-        ));
+        return damaged(
+            HEADER_LENGTH_AT,
+            format!("its header has {stated_length} bytes and its fields need {length}, in a file of {size}"),
+        );
     };
     let version = u16_at(bytes, VERSION_AT);
     if version > VERSION {
-        return Err(Fault(ace::AE_UNKNOWN_ADT_VERSION, format!("it is an ADT of version {version}, above {VERSION}")));
+        return Err(Fault(
+            ace::AE_UNKNOWN_ADT_VERSION,
+            VERSION_AT,
+            format!("it is an ADT of version {version}, above {VERSION}"),
+        ));
     }
     let record_length = u32_at(bytes, RECORD_LENGTH_AT) as usize;
     let fields = fields::read(&bytes[FIXED_PART..], record_length)?;

@@ -75,26 +75,31 @@ pub(crate) fn new_header(block_size: u32) -> Vec<u8> {
 
 impl<'f> Space<'f> {
     pub fn read(file: &'f SharedFile, block_size: u32) -> Result<Self> {
-        let damaged = |why| {
-            Error::new(ace::AE_DAMAGED_MEMO_FILE, format!("Cannot write {}: its header {why}", file.path().display()))
+        let damaged = |offset: usize, why| {
+            Error::new(
+                ace::AE_DAMAGED_MEMO_FILE,
+                format!("Cannot write {}: its header {why} (offset {offset})", file.path().display()),
+            )
         };
         let mut header = vec![0; HEADER];
         let length = file.read_up_to(0, &mut header)?;
         let version = u16_at(&header, VERSION_AT);
         header.truncate(if version == CHAINED { HEADER } else { CHAINS_AT });
-        if length < header.len() || block_size < 8 {
-            return Err(damaged("is cut short, or gives no block size"));
+        if length < header.len() {
+            return Err(damaged(length, "is cut short"));
+        } else if block_size < 8 {
+            return Err(damaged(crate::memo::BLOCK_SIZE_AT, "gives no block size"));
         }
         let (first, end) = ((header.len() as u32).div_ceil(block_size), u32::from_be_bytes(array(&header)));
         if end < first || u64::from(end) * u64::from(block_size) > file.status()?.size + MOST_UNWRITTEN_BYTES {
-            return Err(damaged("names a free block outside the file"));
+            return Err(damaged(0, "names a free block outside the file"));
         }
         let count = if version > CHAINED { 0 } else { usize::from(u16_at(&header, COUNT_AT)) };
         let mut runs: Vec<Run> = header[RUNS_AT..CHAINS_AT].chunks(8).take(count).map(Run::from_bytes).collect();
         runs.sort_unstable_by_key(|run| run.start);
         let is_inside = |run: &Run| first <= run.start && run.end() <= end;
         if count > MOST_RUNS || !runs.iter().all(is_inside) || runs.windows(2).any(|two| two[0].overlaps(two[1])) {
-            return Err(damaged("has a damaged list of free blocks"));
+            return Err(damaged(RUNS_AT, "has a damaged list of free blocks"));
         }
         Ok(Self { file, block_size, stored: header.clone(), header, version, first, end, runs })
     }

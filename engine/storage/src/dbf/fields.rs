@@ -2,7 +2,7 @@
 
 use apace_value::{FieldType, ace};
 
-use super::{COUNTER_AT, DESCRIPTOR, Dialect, FIXED_PART, Fault, damaged};
+use super::{COUNTER_AT, DESCRIPTOR, Dialect, FIXED_PART, Fault, RECORD_LENGTH_AT, damaged};
 use crate::{CellFormat, Field, Layout, RecordBit};
 
 pub(super) const NULLABLE: u8 = 0x02;
@@ -21,6 +21,8 @@ pub(super) struct Records {
 }
 
 struct Descriptor<'h> {
+    /// In the file.
+    at: usize,
     name: &'h [u8],
     letter: u8,
     length: u8,
@@ -80,7 +82,9 @@ fn descriptors(header: &[u8], dialect: Dialect) -> Vec<Descriptor<'_>> {
     let entries = header.get(start..).unwrap_or_default().chunks_exact(size);
     let entries = entries.take_while(|entry| entry[0] != 0x0d && (entry[0] != 0 || entry[letter_at] != 0));
     entries
-        .map(|entry| Descriptor {
+        .zip((start..).step_by(size))
+        .map(|(entry, at)| Descriptor {
+            at,
             name: entry[..letter_at].split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii_end(),
             letter: entry[letter_at].to_ascii_uppercase(),
             length: entry[length_at],
@@ -113,7 +117,10 @@ fn record_length(descriptors: &[Descriptor], stated: &Records) -> Result<(usize,
     };
     match exact.or_else(misstated).or_else(padded) {
         Some(found) => Ok(found),
-        None => damaged(format!("its header gives records {} bytes, but its fields need {long}", stated.length)),
+        None => damaged(
+            RECORD_LENGTH_AT,
+            format!("its header gives records {} bytes, but its fields need {long}", stated.length),
+        ),
     }
 }
 
@@ -124,7 +131,7 @@ fn field(descriptor: &Descriptor, dialect: Dialect, offset: usize, width: usize)
     let is_visual = dialect == Dialect::VisualFoxPro;
     let memo = if width == 4 { F::MemoBlock } else { F::MemoDigits };
     let (kind, format) = match (descriptor.letter, width) {
-        (_, 0) => return damaged(format!("field {name} has no width")),
+        (_, 0) => return damaged(descriptor.at, format!("field {name} has no width")),
         (b'C', _) => (T::Char, F::Text),
         (b'N' | b'F', _) => (T::Numeric, F::Number),
         (b'L', _) => (T::Logical, F::Logical),
@@ -155,6 +162,7 @@ fn field(descriptor: &Descriptor, dialect: Dialect, offset: usize, width: usize)
             let letter = letter.escape_ascii();
             return Err(Fault(
                 ace::AE_UNKNOWN_FIELD_TYPE,
+                descriptor.at,
                 format!("field {name} has the unknown type {letter}({width})"),
             ));
         }

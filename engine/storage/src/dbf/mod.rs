@@ -15,6 +15,8 @@ use crate::{CellFormat, Dialect, Layout};
 
 const NOT_A_DBF: u32 = 7014;
 const DAMAGED_TABLE: u32 = 7016;
+const HEADER_LENGTH_AT: usize = 8;
+const RECORD_LENGTH_AT: usize = 10;
 const FIXED_PART: usize = 32;
 const DESCRIPTOR: usize = 32;
 /// Where in its descriptor an autoincrement field has its next value, and then its step.
@@ -37,33 +39,33 @@ pub fn dialect_of(version: u8) -> Option<Dialect> {
 }
 
 pub(crate) fn header_length(bytes: &[u8]) -> usize {
-    bytes.get(8..10).map_or(0, |length| u16::from_le_bytes(array(length)).into())
+    bytes.get(HEADER_LENGTH_AT..RECORD_LENGTH_AT).map_or(0, |length| u16::from_le_bytes(array(length)).into())
 }
 
 pub(crate) fn parse(bytes: &[u8], size: u64) -> std::result::Result<Header, Fault> {
     if bytes.len() < FIXED_PART {
-        return Err(Fault(CANNOT_READ, format!("it has {size} bytes, fewer than a DBF header")));
+        return Err(Fault(CANNOT_READ, bytes.len(), format!("it has {size} bytes, fewer than a DBF header")));
     }
     let dialect = match (dialect_of(bytes[0]), bytes[0]) {
-        (Some(Dialect::Dbase4 | Dialect::Dbase7), _) if bytes[15] == 1 => return Err(encrypted()),
+        (Some(Dialect::Dbase4 | Dialect::Dbase7), _) if bytes[15] == 1 => return Err(encrypted(15)),
         // The vendor's check of the password: single records may be encrypted.
         (Some(_), _) if bytes[12] == 2 && bytes[13..22].iter().filter(|&&byte| byte != 0).count() > 6 => {
-            return Err(encrypted());
+            return Err(encrypted(12));
         }
         (Some(dialect), _) => dialect,
-        (None, 0x06 | 0x07 | 0x86 | 0x87 | 0xe6 | 0xf6..=0xf8) => return Err(encrypted()),
+        (None, 0x06 | 0x07 | 0x86 | 0x87 | 0xe6 | 0xf6..=0xf8) => return Err(encrypted(0)),
         (None, version) => {
-            return Err(Fault(NOT_A_DBF, format!("it is not a DBF file (its first byte is {version:#04x})")));
+            return Err(Fault(NOT_A_DBF, 0, format!("it is not a DBF file (its first byte is {version:#04x})")));
         }
     };
     let length = header_length(bytes);
     let Some(bytes) = bytes.get(..length).filter(|_| length >= FIXED_PART) else {
-        return damaged(format!("its header claims to be {length} bytes long, in a file of {size}"));
+        return damaged(HEADER_LENGTH_AT, format!("its header claims to be {length} bytes long, in a file of {size}"));
     };
     let stated_rows = u32::from_le_bytes(array(&bytes[4..]));
     let stated = fields::Records {
         count: stated_rows,
-        length: u16::from_le_bytes(array(&bytes[10..])).into(),
+        length: u16::from_le_bytes(array(&bytes[RECORD_LENGTH_AT..])).into(),
         bytes_in_file: size - length as u64,
     };
     let layout = fields::layout(bytes, dialect, stated)?;
@@ -95,10 +97,10 @@ fn write_fault(header: &[u8], layout: &Layout) -> Option<(u32, &'static str)> {
             ace::AE_TABLE_READONLY,
             "only dBase III, Clipper, FoxPro and Visual FoxPro tables and types can be written",
         ))
-    } else if layout.record_length != usize::from(u16::from_le_bytes(array(&header[10..]))) {
-        Some((DAMAGED_TABLE, "its header misstates the length of its records"))
+    } else if layout.record_length != usize::from(u16::from_le_bytes(array(&header[RECORD_LENGTH_AT..]))) {
+        Some((DAMAGED_TABLE, "its header misstates the length of its records (offset 10)"))
     } else {
-        layout.fields.is_empty().then_some((DAMAGED_TABLE, "it has no fields"))
+        layout.fields.is_empty().then_some((DAMAGED_TABLE, "it has no fields (offset 32)"))
     }
 }
 

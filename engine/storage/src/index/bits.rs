@@ -63,7 +63,9 @@ impl TreeEdit<'_> {
     pub fn set_bit(&mut self, tag: &Tag, number: u32, value: bool) -> Result<bool> {
         loop {
             let (branches, mut leaf) = self.path_to_bit(tag, number)?;
-            let bit = number.checked_sub(leaf.number_at(BODY)).ok_or_else(|| self.0.damaged("it lacks some bits"))?;
+            let bit = number
+                .checked_sub(leaf.number_at(BODY))
+                .ok_or_else(|| self.0.damaged(leaf.address, "it lacks some bits"))?;
             let (bit, count) = (bit as usize, leaf.count());
             if bit >= leaf.room() {
                 self.add_leaf(tag, branches, leaf)?;
@@ -91,12 +93,12 @@ impl TreeEdit<'_> {
             address = page.number_at(BODY + before * ENTRY + 4);
             branches.push(page);
         }
-        Err(self.0.damaged("a binary index has a bad branch"))
+        Err(self.0.damaged(address, "a binary index has a bad branch"))
     }
 
     fn add_leaf(&mut self, tag: &Tag, mut branches: Vec<Page>, mut full: Page) -> Result<()> {
         if u32_at(&full.bytes, RIGHT) != NO_PAGE {
-            return Err(self.0.damaged("it lacks some bits"));
+            return Err(self.0.damaged(full.address, "it lacks some bits"));
         }
         let room = full.room();
         put_u16(&mut full.bytes, COUNT, room);

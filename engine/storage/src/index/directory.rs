@@ -64,5 +64,5 @@ fn read_tag(pages: &mut Pages, address: u32, name: &[u8]) -> Result<Tag> {
         IndexFormat::Cdx | IndexFormat::Idx => cdx::read_header(&header, name).map(placed),
         IndexFormat::Adi { .. } => adi::read_header(&header, name, format, &pages.start()).map(placed),
     };
-    tag.ok_or_else(|| pages.damaged(&format!("there is no header at offset {}", format.offset_of(address))))
+    tag.ok_or_else(|| pages.damaged(address, "a tag has no header"))
 }

@@ -48,7 +48,7 @@ impl TreeEdit<'_> {
             tree.enter_edge(&mut position, false)?;
             let (branch, below) = position.path[level..].split_first_mut().expect("the level is in the path");
             let leaf = below.last_mut().expect("a branch has children");
-            leaf.at = leaf.at.checked_sub(1).ok_or_else(|| tree.pages.damaged("it has an empty page"))?;
+            leaf.at = leaf.at.checked_sub(1).ok_or_else(|| tree.pages.damaged(leaf.page, "it has an empty page"))?;
             let changed = Arc::make_mut(&mut branch.node);
             changed.remove(branch.at);
             changed.insert(branch.at, leaf.node.entry(leaf.at));
@@ -108,8 +108,11 @@ impl Tree<'_> {
         }
         if let ([], &[only_child]) = (&node.records[..], &node.children[..]) {
             let child = Node::clone(&*self.pages.node(self.tag, only_child)?);
-            self.write(page, child, true)?;
-            return self.free(only_child);
+            // Another engine may have packed its keys more tightly than we would.
+            if self.fits(&child) {
+                self.write(page, child, true)?;
+                return self.free(only_child);
+            }
         }
         self.write(page, node, true)
     }
@@ -137,7 +140,7 @@ impl Tree<'_> {
         let pages = parent.children[first..first + 2].to_vec();
         let neighbour = Node::clone(&*self.pages.node(self.tag, pages[usize::from(at == first)])?);
         if neighbour.is_leaf() != node.is_leaf() {
-            return Err(self.pages.damaged("its leaves lie at different depths"));
+            return Err(self.pages.damaged(pages[0], "its leaves lie at different depths"));
         }
         let (mut whole, right) = if at == first { (node, neighbour) } else { (neighbour, node) };
         whole.push(parent.entry(first));

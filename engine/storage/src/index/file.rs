@@ -99,9 +99,9 @@ impl IndexFile {
         let format = format.or_else(|| adi::format_of(&header)).or_else(|| cdx::format_of(&header));
         let refuse = |code, cause| Err(Error::new(code, format!("{} {cause}", path.display())));
         match format.filter(|_| is_whole && header[0] != crate::replace::BEING_REPLACED) {
-            None => refuse(ace::AE_DAMAGED_INDEX, "is no ADI, CDX, compact IDX or NTX"),
+            None => refuse(ace::AE_DAMAGED_INDEX, "is no ADI, CDX, compact IDX or NTX by its header (offset 0)"),
             Some(format) if format.is_adi() && !adi::has_known_version(&header) => {
-                refuse(ace::AE_UNKNOWN_ADI_VERSION, "is an ADI of an unknown version")
+                refuse(ace::AE_UNKNOWN_ADI_VERSION, "is an ADI of an unknown version (offset 8)")
             }
             Some(format) => Ok(Self::over(file, path, format)),
         }
@@ -174,6 +174,16 @@ impl IndexFile {
 
     pub fn is_held_exclusively(&self) -> bool {
         self.file.exclusive_epoch.is_some()
+    }
+
+    /// Changes with each write by this process.
+    pub fn write_count(&self) -> u64 {
+        self.file.write_count()
+    }
+
+    /// The error for a fault in the position's page.
+    pub fn damaged(&self, position: &Position, cause: &str) -> Error {
+        self.state().pages.damaged(position.page(), cause)
     }
 
     pub fn sync(&self) -> Result<()> {

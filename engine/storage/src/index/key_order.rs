@@ -20,7 +20,7 @@ impl Tree<'_> {
             };
             self.check_order(&path)?;
             if !before.is_empty() && self.tag.compare(&before, leaf.node.key(0)).is_gt() {
-                return Err(self.out_of_order());
+                return Err(self.out_of_order(leaf.page));
             }
             (before, last_page) = (leaf.node.key(leaf.node.len() - 1).to_vec(), Some(leaf.page));
         }
@@ -31,14 +31,15 @@ impl Tree<'_> {
         let is_sorted = |node: &Node| {
             node.keys.chunks_exact(node.key_length).is_sorted_by(|one, next| self.tag.compare(one, next).is_le())
         };
-        if path.iter().all(|step| is_sorted(&step.node)) { Ok(()) } else { Err(self.out_of_order()) }
+        path.iter().find(|step| !is_sorted(&step.node)).map_or(Ok(()), |step| Err(self.out_of_order(step.page)))
     }
 
-    pub fn out_of_order(&self) -> Error {
+    pub fn out_of_order(&self, page: u32) -> Error {
         let cause = format!(
-            "The keys in {} follow another collation, or are damaged. Give adslocal.cfg the ANSI_CHAR_SET and \
+            "The keys in {} follow another collation, or are damaged (offset {}). Give adslocal.cfg the ANSI_CHAR_SET and \
              OEM_CHAR_SET that they were built under, or rebuild them with AdsReindex",
-            self.pages.file.path().display()
+            self.pages.file.path().display(),
+            self.pages.format.offset_of(page)
         );
         Error::new(ace::AE_INDEX_OF_ANOTHER_COLLATION, cause)
     }

@@ -159,8 +159,9 @@ impl Pages {
     }
 
     #[cold]
-    pub fn damaged(&self, cause: &str) -> Error {
-        let cause = format!("The index {} is damaged, and must be rebuilt: {cause}", self.file.path().display());
+    pub fn damaged(&self, page: u32, cause: &str) -> Error {
+        let (path, offset) = (self.file.path().display(), self.format.offset_of(page));
+        let cause = format!("The index {path} is damaged, and must be rebuilt: {cause} (offset {offset})");
         Error::new(ace::AE_DAMAGED_INDEX, cause)
     }
 
@@ -183,7 +184,7 @@ impl Pages {
         }
         let (offset, page_size) = (self.format.offset_of(address), self.format.page_size());
         if !self.holds_page(address) {
-            return Err(self.damaged(&format!("it has no page at offset {offset}")));
+            return Err(self.damaged(address, "a page is missing"));
         }
         if self.cached_bytes > CACHE_BYTES && self.staged.is_empty() {
             self.pages.clear();
@@ -195,7 +196,7 @@ impl Pages {
         let (start, mut block) = (offset - offset % size as u64, vec![0; size]);
         let length = self.file.read_up_to(start, &mut block)?;
         if length <= (offset - start) as usize {
-            return Err(self.damaged("it is cut short"));
+            return Err(self.damaged(address, "it is cut short"));
         }
         let (round, addresses) = (self.round, self.format.pages_from(self.format.address_of(start)?));
         for (address, bytes) in addresses.zip(block[..length.next_multiple_of(page_size)].chunks_exact(page_size)) {
@@ -216,9 +217,9 @@ impl Pages {
 
     pub fn node(&mut self, tag: &Tag, address: u32) -> Result<Arc<Node>> {
         if tag.format != self.format {
-            return Err(self.damaged("another program has changed its page size"));
+            return Err(self.damaged(0, "another program has changed its page size"));
         }
-        let (codec, reader, format) = (self.codec, (tag.header, tag.definition.filler), self.format);
+        let (codec, reader) = (self.codec, (tag.header, tag.definition.filler));
         let known = |page: &Page| match &page.node {
             Some((decoded_for, node)) if *decoded_for == reader && node.key_length == tag.definition.key_length => {
                 Some(node.clone())
@@ -233,8 +234,7 @@ impl Pages {
             return Ok(node);
         }
         let Some(node) = codec.decode(tag, &page.bytes).filter(|_| address != 0).map(Arc::new) else {
-            let offset = format.offset_of(address);
-            return Err(self.damaged(&format!("the page at offset {offset} is not part of a tree")));
+            return Err(self.damaged(address, "a page is not part of a tree"));
         };
         page.node = Some((reader, node.clone()));
         self.cached_bytes += node.keys.len() + 4 * node.len();

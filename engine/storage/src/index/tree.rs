@@ -44,6 +44,12 @@ impl Position {
         self.path.last().map(|step| step.node.records[step.at])
     }
 
+    /// The address of the entry's page. It is 0 for the gap.
+    pub(super) fn page(&self) -> u32 {
+        let stored = self.merged.as_ref().map_or(self, |merged| &merged.stored);
+        stored.path.last().map_or(0, |step| step.page)
+    }
+
     /// Steps if that needs no other page.
     #[inline]
     pub fn step_in_page(&mut self, is_forward: bool) -> bool {
@@ -206,7 +212,7 @@ impl<'a> Tree<'a> {
         choose: impl FnOnce(&Node) -> usize,
     ) -> Result<Option<u32>> {
         if position.path.len() >= MOST_LEVELS {
-            return Err(self.pages.damaged("a page is its own descendant"));
+            return Err(self.pages.damaged(page, "a page is its own descendant"));
         }
         let node = self.pages.node(self.tag, page)?;
         let at = choose(&node).min(node.children.len().wrapping_sub(1));
@@ -221,7 +227,7 @@ impl<'a> Tree<'a> {
         while let Some(page) = next {
             position.entered += if is_start { 1 } else { -1 };
             if position.entered.unsigned_abs() * self.pages.format.page_size() as u64 > self.pages.size() {
-                return Err(self.pages.damaged("a page has two parents"));
+                return Err(self.pages.damaged(page, "a page has two parents"));
             }
             next = self.enter(position, page, |node| if is_start { 0 } else { node.len() })?;
         }

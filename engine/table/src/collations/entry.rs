@@ -10,6 +10,8 @@ const LEAST_LETTER: u8 = 0x10;
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub name: CollationName,
+    /// Of its record.
+    pub offset: u64,
     pub description: Vec<u8>,
     pub version: i32,
     pub is_fox_compatible: bool,
@@ -39,11 +41,15 @@ fn contraction(&[first, second, letter, accent]: &[u8; 4]) -> Contraction {
 
 impl Entry {
     pub(super) fn collation(&self) -> Result<Collation> {
-        let refuse = |code, what| Error::new(code, format!("The collation {} {what}.", self.name.full.escape_ascii()));
+        let refuse =
+            |code, what: &str| Error::new(code, format!("The collation {} {what}.", self.name.full.escape_ascii()));
         if self.version != KNOWN_VERSION {
             return Err(refuse(ace::AE_UNKNOWN_COLLATION_VERSION, "has a version that Apace does not know"));
         }
-        let damaged = || refuse(ace::AE_DAMAGED_COLLATION, "is damaged: replace adscollate.adt and adscollate.adm");
+        let damaged = || {
+            let what = format!("is damaged: replace adscollate.adt (offset {}) and adscollate.adm", self.offset);
+            refuse(ace::AE_DAMAGED_COLLATION, &what)
+        };
         let [upper, lower] = [&self.upper, &self.lower].map(|map| ByteMap::try_from(&map[..]).map_err(|_| damaged()));
         let ((elements, []), (contractions, [])) = (self.elements.as_chunks(), self.contractions.as_chunks()) else {
             return Err(damaged());

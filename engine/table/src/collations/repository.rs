@@ -53,6 +53,7 @@ fn read_entry(rows: &mut Cursor) -> Result<Entry> {
     let code_page = number(rows, "Codepage")? as u16;
     Ok(Entry {
         name: CollationName { full: bytes(rows, "Name")?, short: bytes(rows, "ShortName")?, code_page },
+        offset: rows.own_table()?.file().offset_of(rows.record_number() - 1),
         description: bytes(rows, "Desc")?,
         version: number(rows, "Version")?,
         is_fox_compatible: rows.get_logical(field(rows, b"FoxCompat")?)?,

@@ -80,7 +80,7 @@ impl IndexOrder {
         };
         match sample.iter().filter(differs).count() {
             0 | 1 => Ok(()),
-            _ => self.read(Freshness::Latest, |tree| Err(tree.out_of_order())),
+            _ => self.read(Freshness::Latest, |tree| Err(tree.out_of_order(tree.tag().header))),
         }
     }
 

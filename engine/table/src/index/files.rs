@@ -182,7 +182,7 @@ fn is_readable(path: &Path) -> bool {
 
 fn of_another_table_type(table: &Table, file: &IndexFile) -> Error {
     let code = if table.options().table_type == TableType::Ntx { ace::AE_DAMAGED_NTX } else { ace::AE_DAMAGED_INDEX };
-    Error::new(code, format!("{} is not an index for this table type", file.path().display()))
+    Error::new(code, format!("{} is not an index for this table type (offset 0)", file.path().display()))
 }
 
 impl Cursor {

@@ -10,6 +10,7 @@ mod in_transaction;
 mod inspect;
 mod inspect_bits;
 mod key;
+mod laps;
 mod lookup;
 mod maintain;
 mod mend;

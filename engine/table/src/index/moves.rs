@@ -75,8 +75,13 @@ impl Cursor {
         self.write_record()?;
         for _ in 0..keys.unsigned_abs() {
             if self.record().is_ok() {
-                let key = self.current_key()?;
+                let (key, number) = (self.current_key()?, self.record_number());
+                let open = self.selected_mut()?;
+                open.begin_skip(Some(number), keys > 0);
+                open.laps.step(&open.order.file, &open.position)?;
+                let laps = std::mem::take(&mut open.laps);
                 self.begin_jump()?;
+                self.selected_mut()?.laps = laps;
                 self.selected_mut()?.enter(&key, true, keys > 0)?;
                 self.land(keys > 0, 1, &[], self.end_position(keys > 0))?;
             } else {
@@ -120,6 +125,7 @@ impl Cursor {
         let (is_forward, number) = (rows > 0, self.record_number());
         let (beyond, mut steps) = (self.end_position(is_forward), rows.unsigned_abs());
         let (position, open) = (self.position, self.orders.selected_mut()?);
+        open.begin_skip(matches!(position, Position::On { .. }).then_some(number), is_forward);
         match (position, is_forward) {
             (Position::On { .. }, _) if open.is_on(number)? => open.advance(is_forward)?,
             (Position::On { .. }, _) => {
@@ -238,9 +244,16 @@ impl Cursor {
         if number > self.source_rows() {
             self.refresh_count()?;
         }
-        number.checked_sub(1).filter(|&row| row < self.source_rows()).ok_or_else(|| {
-            let cause = format!("The index has a key for record {number}, which the table lacks. Rebuild the index");
-            Error::new(ace::AE_NO_SUCH_RECORD, cause)
-        })
+        number.checked_sub(1).filter(|&row| row < self.source_rows()).ok_or_else(|| self.stray_key(number))
+    }
+
+    #[cold]
+    fn stray_key(&self, number: u32) -> Error {
+        let cause = format!("it has a key for record {number}, which the table lacks");
+        let placed = self.selected().and_then(|open| {
+            let position = open.order.read(Freshness::Latest, |tree| open.locate(tree, None, number))?;
+            Ok(open.order.file.damaged(&position, &cause))
+        });
+        placed.map_or_else(|error| error, |damage| Error::new(ace::AE_NO_SUCH_RECORD, damage.detail()))
     }
 }

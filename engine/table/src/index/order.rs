@@ -391,6 +391,10 @@ impl IndexOrder {
 
     #[inline]
     pub(super) fn read<T>(&self, freshness: Freshness, look: impl FnMut(&mut Tree) -> Result<T>) -> Result<T> {
+        // Its pages are no tree of keys, and would pass for damaged ones.
+        if self.definition.content == Content::Bits {
+            self.check_keys()?;
+        }
         match self.changes.as_ref().filter(|changes| changes.has_rows()) {
             None => self.file.read(&self.tag, freshness, look),
             Some(changes) => changes.read_order(self, freshness, look),

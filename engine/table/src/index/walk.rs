@@ -9,6 +9,7 @@ use apace_storage::index::{Freshness, IndexFormat, Position, Tree};
 use apace_value::{Error, Result, ace};
 
 use super::IndexOrder;
+use super::laps::Laps;
 use super::raw_key::RawKey;
 use crate::read_ahead::{LIFETIME, SHORTEST_RUN};
 
@@ -34,6 +35,7 @@ pub struct OpenOrder {
     /// When the file was last asked for changes, and the quick skips since the last pause.
     checked_at: Instant,
     run: u32,
+    pub(crate) laps: Laps,
 }
 
 impl OpenOrder {
@@ -48,6 +50,7 @@ impl OpenOrder {
             raw_key: RawKey::default(),
             checked_at: Instant::now(),
             run: 0,
+            laps: Laps::default(),
         }
     }
 
@@ -177,10 +180,21 @@ impl OpenOrder {
         Ok(self.position.record() == Some(record) && self.order.knows(&self.position, freshness)?)
     }
 
+    /// Before a skip from that record. It goes on with the last one's walk, unless it turns or starts elsewhere.
+    #[inline]
+    pub(super) fn begin_skip(&mut self, from: Option<u32>, is_forward: bool) {
+        let as_stored = self.as_stored(is_forward);
+        if self.laps.is_forward != as_stored || from.is_none() || from != self.position.record() {
+            self.laps = Laps::default();
+            self.laps.is_forward = as_stored;
+        }
+    }
+
     /// Goes to the next entry that way. If the tree has changed, that is the next from where the entry is, or was.
     #[inline]
     pub(super) fn advance(&mut self, is_forward: bool) -> Result<()> {
         let as_stored = self.as_stored(is_forward);
+        self.laps.step(&self.order.file, &self.position)?;
         if self.position.step_in_page(as_stored) {
             return Ok(());
         }
@@ -220,6 +234,7 @@ impl OpenOrder {
 
     /// Goes to the entry next to a record's. From a record without one, an NTX goes to its end.
     pub(super) fn advance_from(&mut self, key: Option<&[u8]>, record: u32, is_forward: bool) -> Result<()> {
+        self.laps.step(&self.order.file, &self.position)?;
         self.position = self.order.read(Freshness::Latest, |tree| {
             let found = self.locate(tree, key, record)?;
             if found.record() != Some(record) && !self.order.tag.orders_ties() {

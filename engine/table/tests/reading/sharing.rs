@@ -74,5 +74,5 @@ fn short_reads_are_completed_and_a_failed_one_is_reported() {
     assert_eq!(&record, b"*123456789");
     let error = file.read_records(899, &mut record).unwrap_err();
     assert_eq!(error.code(), 7010);
-    assert!(error.detail().ends_with("t.dbf: bad sector"), "{error}");
+    assert!(error.detail().contains("t.dbf: bad sector (offset "), "{error}");
 }
