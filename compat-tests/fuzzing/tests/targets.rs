@@ -1,0 +1,72 @@
+//! Each fuzz target on its seeds, on seeded damage to them, and on all that the fuzzer has found.
+#![cfg(unix)]
+
+use std::fs;
+use std::path::Path;
+
+use apace_fuzzing::targets::*;
+use apace_fuzzing::{Target, can_confine};
+use fastrand::Rng;
+
+fn survives(target: &Target, sound: usize, rounds: usize) {
+    let (mut seeds, mut random) = ((target.seeds)(), Rng::with_seed(7));
+    random.shuffle(&mut seeds);
+    for (nth, seed) in seeds.iter().take(sound).enumerate() {
+        assert!(target.run(seed).is_ok(), "seed {nth}");
+    }
+    for round in 0..rounds {
+        assert!(target.run(&target.damaged(&seeds[round % seeds.len()], round as u64)).is_ok(), "round {round}");
+    }
+}
+
+#[test]
+fn tables() {
+    survives(&TABLES, 12, 120);
+}
+
+#[test]
+fn memos() {
+    survives(&MEMOS, 8, 40);
+}
+
+#[test]
+fn indexes() {
+    survives(&INDEXES, 9, 90);
+}
+
+#[test]
+fn dictionary() {
+    survives(&DICTIONARY, 10, 90);
+}
+
+#[test]
+fn expressions() {
+    survives(&EXPRESSIONS, 100, 100);
+}
+
+#[test]
+fn sql() {
+    survives(&SQL, 60, 60);
+}
+
+#[test]
+fn journal() {
+    survives(&JOURNAL, 12, 72);
+}
+
+/// Each is named for its target, and then for its fault.
+#[test]
+fn finds() {
+    for find in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("finds")).unwrap().map(Result::unwrap) {
+        let name = find.file_name().into_string().unwrap();
+        let target = ALL.iter().find(|target| name.starts_with(target.name)).expect(&name);
+        assert!(target.run(&fs::read(find.path()).unwrap()).is_ok(), "{name}");
+    }
+}
+
+#[test]
+fn a_statement_makes_no_file_outside_its_folder() {
+    let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    SQL.run(format!("\0CREATE TABLE \"{}/t\" (n INTEGER)", outside.path().display()).as_bytes()).unwrap();
+    assert_eq!(outside.path().join("t.adt").exists(), !can_confine());
+}
