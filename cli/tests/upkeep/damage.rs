@@ -137,3 +137,13 @@ fn random_damage_ends_in_a_sound_table() {
         }
     }
 }
+
+#[test]
+fn an_adt_has_no_day_after_the_calendar_and_no_hour_after_midnight() {
+    let shop = Shop::new(Adt);
+    shop.sql(
+        "DROP TABLE t; CREATE TABLE t (d DATE, h TIME, s TIMESTAMP, v VARCHAR(5)); INSERT INTO t (v) VALUES ('a')",
+    );
+    shop.put("t.adt", shop.offset(1, Some(0)), &[0x77; 23]);
+    shop.mend(&["field d", "field h", "field s", "field v"], &["Losses: 4."]);
+}

@@ -143,3 +143,26 @@ fn keys_of_another_language_are_no_fault_and_are_not_rebuilt() {
     swap(b"z!", b"za");
     shop.run(&["verify", "."]).says(1, &["keys are out of order"]);
 }
+
+#[test]
+fn the_keys_that_a_broken_tree_lacks_do_not_choose_the_settings() {
+    let shop = Shop::new(Cdx);
+    shop.sql("UPDATE t SET name = 'a' + TRIM(name)");
+    add_order(&shop, ["SOME", "name", "name = 'a'", ""], IndexOptions::default());
+    shop.change("t.cdx", |bytes| bytes.truncate(bytes.len() - 1100));
+    shop.mend(&["order SOME", "the file ends within a page"], &["Losses: 0."]);
+    assert_eq!(keys_of(&shop)[2].1.len(), ROWS);
+}
+
+#[test]
+fn a_binary_index_is_checked_and_mended() {
+    let folder = fixture("adt-binary-tag");
+    let (index, connection) = (folder.path().join("b.adi"), crate::shop::connect(folder.path(), Adt));
+    let stale = std::fs::read(&index).unwrap();
+    crate::shop::sql(&connection, "DELETE FROM b").unwrap();
+    drop(connection);
+    apace(folder.path(), &["verify", "."]).says(0, &[]);
+    std::fs::write(&index, stale).unwrap();
+    apace(folder.path(), &["verify", "."]).says(1, &["order DEL", "it is deleted, and not marked so"]);
+    apace(folder.path(), &["repair", "."]).says(0, &["order DEL"]);
+}

@@ -1,8 +1,8 @@
 //! A consistent copy of tables that are in use. It is made while writers go on, and catches up while they wait.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use apace_dictionary::security_path;
 use apace_storage::find_path;
@@ -155,13 +155,13 @@ fn copy(path: &Path, plan: Plan, folder: &Path, hints: &Hints, watcher: &dyn Wat
     }
     // What has changed during the long first copy need not be written while writers wait. A failure will come again.
     mirrors.par_iter_mut().flatten().for_each(|mirror| _ = mirror.catch_up(&()));
-    let now = Plan::of(path, hints)?;
+    let (signs, now) = (signs_of_change(&members), Plan::of(path, hints)?);
     if now.members != members {
         return Ok(None);
     }
     let began = Instant::now();
     let unwritten = while_still(&now.tables, |unwritten| {
-        if Plan::of(path, hints)?.members != members {
+        if signs_of_change(&members) != signs && Plan::of(path, hints)?.members != members {
             return Ok(None);
         }
         mirrors.par_iter_mut().zip(&members).try_for_each(|(mirrors, member)| catch_up(mirrors, member))?;
@@ -196,6 +196,18 @@ fn copy(path: &Path, plan: Plan, folder: &Path, hints: &Hints, watcher: &dyn Wat
         pause,
         notes,
     }))
+}
+
+/// The names in the tables' folders, and the times of dictionaries. They are quicker to get than a plan.
+fn signs_of_change(members: &[Member]) -> BTreeMap<PathBuf, Option<SystemTime>> {
+    let folders: HashSet<_> = members.iter().filter_map(|member| member.subject.path.parent()).collect();
+    let entries = folders.into_iter().flat_map(|folder| Path::new(".").join(folder).read_dir()).flatten().flatten();
+    let time_of = |file: &Path| has_extension(file, &["add"]).then(|| file.metadata().ok()?.modified().ok()).flatten();
+    entries
+        .map(|entry| entry.path())
+        .filter(|file| !is_journal(file))
+        .map(|file| (file.clone(), time_of(&file)))
+        .collect()
 }
 
 /// A single write that had begun may still land in the rows or the memos, so those are read until two readings agree.

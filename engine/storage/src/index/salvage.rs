@@ -103,6 +103,12 @@ impl Tag {
 }
 
 impl super::Tree<'_> {
+    /// Apace reads such a page as if zeros followed, and the vendor's engine fails. An end mark of DOS is no page.
+    pub fn cut_page(&self) -> Option<TreeFault> {
+        let rest = self.pages.size() % self.tag.format.page_size() as u64;
+        (rest > 1).then(|| TreeFault { offset: self.pages.size() - rest, what: "the file ends within a page" })
+    }
+
     /// Of the leaf that has the entry, or would have it. `None` if a damaged page is in the way.
     pub fn offset_of(&mut self, key: &[u8], record: u32) -> Result<Option<u64>> {
         let tag = self.tag;

@@ -6,7 +6,7 @@ mod memos;
 mod remedy;
 mod users;
 
-use apace_value::{Result, ace};
+use apace_value::{MILLISECONDS_A_DAY, Result, ace};
 
 pub use self::findings::{Finding, Findings, MOST_LISTED, Problem, quoted};
 use self::free_list::Deleted;
@@ -14,10 +14,13 @@ use self::memos::Extent;
 pub use self::remedy::Remedy;
 pub use self::users::duplicate;
 use crate::adt::{DELETED, WRITTEN};
+use crate::cell::array;
 use crate::dbf::{END_OF_FILE, FLAGS_AT, HAS_STRUCTURAL_INDEX};
-use crate::{Cell, CellFormat, Dialect, LockScheme, TableFile};
+use crate::{Cell, CellFormat, Dialect, Field, LockScheme, TableFile};
 
 const ROWS_A_REPORT: u32 = 4096;
+/// The Julian day of 31 December 9999.
+const LAST_DAY: i64 = 5_373_484;
 
 struct Survey<'a> {
     table: &'a TableFile,
@@ -145,13 +148,13 @@ impl Survey<'_> {
         }
         // Its cells mean nothing, and its memos are free.
         if layout.is_adt && layout.is_deleted(record) {
-            let link = u32::from_le_bytes(crate::cell::array(&record[1..]));
+            let link = u32::from_le_bytes(array(&record[1..]));
             self.deleted.push(Deleted { row, link, is_written: record[0] & WRITTEN != 0 });
             return Ok(());
         }
         for (nth, field) in layout.fields.iter().enumerate().filter(|(_, field)| field.format != CellFormat::Text) {
             let bytes = field.bytes(record);
-            match field.cell(record) {
+            match Some(field.cell(record)).filter(|cell| is_in_range(field, cell, bytes)).unwrap_or(Cell::Invalid) {
                 Cell::Memo(memo) => self.check_memo(row, nth, memo)?,
                 // A blank number, where the decimal point is a comma.
                 Cell::Invalid if field.format == CellFormat::Number && bytes.trim_ascii() == b"," => {}
@@ -167,6 +170,21 @@ impl Survey<'_> {
             }
         }
         Ok(())
+    }
+}
+
+/// An ADT's readers take any bytes for a day, a time or a length.
+fn is_in_range(field: &Field, cell: &Cell, bytes: &[u8]) -> bool {
+    let word = |at: usize| i64::from(i32::from_le_bytes(array(&bytes[at..])));
+    let (is_day, is_time) = (|day| (0..=LAST_DAY).contains(&day), |time| (0..=MILLISECONDS_A_DAY).contains(&time));
+    let count = || usize::from(u16::from_le_bytes(array(&bytes[bytes.len() - 2..])));
+    match field.format {
+        _ if *cell == Cell::Null => true,
+        CellFormat::AdtDate => is_day(word(0)),
+        CellFormat::AdtTime => is_time(word(0)),
+        CellFormat::AdtTimestamp => is_day(word(0)) && (is_time(word(4)) || word(4) == -1),
+        CellFormat::AdtVarying => count() + 2 <= bytes.len(),
+        _ => true,
     }
 }
 

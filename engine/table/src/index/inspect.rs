@@ -43,9 +43,16 @@ pub(crate) struct Verdict {
 }
 
 impl Verdict {
-    /// Less is better.
-    pub fn doubts(&self) -> (u64, u64) {
-        (self.findings.faults(), self.findings.count(|problem| problem == Problem::Unchecked))
+    /// The keys that are there, and should not be.
+    pub fn contradictions(&self) -> u64 {
+        self.findings.count(|problem| matches!(problem, Problem::WrongKey | Problem::ExtraKey))
+    }
+
+    /// Less speaks for the settings. That a broken tree lacks keys says nothing about them.
+    pub fn doubts(&self) -> [u64; 4] {
+        let [broken, unchecked] =
+            [Problem::Tree, Problem::Unchecked].map(|wanted| self.findings.count(|problem| problem == wanted));
+        [self.contradictions(), broken, if broken > 0 { 0 } else { self.findings.faults() }, unchecked]
     }
 }
 
@@ -161,7 +168,7 @@ impl Inspection {
             }
             Ok(())
         })?;
-        if let Some(fault) = fault {
+        if let Some(fault) = fault.or_else(|| tree.cut_page()) {
             verdict.findings.add(self.finding(Problem::Tree, fault.what).at(fault.offset));
         }
         let (file, mut unheld) = (self.table.file(), 0);

@@ -129,24 +129,29 @@ impl Subject {
         watcher.plan(u64::from(table.file().snapshot()?.rows) * tags.len() as u64);
         let orders: Vec<_> =
             tags.into_par_iter().map(|tag| self.check_order(table, &file, tag, watcher)).collect::<Result<_>>()?;
-        let is_foreign = |(inspection, verdict): &(Inspection, Verdict)| {
-            inspection.obstacle().is_some_and(|error| error.code() < 4000)
-                || verdict.findings.count(|problem| matches!(problem, Problem::WrongKey | Problem::ExtraKey))
-                    > verdict.sound_keys
-        };
+        let lacks_fields =
+            |(order, _): &(Inspection, Verdict)| order.obstacle().is_some_and(|error| error.code() < 4000);
+        let is_foreign =
+            |order: &(Inspection, Verdict)| lacks_fields(order) || order.1.contradictions() > order.1.sound_keys;
         let has_own_name =
             path.file_stem().zip(self.path.file_stem()).is_some_and(|(one, other)| one.eq_ignore_ascii_case(other));
         if !is_certain && !has_own_name && orders.iter().all(is_foreign) {
             let table = self.path.file_name().unwrap_or_default().display();
-            return whole(
-                Problem::Remark,
-                &format!("not checked: it does not look like an index of {table}. Name it with --index"),
-            );
+            return match orders.iter().all(lacks_fields) {
+                true => whole(
+                    Problem::Remark,
+                    &format!("not checked: it is no index of {table}. Give its table, with --index"),
+                ),
+                false => whole(
+                    Problem::Unchecked,
+                    &format!("most of its keys are not those of {table}. If it is that table's, name it with --index"),
+                ),
+            };
         }
         Ok(Checked { path: path.clone(), own: Findings::default(), orders })
     }
 
-    /// Under the settings that leave the fewest faults.
+    /// Under the settings that explain its keys best.
     fn check_order(
         &self,
         table: &Table,
@@ -159,7 +164,7 @@ impl Subject {
         let verdict = first.run(&|rows| watcher.advance(rows.into()))?;
         let mut best = (first, verdict);
         for (text, settings) in self.other_settings(&best.0) {
-            if best.1.doubts() == (0, 0) {
+            if best.1.doubts() == [0; 4] {
                 break;
             }
             let other = self.inspection(table, file, &tag, text, &settings)?;
