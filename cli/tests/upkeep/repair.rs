@@ -67,3 +67,16 @@ fn a_closed_pipe_leaves_the_status_and_no_message() {
     let output = command.arg("verify").arg(shop.folder.path()).stdout(Stdio::from(writer)).output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(1), Vec::new()));
 }
+
+#[test]
+fn a_dictionary_gives_back_an_index_file_that_is_gone_or_is_another() {
+    let folder = fixture("dd-shop");
+    let index = folder.path().join("customers.adi");
+    let other = std::fs::read(fixture("adt-binary-tag").path().join("b.adi")).unwrap();
+    for (bytes, fault) in [(None, "no such file"), (Some(vec![7; 3000]), "is no ADI"), (Some(other), "it lacks order")]
+    {
+        bytes.map_or_else(|| std::fs::remove_file(&index), |bytes| std::fs::write(&index, bytes)).unwrap();
+        apace(folder.path(), &["verify", "."]).says(1, &["fault: ./customers.adi", fault]);
+        apace(folder.path(), &["repair", "."]).says(0, &["the orders that the dictionary lists", "Faults left: 0."]);
+    }
+}

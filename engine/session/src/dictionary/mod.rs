@@ -6,6 +6,7 @@ mod definitions;
 mod deploy;
 mod grants;
 mod hooks;
+pub(crate) mod index_files;
 mod integrity;
 mod links;
 mod listings;

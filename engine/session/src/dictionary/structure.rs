@@ -149,7 +149,7 @@ pub(super) fn extra_indexes<'m>(model: &'m Model, table: &'m Object) -> impl Ite
     model.children(table.id, Kind::IndexFile).filter(move |file| !is_structural(model.file_of(file)))
 }
 
-fn keys_in<'m>(model: &'m Model, file: &'m Object) -> impl Iterator<Item = &'m Object> {
+pub(super) fn keys_in<'m>(model: &'m Model, file: &'m Object) -> impl Iterator<Item = &'m Object> {
     model.children(file.parent, Kind::Key).filter(|key| key.info1 == Some(file.id))
 }
 

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use apace_dictionary::slot::table as slot;
 use apace_dictionary::{Dictionary, Kind, security_path};
 use apace_storage::find_path;
-use apace_table::upkeep::{ORIGINALS, Subject, is_same_file};
+use apace_table::upkeep::{ListedFile, ORIGINALS, Subject, is_same_file};
 use apace_value::ace::{ADS_DD_TABLE_ENCRYPTED, ADS_DD_TABLE_IS_OEM, AE_FILE_NOT_FOUND, AE_INVALID_OPTION};
 use apace_value::{Error, Result};
 
 use super::{Finding, Findings, Hints, Problem};
+use crate::dictionary::index_files::orders_in;
 use crate::{TextMode, configuration, paths};
 
 const TABLES: &[&str] = &["dbf", "adt", "add"];
@@ -129,9 +130,13 @@ impl Inventory {
                 self.findings.add(Finding::new(problem, &file, format!("the file of {object} is missing")));
                 continue;
             }
-            let index_files = model.children(object.id, Kind::IndexFile).map(|index| spelt(model.file_of(index)));
-            let is_kept =
-                |index: &PathBuf| index.is_file() || !is_made_at_need && !object.has_option(ADS_DD_TABLE_ENCRYPTED);
+            let listed = model.children(object.id, Kind::IndexFile).map(|index| {
+                let (orders, can_be_built) = orders_in(&model, index);
+                ListedFile { path: spelt(model.file_of(index)), orders, can_be_built }
+            });
+            let is_kept = |index: &ListedFile| {
+                index.path.is_file() || !is_made_at_need && !object.has_option(ADS_DD_TABLE_ENCRYPTED)
+            };
             let text = Some(if object.has_option(ADS_DD_TABLE_IS_OEM) { TextMode::Oem } else { TextMode::Ansi });
             let is_known =
                 |table: &Subject| table.path.file_name() == file.file_name() && is_same_file(&table.path, &file);
@@ -139,8 +144,10 @@ impl Inventory {
                 self.tables.push(Subject { path: file.clone(), ..Subject::default() });
                 self.tables.len() - 1
             });
-            self.tables[nth].index_files.extend(index_files.filter(is_kept));
-            self.tables[nth].text = text;
+            let table = &mut self.tables[nth];
+            table.listed_files.extend(listed.filter(is_kept));
+            table.index_files.extend(table.listed_files.iter().map(|listed| listed.path.clone()));
+            (table.text, table.dictionary) = (text, Some(path.into()));
         }
         Ok(())
     }

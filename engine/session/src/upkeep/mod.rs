@@ -8,6 +8,7 @@ mod mirror;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use apace_table::upkeep::Subject;
 pub use apace_table::upkeep::{Finding, Findings, Problem, Repaired, Watcher};
 use apace_value::Result;
 use rayon::prelude::*;
@@ -15,6 +16,8 @@ use rayon::prelude::*;
 pub use self::backup::{Backup, back_up};
 use self::inventory::{Inventory, has_extension};
 use crate::TextMode;
+use crate::dictionary::index_files;
+use crate::paths::absolute;
 
 /// What the files do not say.
 #[derive(Clone, Debug, Default)]
@@ -50,15 +53,17 @@ pub fn verify(path: &Path, hints: &Hints, watcher: &dyn Watcher) -> Result<Repor
 /// Fails only if the path leads to no table. `replaces_memo_files` gives a table without one an empty one.
 pub fn repair(path: &Path, hints: &Hints, replaces_memo_files: bool, watcher: &dyn Watcher) -> Result<Repaired> {
     let (mut all, mut seen) = (Repaired::default(), HashSet::new());
+    let repair = |table: &Subject| {
+        let build = |dictionary: &PathBuf| index_files::build_missing(&absolute(dictionary)?, &absolute(&table.path)?);
+        table.repair(replaces_memo_files, &|| table.dictionary.iter().try_for_each(build), watcher)
+    };
     // A dictionary may tell its tables only once it is mended itself.
     for takes_all in [false, true] {
         let Inventory { mut tables, findings, .. } = Inventory::of(path, hints)?;
         tables.retain(|table| (takes_all || has_extension(&table.path, &["add"])) && seen.insert(table.path.clone()));
         all.left.0.extend(findings.0.into_iter().filter(|_| takes_all));
         // One at a time, as the recovery of a commit may need the journal of another table.
-        for Repaired { mended, lost, left, originals } in
-            tables.iter().map(|table| table.repair(replaces_memo_files, watcher))
-        {
+        for Repaired { mended, lost, left, originals } in tables.iter().map(repair) {
             all.mended.0.extend(mended.0);
             all.lost.0.extend(lost.0);
             all.left.0.extend(left.0);

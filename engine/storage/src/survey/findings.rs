@@ -20,6 +20,8 @@ pub enum Problem {
     MemoOverlap,
     Journal,
     IndexFile,
+    /// A dictionary lists it.
+    MissingOrder,
     Tree,
     MissingKey,
     ExtraKey,

@@ -26,6 +26,17 @@ pub struct Subject {
     pub likely_index_files: Vec<PathBuf>,
     /// The orders that were built for some of the rows.
     pub partial_orders: Vec<Vec<u8>>,
+    pub dictionary: Option<PathBuf>,
+    pub listed_files: Vec<ListedFile>,
+}
+
+/// An index file, as a dictionary describes it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ListedFile {
+    pub path: PathBuf,
+    pub orders: Vec<Vec<u8>>,
+    /// Whether the description is enough to build it.
+    pub can_be_built: bool,
 }
 
 /// Learns of work in rows or in bytes, first as it is planned and then as it is done.

@@ -1,6 +1,6 @@
 //! Finding a table's index files, and for each order the settings that explain its keys.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use apace_storage::index::{IndexFile, IndexFormat, Tag};
@@ -8,7 +8,7 @@ use apace_storage::{Dialect, Files, Sharing, find_path};
 use apace_value::{DateFormat, Result, ace};
 use rayon::prelude::*;
 
-use super::{Finding, Findings, Problem, Subject, Watcher, is_same_file};
+use super::{Finding, Findings, ListedFile, Problem, Subject, Watcher, is_same_file};
 use crate::index::{Inspection, Verdict};
 use crate::recovery::IndexSentry;
 use crate::{ExpressionSettings, OpenOptions, Table, TableType, TextMode};
@@ -69,6 +69,10 @@ impl Subject {
         Ok(paths)
     }
 
+    pub(super) fn listed(&self, index: &Path) -> Option<&ListedFile> {
+        self.listed_files.iter().find(|listed| is_same_file(&listed.path, index))
+    }
+
     /// `is_guarded` keeps Apace's writers out during each read, which takes a journal that works.
     pub(super) fn open_index_files(&self, table: &Table, is_guarded: bool) -> Result<Vec<Found>> {
         let open = |(path, is_certain): (PathBuf, bool)| {
@@ -126,6 +130,12 @@ impl Subject {
                 "it is an index for another type of table",
             );
         }
+        let mut listed =
+            self.listed(&path).into_iter().flat_map(|listed| &listed.orders).filter(|_| file.format().is_compound());
+        let lacking = listed.find(|name| tags.iter().all(|tag| !tag.definition.name.eq_ignore_ascii_case(name)));
+        let lack = |name: &Vec<u8>| format!("it lacks order {}, which the dictionary lists", name.escape_ascii());
+        let own =
+            Findings(lacking.map(|name| Finding::new(Problem::MissingOrder, &path, lack(name))).into_iter().collect());
         watcher.plan(u64::from(table.file().snapshot()?.rows) * tags.len() as u64);
         let orders: Vec<_> =
             tags.into_par_iter().map(|tag| self.check_order(table, &file, tag, watcher)).collect::<Result<_>>()?;
@@ -148,7 +158,7 @@ impl Subject {
                 ),
             };
         }
-        Ok(Checked { path: path.clone(), own: Findings::default(), orders })
+        Ok(Checked { path: path.clone(), own, orders })
     }
 
     /// Under the settings that explain its keys best.

@@ -14,7 +14,7 @@ use apace_value::{Error, Result, ace};
 use super::orders::Checked;
 use super::originals::{Minutes, Repaired, cannot_write};
 use super::verify::journal_fault;
-use super::{Finding, Problem, Subject, Watcher};
+use super::{Finding, ListedFile, Problem, Subject, Watcher};
 use crate::index::{Inspection, Verdict};
 use crate::{ExpressionSettings, Table};
 
@@ -22,14 +22,22 @@ const DRAFT: &str = "apace-index";
 
 impl Subject {
     /// A sound table is only read. `replaces_memo_file` gives a table without one an empty one.
-    pub fn repair(&self, replaces_memo_file: bool, watcher: &dyn Watcher) -> Repaired {
+    /// `build_listed` makes the missing index files that the dictionary lists.
+    pub fn repair(
+        &self,
+        replaces_memo_file: bool,
+        build_listed: &dyn Fn() -> Result<()>,
+        watcher: &dyn Watcher,
+    ) -> Repaired {
         let found = self.verify(watcher);
         let is_headless = found.0.iter().any(|finding| finding.problem == Problem::Header && finding.offset.is_none());
         if is_headless || found.count(|problem| problem.is_fault() || problem == Problem::Padding) == 0 {
             return Repaired { left: found, ..Repaired::default() };
         }
         let mut minutes = Minutes::new();
-        let failure = self.mend(&mut minutes, replaces_memo_file, watcher).err();
+        let is_missing = |listed: &ListedFile| listed.can_be_built && !listed.path.exists();
+        let build = |()| if self.listed_files.iter().any(is_missing) { build_listed() } else { Ok(()) };
+        let failure = self.mend(&mut minutes, replaces_memo_file, watcher).and_then(build).err();
         let mut left =
             if minutes.done.originals.is_empty() && failure.is_some() { found } else { self.verify(watcher) };
         left.0.extend(failure.map(|error| Finding::new(Problem::Refused, &self.path, error.detail())));
@@ -82,6 +90,13 @@ impl Subject {
 
     fn mend_index_file(&self, table: &Table, checked: Checked, minutes: &mut Minutes) -> Result<()> {
         let Checked { path, own, mut orders } = checked;
+        if let Some(fault) = own.0.iter().find(|finding| finding.problem.is_fault())
+            && self.listed(&path).is_some_and(|listed| listed.can_be_built)
+        {
+            drop(orders);
+            minutes.announce(fault.clone(), "It is built anew, with the orders that the dictionary lists", false)?;
+            return if path.exists() { Files.remove(&path).map_err(cannot_write(&path)) } else { Ok(()) };
+        }
         orders.retain(needs_new_tree);
         let fault = own.0.into_iter().find(|finding| finding.problem == Problem::IndexFile);
         let usual = if table.layout().is_adt { IndexFormat::ADI } else { IndexFormat::Cdx };
