@@ -81,3 +81,12 @@ fn busy_writers_raise_no_alarm_and_each_backup_has_whole_transactions() {
         assert!(totals.first() < totals.last());
     }
 }
+
+#[test]
+fn a_table_that_is_open_exclusively_is_neither_checked_nor_copied() {
+    let shop = Shop::new(Cdx);
+    let _alone =
+        apace_storage::TableFile::open(&shop.folder.path().join("t.dbf"), apace_storage::Sharing::Exclusive).unwrap();
+    shop.run(&["verify", "t.dbf"]).says(2, &["unchecked: t.dbf"]);
+    shop.run(&["backup", "t.dbf", "copy"]).says(2, &["t.dbf"]);
+}

@@ -16,6 +16,8 @@ use super::inventory::{Inventory, has_extension, is_journal};
 use super::mirror::Mirror;
 use super::{Finding, Findings, Hints, Problem, Watcher};
 
+/// The vendor's header has no name for it.
+const CANNOT_OPEN: u32 = 7008;
 /// A backup starts again when a table or an index file comes or goes.
 const MOST_STARTS: u32 = 3;
 /// Of a table that still changes while Apace's writers wait.
@@ -62,6 +64,9 @@ impl Plan {
         for subject in subjects {
             match subject.open_shared() {
                 Ok(table) => {
+                    if table.layout().has_memos() && !table.file().lacks_memo_file() {
+                        table.file().check_memo_file()?;
+                    }
                     let mut files = subject.files(&table)?;
                     files.extend(Some(security_path(&subject.path)).filter(|file| file.is_file()));
                     files.retain(|file| taken.insert(plain(file)));
@@ -72,7 +77,7 @@ impl Plan {
                     });
                     plan.tables.push(table);
                 }
-                Err(error) if error.code() == ace::AE_TABLE_NOT_SHARED => return Err(error),
+                Err(error) if is_passing(&error) => return Err(error),
                 // Apace does not write what it cannot open.
                 Err(error) => {
                     let what = format!("copied as it is, without a lock. {}", error.detail());
@@ -109,6 +114,11 @@ impl Plan {
         }
         Ok(root)
     }
+}
+
+/// Other programs may well be writing such a table: it is in use, say, or this process is out of descriptors.
+fn is_passing(error: &Error) -> bool {
+    [ace::AE_TABLE_NOT_SHARED, CANNOT_OPEN].contains(&error.code())
 }
 
 /// `destination` becomes a folder. With `may_replace` it may hold an earlier backup.

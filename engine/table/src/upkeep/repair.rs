@@ -199,7 +199,7 @@ fn replant(orders: Vec<(Inspection, Verdict)>, draft: &Path, minutes: &mut Minut
             false => format!("It is built anew, with {keys} keys"),
         };
         minutes.announce(
-            order.finding(Problem::Tree, format!("faults: {}", verdict.findings.faults())),
+            order.finding(Problem::Tree, format!("faulty keys or pages: {}", verdict.findings.faults())),
             &outcome,
             is_loss,
         )?;
