@@ -147,3 +147,10 @@ fn an_adt_has_no_day_after_the_calendar_and_no_hour_after_midnight() {
     shop.put("t.adt", shop.offset(1, Some(0)), &[0x77; 23]);
     shop.mend(&["field d", "field h", "field s", "field v"], &["Losses: 4."]);
 }
+
+#[test]
+fn a_chain_of_free_blocks_must_stay_in_the_file() {
+    let shop = Shop::new(Adt);
+    shop.put("t.adm", 1028, &[0, 0, 1, 0]);
+    shop.mend(&["a chain of free blocks leaves the file"], &["Losses: 0."]);
+}

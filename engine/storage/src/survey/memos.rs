@@ -55,7 +55,9 @@ impl MemoFile {
             return Ok(Err("its header is cut short, or its account of the free blocks is damaged".into()));
         }
         let runs = if format.kind == MemoKind::Adm { self.free_runs()? } else { Some(Vec::new()) };
-        let Some(runs) = runs else { return Ok(Err("a chain of free blocks runs in a circle".into())) };
+        let Some(runs) = runs else {
+            return Ok(Err("a chain of free blocks leaves the file, or runs in a circle".into()));
+        };
         let mut free: Vec<_> = runs.iter().map(|run| format.offset_of(run.start)..format.offset_of(run.end)).collect();
         // Some programs do not count the block of a DBT's end mark.
         free.push(format.offset_of(end) + u64::from(format.kind == MemoKind::Dbt)..u64::MAX);
@@ -63,7 +65,7 @@ impl MemoFile {
         Ok(Ok(free))
     }
 
-    /// Of an ADM's list and chains. `None` if a chain has no end.
+    /// Of an ADM's list and chains. `None` if a chain is broken.
     fn free_runs(&self) -> Result<Option<Vec<Range<u32>>>> {
         let mut header = [0; 2048];
         self.file.read_up_to(0, &mut header)?;
@@ -78,8 +80,11 @@ impl MemoFile {
                     return Ok(None);
                 }
                 let mut link = [0; 8];
-                self.file.read_up_to(self.format().offset_of(start), &mut link)?;
+                let is_there = self.file.read_up_to(self.format().offset_of(start), &mut link)? == link.len();
                 let [blocks, next] = run_of(&link);
+                if !is_there || blocks == 0 || start.saturating_add(blocks) > u32::from_be_bytes(array(&header)) {
+                    return Ok(None);
+                }
                 runs.push(start..start.saturating_add(blocks));
                 start = next;
             }

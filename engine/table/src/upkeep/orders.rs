@@ -141,8 +141,12 @@ impl Subject {
             tags.into_par_iter().map(|tag| self.check_order(table, &file, tag, watcher)).collect::<Result<_>>()?;
         let lacks_fields =
             |(order, _): &(Inspection, Verdict)| order.obstacle().is_some_and(|error| error.code() < 4000);
-        let is_foreign =
-            |order: &(Inspection, Verdict)| lacks_fields(order) || order.1.contradictions() > order.1.sound_keys;
+        // A table that is cut off leaves many extra keys, but no wrong ones.
+        let disagrees = |verdict: &Verdict| match verdict.sound_keys {
+            0 => verdict.contradictions() > 0,
+            sound => verdict.findings.count(|problem| problem == Problem::WrongKey) > sound,
+        };
+        let is_foreign = |order: &(Inspection, Verdict)| lacks_fields(order) || disagrees(&order.1);
         let has_own_name =
             path.file_stem().zip(self.path.file_stem()).is_some_and(|(one, other)| one.eq_ignore_ascii_case(other));
         if !is_certain && !has_own_name && orders.iter().all(is_foreign) {
