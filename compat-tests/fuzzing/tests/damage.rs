@@ -146,3 +146,14 @@ fn a_bad_line_of_a_security_file_is_named() {
     log_in(|_| ()).unwrap();
     assert_is(&log_in(|text| text[20] = b'?').unwrap_err(), AE_LOGIN_REFUSED, "apace-security 2\n".len());
 }
+
+#[test]
+fn an_intent_that_makes_no_sense_is_named() {
+    let (scratch, stage) = (Scratch::empty(), Stage::small(Cdx));
+    stage.put_in(scratch.path());
+    let table = scratch.path().join(&stage.main);
+    let journal = apace_storage::Journal::open(&apace_storage::journal_path(&table), Some(&table)).unwrap().unwrap();
+    journal.hold(|| Ok(())).and_then(|mut held| held.declare(b"nonsense")).unwrap();
+    let error = open(&connect(scratch.path(), Cdx, false).unwrap(), stage, false).err().unwrap();
+    assert!(error.detail().contains(".t.dbf.apace is damaged at offset 8192"), "{error}");
+}

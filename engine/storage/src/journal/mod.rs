@@ -121,6 +121,11 @@ impl Journal {
         held::read_intent(&self.file, &Head::read(&self.file)?)
     }
 
+    /// The error for an intent whose checksum fits, and whose bytes make no sense.
+    pub fn damaged_intent(&self) -> Error {
+        Head::read(&self.file).map_or_else(|error| error, |head| head::damaged(&self.file, head.intent_at()))
+    }
+
     /// Waits for the other commits of the table.
     pub fn close_gate(&self) -> Result<RangeLock> {
         self.file.lock(GATE)

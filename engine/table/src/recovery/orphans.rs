@@ -38,7 +38,7 @@ pub(super) fn recover(file: &TableFile, held: &mut Held) -> Result<()> {
     let (mut are_rows_sound, mut report) = (false, Vec::new());
     let mut attempt = || {
         let (bytes, journal) = (held.intent()?, held.journal().path().to_owned());
-        let damaged = || Error::new(ace::AE_RECOVERY_FAILED, format!("{} has an unknown intent", journal.display()));
+        let damaged = || held.journal().damaged_intent();
         let intent =
             bytes.as_deref().map(|bytes| Intent::from_bytes(bytes, &journal).ok_or_else(damaged)).transpose()?;
         are_rows_sound = !matches!(intent, Some((_, Intent::Commit { .. })));
