@@ -26,6 +26,8 @@ use_platform() {
         linux64)
             glibc=$(old_glibc)
             flags="-Clink-arg=--sysroot=$glibc -Clink-arg=-B$glibc/usr/lib64"
+            # This machine's libgcc_s needs a later glibc. The user's own is loaded in its place.
+            flags+=" -Clink-arg=-Wl,--allow-shlib-undefined"
             ;;
         linux-arm64)
             scripts/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user

@@ -7,10 +7,11 @@ pub mod header;
 pub mod linker;
 mod load;
 mod model;
+pub mod routes;
 pub mod shims;
 mod tracing;
 
 pub use model::{
-    Callback, Constant, ConstantValue, Direction, ErrorCode, Function, Param, Scalar, Spec, Status, Struct, StructSize,
-    Type,
+    Callback, Constant, ConstantValue, Direction, ErrorCode, Function, Param, Route, Scalar, Spec, Status, Struct,
+    StructSize, Type,
 };

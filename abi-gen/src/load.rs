@@ -33,6 +33,7 @@ struct FunctionEntry {
     #[serde(default)]
     keeps_last_error: bool,
     limit: Option<String>,
+    remote: Option<Route>,
 }
 
 #[derive(Default, Deserialize)]
@@ -102,7 +103,10 @@ impl Spec {
             "void" => None,
             text => Some(self.parse_type(text)?),
         };
+        let takes_handle = params.iter().flat_map(|params| params.first()).any(|first| first.ty == Type::Handle);
+        let route = entry.remote.unwrap_or(if entry.built && takes_handle { Route::Call } else { Route::Here });
         Ok(Function {
+            route,
             name: name.into(),
             area: area.into(),
             ordinal: entry.ordinal,

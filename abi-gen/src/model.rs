@@ -53,6 +53,27 @@ pub struct Function {
     pub keeps_last_error: bool,
     /// What a function that is built only in part leaves out.
     pub limit: Option<String>,
+    pub route: Route,
+}
+
+/// What a call does on a connection to a server. The library's `Route` explains each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Route {
+    Here,
+    Memo,
+    Both,
+    Connect,
+    Named,
+    Set,
+    Move,
+    Write,
+    Call,
+    Look,
+    Fixed,
+    Count,
+    Rank,
+    Place,
 }
 
 impl Function {

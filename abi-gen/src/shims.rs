@@ -33,7 +33,7 @@ pub fn shim(function: &Function) -> String {
         "{prefix}pub unsafe extern \"system\" fn {symbol}({}){returns} {{\n{}{}}}\n\n",
         params.join(", "),
         crate::tracing::detour(function, &params, &returns),
-        body(function)
+        crate::routes::routed(function, &params, body(function))
     )
 }
 

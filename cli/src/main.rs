@@ -4,6 +4,7 @@ mod dictionary;
 mod doctor;
 mod failure;
 mod output;
+mod serve;
 mod sql;
 mod upkeep;
 mod values;
@@ -16,7 +17,7 @@ use clap::{Parser, Subcommand};
 
 use crate::failure::Failure;
 
-/// Query, check, repair and back up DBF and ADT tables.
+/// Query, serve, check, repair and back up DBF and ADT tables.
 #[derive(Parser)]
 #[command(name = "apace", bin_name = "apace", version)]
 struct Arguments {
@@ -39,6 +40,12 @@ enum Command {
     Repair(upkeep::repair::Arguments),
     /// Take a consistent copy of tables, also while Apace programs write
     Backup(upkeep::backup::Arguments),
+    /// Serve tables to programs on the network
+    Serve(serve::Arguments),
+    /// Print the hash of a password, for a user in a server's config
+    Password(serve::password::Arguments),
+    /// Make a certificate and its key for a server, and print the fingerprint for its clients
+    Certificate(serve::certificate::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -47,6 +54,9 @@ fn main() -> ExitCode {
         Command::Verify(arguments) => return upkeep::verify::run(&arguments),
         Command::Repair(arguments) => return upkeep::repair::run(&arguments),
         Command::Backup(arguments) => return upkeep::backup::run(&arguments),
+        Command::Serve(arguments) => (serve::run(&arguments), String::new()),
+        Command::Password(_) => (serve::password::run(), String::new()),
+        Command::Certificate(arguments) => (serve::certificate::run(&arguments), String::new()),
         Command::Sql(arguments) => (sql::run(&arguments), arguments.query),
         Command::Dictionary(dictionary::Command::Adopt(arguments)) => match arguments.script() {
             Ok(script) => (dictionary::adopt(&arguments, &script), script),

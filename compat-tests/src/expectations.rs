@@ -22,6 +22,8 @@ pub struct Expectations {
     differences: BTreeSet<String>,
     /// Cases whose recorded answers hold on Linux alone.
     linux_only: BTreeSet<String>,
+    /// Cases about local files, or about the type of a connection.
+    local_only: BTreeSet<String>,
 }
 
 fn entries(list: &str) -> impl Iterator<Item = &str> {
@@ -46,16 +48,31 @@ impl Expectations {
             passing: entries(passing).map(Into::into).collect(),
             differences: explained_entries(differences)?,
             linux_only: explained_entries(linux_only)?,
+            local_only: BTreeSet::new(),
         })
+    }
+
+    pub(crate) fn with_local_only(self, list: &str) -> Result<Self> {
+        Ok(Self { local_only: explained_entries(list)?, ..self })
+    }
+
+    /// A case's `site` files would have to be the server's.
+    pub fn can_be_served(&self, case: &Case) -> bool {
+        !self.local_only.contains(&case.id())
+            && case.prelude.iter().chain(&case.steps).all(|step| !step.text.starts_with("site "))
     }
 
     /// Refuses entries that name nothing, and too many differences in an area.
     pub fn validate(&self, cases: &[Case], absent_areas: &[&str]) -> Result<()> {
         let ids: BTreeSet<_> = cases.iter().map(Case::id).collect();
         let groups: BTreeSet<_> = cases.iter().flat_map(|case| [case.area(), case.file_id()]).collect();
-        for (entries, known) in
-            [(&self.pending, &groups), (&self.passing, &ids), (&self.differences, &ids), (&self.linux_only, &ids)]
-        {
+        for (entries, known) in [
+            (&self.pending, &groups),
+            (&self.passing, &ids),
+            (&self.differences, &ids),
+            (&self.linux_only, &ids),
+            (&self.local_only, &ids),
+        ] {
             for entry in entries.difference(known) {
                 ensure!(
                     absent_areas.contains(&area_of(entry)),

@@ -79,6 +79,9 @@ struct Options {
     /// Another library, for the steps before `restart`; cases without one are left out
     #[arg(long, value_name = "LIBRARY")]
     writer: Option<PathBuf>,
+    /// Run in FOLDER, through the server that has it at URL. With --required, leave out the cases for local connections
+    #[arg(long, value_name = "FOLDER=URL", conflicts_with_all = ["record", "record_platform", "ratchet", "diff", "writer", "replay"])]
+    served: Option<String>,
     /// One more folder of fixtures
     #[arg(long, value_name = "FOLDER")]
     fixtures: Vec<PathBuf>,
@@ -116,6 +119,9 @@ fn run(options: &Options) -> Result<bool> {
     runner.shares_processes = options.share_processes;
     runner.keep.clone_from(&options.keep);
     runner.site = compat_tests::site::steps_for(&options.site);
+    if let Some(mapping) = &options.served {
+        runner = runner.served(mapping)?;
+    }
     if options.ratchet {
         return ratchet(options, &runner);
     }
@@ -137,12 +143,25 @@ fn run(options: &Options) -> Result<bool> {
         println!("recorded {} cases, {} unusable", cases.len(), faults.len());
         return Ok(faults.is_empty());
     }
+    let on_linux = options.served.is_some().then(|| cases.clone());
     platform_answers.iter().try_for_each(|answers| answers.apply(&mut cases))?;
     if let Some(one_in) = options.one_in {
         let mut turns = (0..one_in.get()).cycle();
         cases.retain(|case| turns.next() == Some(0) || platform_answers.iter().any(|answers| answers.has(case)));
     }
-    let outcomes = runner.check(&cases, &options.library, options.diff.as_deref())?;
+    let mut outcomes = runner.check(&cases, &options.library, options.diff.as_deref())?;
+    // A Linux server does some steps of a Windows client, and answers them as Linux does.
+    for outcome in outcomes.iter_mut().filter(|outcome| cfg!(windows) && !outcome.passed()) {
+        if let Some(other) = on_linux.iter().flatten().find(|other| other.id() == outcome.case.id()) {
+            let (mut either, answers) = (outcome.case.clone(), runner.run(outcome.case, &options.library)?);
+            for ((step, on_linux), answer) in either.steps.iter_mut().zip(&other.steps).zip(&answers) {
+                if on_linux.answer == *answer {
+                    step.answer.clone_from(answer);
+                }
+            }
+            outcome.difference = either.first_difference(&answers);
+        }
+    }
     if !options.quiet {
         outcomes.iter().flat_map(|outcome| &outcome.difference).for_each(|difference| println!("{difference}"));
     }
@@ -221,7 +240,9 @@ fn select(options: &Options) -> Result<Vec<Case>> {
     }
     if options.required {
         let suite = load_suite()?;
-        cases.extend(suite.cases.into_iter().filter(|case| suite.expectations.must_pass(case)));
+        cases.extend(suite.cases.into_iter().filter(|case| {
+            suite.expectations.must_pass(case) && (options.served.is_none() || suite.expectations.can_be_served(case))
+        }));
     }
     cases.retain(|case| options.only.as_ref().is_none_or(|only| only.is_match(&case.name)));
     cases.retain(|case| options.writer.is_none() || case.steps.iter().any(Step::is_restart));

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use crate::case::{Answer, Case, Step};
@@ -32,6 +32,8 @@ pub struct Runner {
     pub shares_processes: bool,
     /// `site` steps that count for every case.
     pub site: Vec<String>,
+    /// Where the cases' folders are made.
+    pub parent: PathBuf,
 }
 
 impl Runner {
@@ -47,12 +49,21 @@ impl Runner {
             environment: Vec::new(),
             shares_processes: false,
             site: Vec::new(),
+            parent: std::env::temp_dir(),
         })
+    }
+
+    /// Runs the cases through a server. `mapping` is `FOLDER=URL`.
+    pub fn served(mut self, mapping: &str) -> Result<Self> {
+        self.parent = mapping.split_once('=').context("expected FOLDER=URL")?.0.into();
+        // A pause of the test machine must not hide a stale row.
+        self.environment.extend([(ace_loader::server::MAPPING, mapping.into()), ("APACE_CACHE_MS", "3600000".into())]);
+        Ok(self)
     }
 
     /// The library's answer to each step of the case. A crash or a hang answers the remaining steps with `DIED`.
     pub fn run(&self, case: &Case, library: &Path) -> Result<Vec<Answer>> {
-        let folder = tempfile::Builder::new().prefix("ace-").tempdir()?;
+        let folder = tempfile::Builder::new().prefix("ace-").tempdir_in(&self.parent)?;
         let mut parts = case.steps.split(Step::is_restart);
         let first = case.prelude.iter().chain(parts.next().unwrap_or_default());
         let mut answers = self.run_process(self.writer.as_deref().unwrap_or(library), folder.path(), first)?;

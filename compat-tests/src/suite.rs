@@ -54,7 +54,8 @@ impl Suite {
             &read_list("passing.txt")?,
             &read_list("differences.txt")?,
             &read_list("linux-only.txt")?,
-        )?;
+        )?
+        .with_local_only(&read_list("local-only.txt")?)?;
         expectations.validate(&cases, &absent_areas)?;
         let unrunnable = crate::site::leave_out_unrunnable(&mut cases);
         Ok(Self { cases, expectations, absent_areas, unrunnable })

@@ -3,6 +3,7 @@
 
 pub mod client;
 mod dispatch;
+pub mod server;
 
 use std::env::{self, consts};
 use std::path::{Path, PathBuf};
@@ -21,7 +22,9 @@ pub mod bindings {
 
 /// Loads a library for the rest of the process. Call it in a process made by [`child_command`].
 pub fn load(library: &Path) -> Result<&'static Ace> {
-    leave_network();
+    if env::var_os(server::MAPPING).is_none() {
+        leave_network();
+    }
     // SAFETY: the user vouches that the file is an ACE library; if not, only this child process suffers.
     let ace = unsafe { Ace::new(library) }.with_context(|| format!("cannot load {}", library.display()))?;
     Ok(Box::leak(Box::new(ace)))

@@ -76,8 +76,11 @@ fn share<S: Default + Send + 'static>(mut own: S, parts: Range<usize>, step: Arc
     });
     if let Some(pool) = pool() {
         for _ in 1..limits::threads().min(parts.len()) {
-            let job = job.clone();
-            pool.spawn(move || job.help());
+            let (job, translation) = (job.clone(), apace_value::Charset::oem_translation());
+            pool.spawn(move || {
+                apace_value::Charset::translate_on_this_thread(translation);
+                job.help()
+            });
         }
     }
     job.work(&mut own, &*step);

@@ -61,7 +61,8 @@ impl Security {
         let path = path_beside(dictionary);
         let path = apace_storage::find_path(&path).unwrap_or(path);
         let fault = |why: &str| format!("its security file {} {why}", path.display());
-        let bytes = std::fs::read(&path).map_err(|error| fault(&format!("cannot be read: {error}")))?;
+        let bytes = apace_storage::fence::check(&path).and_then(|()| std::fs::read(&path));
+        let bytes = bytes.map_err(|error| fault(&format!("cannot be read: {error}")))?;
         let damaged = |offset| fault(&format!("is damaged (offset {offset})"));
         let text = str::from_utf8(&bytes).map_err(|error| damaged(error.valid_up_to()))?;
         match text.lines().next().and_then(|line| line.split_once(' ')) {
@@ -143,6 +144,7 @@ impl Security {
         let path = path_beside(dictionary);
         let path = apace_storage::find_path(&path).unwrap_or(path);
         let write = || {
+            apace_storage::fence::check(&path)?;
             let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
             file.write_all(self.to_text().as_bytes())?;
             apace_storage::copy_access(dictionary, file.as_file())?;

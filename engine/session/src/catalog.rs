@@ -166,7 +166,9 @@ impl Catalog for Folder<'_> {
         let folder = self.connection.folder();
         let unlisted = |error| Error::new(AE_INVALID_PATH, format!("Cannot list {}: {error}", folder.display()));
         let files = folder.read_dir().map_err(unlisted)?.flatten().map(|entry| entry.path());
-        let tables = files.filter(|path| has_extension(path, self.options.table_type.extension()) && path.is_file());
+        let tables = files.filter(|path| {
+            has_extension(path, self.options.table_type.extension()) && crate::files::is_usable_file(path)
+        });
         let mut names: Vec<_> = tables.filter_map(|path| Some(path_to_bytes(path.file_name()?.as_ref()))).collect();
         names.sort_by_key(|name| name.to_ascii_lowercase());
         Ok((paths::to_client(folder), names))
@@ -195,6 +197,7 @@ impl Catalog for Folder<'_> {
 
     fn application_id(&self) -> Vec<u8> {
         let program = || Some(path_to_bytes(std::env::current_exe().ok()?.file_name()?.as_ref()));
+        let program = || crate::Caller::with(|caller| caller.program.clone()).or_else(program);
         self.connection.state().application_id.clone().or_else(program).unwrap_or_default()
     }
 

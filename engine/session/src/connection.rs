@@ -13,8 +13,8 @@ use crate::catalog::open_file;
 use crate::dictionary::{Login, is_dictionary_path};
 use crate::temporary::TemporaryTables;
 use crate::{
-    Cursor, Overrides, Settings, Statement, TableOptions, Transactions, check_server_types, configuration, paths,
-    settings,
+    Caller, Cursor, Overrides, Settings, Statement, TableOptions, Transactions, check_server_types, configuration,
+    paths, settings,
 };
 
 const MAX_ALIAS_LENGTH: usize = 10;
@@ -43,7 +43,7 @@ pub struct ConnectOptions {
 }
 
 impl ConnectOptions {
-    fn wanted_servers(&self) -> Result<u16> {
+    pub fn wanted_servers(&self) -> Result<u16> {
         let settings = Settings::current().overridden_by(&self.overrides)?;
         Ok(if self.server_types == 0 { settings.wanted_servers() } else { self.server_types })
     }
@@ -52,8 +52,13 @@ impl ConnectOptions {
         configuration::apply()?;
         let server_types = self.wanted_servers()?;
         check_server_types(server_types)?;
-        if u32::from(server_types) & ADS_LOCAL_SERVER == 0 {
-            return Err(Error::new(AE_NO_REMOTE_SERVER, "Only ADS_LOCAL_SERVER is available."));
+        if Caller::is_present() {
+            return Ok(());
+        } else if u32::from(server_types) & ADS_LOCAL_SERVER == 0 {
+            return Err(Error::new(
+                AE_NO_REMOTE_SERVER,
+                "The path names no server, and the server types exclude the local one.",
+            ));
         }
         crate::connection_properties::check_local_allowed()
     }
@@ -112,10 +117,23 @@ impl Connection {
     pub fn open(options: ConnectOptions) -> Result<Self> {
         options.check_server()?;
         let path = paths::absolute(&paths::from_client(&options.path))?;
+        if Caller::is_present() {
+            let outside = |error| {
+                Error::new(AE_INVALID_PATH, format!("Cannot connect to {}: {error}", options.path.escape_ascii()))
+            };
+            apace_storage::fence::check(find_path(&path).as_ref().unwrap_or(&path)).map_err(outside)?;
+        }
         let login =
             is_dictionary_path(&path).then(|| Login::new(&path, &options.user, Proof::Password(&options.password)));
-        let transactions = Arc::new(Transactions::new(options.has_transactions || configuration::has_transactions()));
+        let transactions = Arc::new(Transactions::new(
+            options.has_transactions || Caller::is_present() || configuration::has_transactions(),
+        ));
         Ok(Self::new(find_path(&path).unwrap_or(path), login.transpose()?, options, transactions))
+    }
+
+    /// Stands for one on a server, and keeps the settings that its mirrors need.
+    pub fn stand_in(options: ConnectOptions) -> Self {
+        Self::new(PathBuf::new(), None, options, Arc::new(Transactions::new(false)))
     }
 
     /// One to another dictionary, with this one's options and transactions.

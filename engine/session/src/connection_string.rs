@@ -5,7 +5,7 @@ use apace_value::{Error, Result};
 
 use crate::ConnectOptions;
 
-/// For networks, pools and encrypted dictionaries: a local connection has no use for them.
+/// For the vendor's network layer, pools and encrypted dictionaries.
 const WITHOUT_EFFECT: &str = "applicationid checkfreetableaccess commtype compression connecttimeout connectionlifetime \
     ddpassword encryptiontype fips incrementusercount maxpoolsize pooling \
     storedprocedureconnection tlscertificate tlsciphers tlscommonname unusedtimeout";
@@ -22,12 +22,23 @@ const LOCK_TYPES: &[(&str, u32)] = &[("compatible", ADS_COMPATIBLE_LOCKING), ("p
 const RIGHTS: &[(&str, u32)] = &[("checkrights", ADS_CHECKRIGHTS), ("ignorerights", ADS_IGNORERIGHTS)];
 
 impl ConnectOptions {
-    pub fn parse(mut text: &[u8]) -> Result<Self> {
+    pub fn parse(text: &[u8]) -> Result<Self> {
+        Self::parse_but(text, "")
+    }
+
+    /// For a connection that may go to a server, which has the collations.
+    pub fn parse_without_collation(text: &[u8]) -> Result<Self> {
+        Self::parse_but(text, "collation")
+    }
+
+    fn parse_but(mut text: &[u8], left_out: &str) -> Result<Self> {
         // A collation is read from a table, under the site's settings.
         crate::configuration::apply()?;
         let mut options = Self::default();
         while let Some((name, value)) = next_pair(&mut text)? {
-            options.set(&Pair { name: String::from_utf8_lossy(name).into_owned(), value })?;
+            if left_out.is_empty() || !name.eq_ignore_ascii_case(left_out.as_bytes()) {
+                options.set(&Pair { name: String::from_utf8_lossy(name).into_owned(), value })?;
+            }
         }
         if options.path.is_empty() { Err(refusal("The connection string has no Data Source.")) } else { Ok(options) }
     }

@@ -83,6 +83,19 @@ impl Cursor {
         }
     }
 
+    pub fn mirror_of(connection: Connection, shape: apace_table::Shape, is_from_sql: bool) -> Self {
+        Self {
+            is_from_sql,
+            ..Self::for_result(connection, apace_table::Cursor::mirror_of(shape), TableOptions::default())
+        }
+    }
+
+    /// The rows as they are, for calls to which no setting matters.
+    #[inline]
+    pub fn plain_rows(&mut self) -> &mut apace_table::Cursor {
+        &mut self.rows
+    }
+
     /// A second cursor on the same table, at the same record.
     pub fn duplicate(&self) -> Result<Self> {
         if self.options.exclusive {

@@ -8,7 +8,7 @@ use apace_storage::{find_path, path_from_bytes, path_to_bytes};
 use apace_value::ace::AE_INVALID_PATH;
 use apace_value::{Error, Result};
 
-use crate::{Settings, configuration};
+use crate::{Caller, Settings, configuration};
 
 pub fn host_name() -> &'static str {
     static NAME: LazyLock<String> = LazyLock::new(|| {
@@ -24,17 +24,27 @@ pub fn host_name() -> &'static str {
 
 /// An absolute path as programs are shown it: on Linux, `//host/folder/file`.
 pub fn to_client(path: &Path) -> Vec<u8> {
+    if let Some(Some(shown)) = Caller::with(|caller| caller.spelling(path)) {
+        return shown;
+    }
     let host = if cfg!(windows) { String::new() } else { format!("//{}", host_name()) };
     [host.into_bytes(), path_to_bytes(path)].concat()
 }
 
 /// The path that `name` means, perhaps still relative. It takes back what [`to_client`] gave.
 pub fn from_client(name: &[u8]) -> PathBuf {
-    let on_drive = match name {
-        [letter, b':', rest @ ..] => configuration::value("DRIVES", &format!("{}:", char::from(*letter)))
-            .map(|share| [share.as_bytes(), b"/", rest].concat()),
-        _ => None,
-    };
+    match Caller::with(|caller| caller.mounted(name)) {
+        Some(Some(path)) => return path,
+        // Another machine's drive or another server must not pass for a relative path.
+        Some(None)
+            if cfg!(unix)
+                && name.split(|byte| b"/\\".contains(byte)).next().is_some_and(|first| first.ends_with(b":")) =>
+        {
+            return Path::new("/").join(path_from_bytes(name));
+        }
+        _ => {}
+    }
+    let on_drive = through_drive(name);
     let name = on_drive.as_deref().unwrap_or(name);
     let path = path_from_bytes(name);
     if cfg!(unix) && matches!(name, [b'/' | b'\\', b'/' | b'\\', ..]) {
@@ -52,10 +62,18 @@ pub fn from_client(name: &[u8]) -> PathBuf {
     path
 }
 
+/// The same path without a drive letter that `ads.ini` explains.
+pub fn through_drive(name: &[u8]) -> Option<Vec<u8>> {
+    let [letter, b':', rest @ ..] = name else { return None };
+    configuration::value("DRIVES", &format!("{}:", char::from(*letter)))
+        .map(|share| [share.as_bytes(), b"/", rest].concat())
+}
+
 /// Fixes a path against the working folder as it is now.
 pub fn absolute(path: &Path) -> Result<PathBuf> {
     let path = if path.as_os_str().is_empty() { Path::new(".") } else { path };
-    let absolute = std::path::absolute(path);
+    let absolute =
+        std::path::absolute(Caller::with(|caller| caller.working_folder.join(path)).as_deref().unwrap_or(path));
     absolute
         .map(|path| path.components().collect())
         .map_err(|error| Error::new(AE_INVALID_PATH, format!("{}: {error}", path.display())))

@@ -14,7 +14,7 @@ static SETTINGS: LazyLock<RwLock<Settings>> = LazyLock::new(RwLock::default);
 static REVISION: AtomicU64 = AtomicU64::new(1);
 
 #[inline]
-pub(crate) fn revision() -> u64 {
+pub fn revision() -> u64 {
     REVISION.load(Ordering::Acquire)
 }
 
@@ -65,6 +65,9 @@ impl Default for Settings {
 
 impl Settings {
     pub fn current() -> Self {
+        if let Some(callers) = crate::Caller::with(|caller| caller.settings.clone()) {
+            return callers;
+        }
         let _delay = apace_storage::forks::delay();
         SETTINGS.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
@@ -74,6 +77,20 @@ impl Settings {
         let mut settings = SETTINGS.write().unwrap_or_else(PoisonError::into_inner);
         note_change();
         change(&mut settings)
+    }
+
+    /// For a server's thread, whose caller has changed them.
+    pub fn adopt_for_caller(mut self, has_new_pattern: bool) {
+        crate::Caller::with(|caller| {
+            let revision = note_change();
+            self.pattern_revision = if has_new_pattern { revision } else { caller.settings.pattern_revision };
+            caller.settings = self;
+        });
+    }
+
+    /// Changes with each [`Self::set_date_pattern`].
+    pub fn pattern_revision(&self) -> u64 {
+        self.pattern_revision
     }
 
     /// Unlike the other settings, this also replaces what any connection has set for itself.

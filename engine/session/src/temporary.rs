@@ -34,6 +34,7 @@ pub(crate) struct PrivateFolder {
 impl Drop for PrivateFolder {
     /// A forked child leaves it to its parent.
     fn drop(&mut self) {
+        apace_storage::fence::dismiss(self.folder.path());
         self.folder.disable_cleanup(self.process != std::process::id());
     }
 }
@@ -95,6 +96,7 @@ fn new_folder() -> io::Result<(File, TempDir)> {
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     let folder = builder.prefix(PREFIX).tempdir()?;
     let lock = File::create(folder.path().join(LOCK_FILE))?;
+    apace_storage::fence::admit(folder.path());
     lock.lock().map(|()| (lock, folder))
 }
 

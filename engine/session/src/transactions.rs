@@ -76,6 +76,11 @@ impl Transactions {
         self.are_on
     }
 
+    /// Unlike [`Self::count`], this does not wait for a commit.
+    pub fn is_active(&self) -> bool {
+        self.engine.is_active()
+    }
+
     /// How deeply they are nested.
     pub fn count(&self) -> u32 {
         lock(&self.nesting).count() as u32
@@ -165,7 +170,7 @@ impl Transactions {
         if self.are_on { self.engine.join(table) } else { table }
     }
 
-    pub(crate) fn rollbacks(&self) -> u64 {
+    pub fn rollbacks(&self) -> u64 {
         self.rollbacks.load(Relaxed)
     }
 

@@ -3,11 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use apace_table::{
-    CopiedRows, FieldChanges, Input, OpenOptions, Placement, Table, TableType, design_table, parse_fields,
-};
+use apace_table::{CopiedRows, FieldChanges, OpenOptions, Placement, Table, TableType, design_table, parse_fields};
 use apace_value::ace::{AE_BINARY_FILE_ERROR, AE_DATA_TOO_LONG, AE_IS_CURSOR_HANDLE, AE_TABLE_FOUND};
-use apace_value::{Error, FieldType, Result};
+use apace_value::{Error, Result};
 
 use crate::{Connection, Cursor, OpenRequest, TableOptions, paths};
 
@@ -110,13 +108,6 @@ impl Cursor {
         if rows != CopiedRows::None && self.is_from_sql() { CopiedRows::Visible } else { rows }
     }
 
-    pub fn file_to_binary(&mut self, field: usize, kind: FieldType, path: &Path) -> Result<()> {
-        let bytes = fs::read(path).map_err(|error| unusable(path, &error))?;
-        let total =
-            u32::try_from(bytes.len()).map_err(|_| Error::new(AE_DATA_TOO_LONG, "A value has at most 4 GB."))?;
-        self.set(field, Input::Binary { kind, total, offset: 0, bytes: &bytes })
-    }
-
     pub fn binary_to_file(&mut self, field: usize, path: &Path) -> Result<()> {
         fs::write(path, self.rows()?.get_binary(field, 0)?).map_err(|error| unusable(path, &error))
     }
@@ -124,4 +115,11 @@ impl Cursor {
 
 fn unusable(path: &Path, error: &std::io::Error) -> Error {
     Error::new(AE_BINARY_FILE_ERROR, format!("{}: {error}", path.display()))
+}
+
+/// For `AdsFileToBinary`, with its length.
+pub fn read_value(path: &Path) -> Result<(Vec<u8>, u32)> {
+    let bytes = fs::read(path).map_err(|error| unusable(path, &error))?;
+    let length = u32::try_from(bytes.len()).map_err(|_| Error::new(AE_DATA_TOO_LONG, "A value has at most 4 GB."))?;
+    Ok((bytes, length))
 }

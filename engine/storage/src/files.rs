@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::io;
 use std::path::Path;
 
-use crate::{Disk, FileSystem, RawFile, Sharing};
+use crate::{Disk, FileSystem, RawFile, Sharing, fence};
 
 thread_local! {
     static SYSTEM: Cell<&'static dyn FileSystem> = const { Cell::new(&Disk) };
@@ -22,18 +22,22 @@ pub fn with_file_system<T>(system: &'static dyn FileSystem, work: impl FnOnce() 
 
 impl FileSystem for Files {
     fn open(&self, path: &Path, sharing: Sharing) -> io::Result<Box<dyn RawFile>> {
+        fence::check(path)?;
         SYSTEM.get().open(path, sharing)
     }
 
     fn make(&self, path: &Path) -> io::Result<()> {
+        fence::check(path)?;
         SYSTEM.get().make(path)
     }
 
     fn make_hidden(&self, path: &Path, model: &Path) -> io::Result<()> {
+        fence::check(path)?;
         SYSTEM.get().make_hidden(path, model)
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
+        fence::check(path)?;
         SYSTEM.get().remove(path)
     }
 

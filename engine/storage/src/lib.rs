@@ -5,6 +5,7 @@ mod cell;
 mod dbf;
 mod design;
 mod draft;
+pub mod fence;
 mod file;
 mod files;
 pub mod forks;

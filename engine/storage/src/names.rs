@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::os;
+use crate::{fence, os};
 
 static NEW_NAMES_ARE_LOWER_CASE: AtomicBool = AtomicBool::new(false);
 
@@ -23,6 +23,11 @@ pub fn path_to_bytes(path: &Path) -> Vec<u8> {
 
 /// The existing path that differs from this one only in letter case. An exact name wins, then the lowest by bytes.
 pub fn find_path(path: &Path) -> Option<PathBuf> {
+    let found = fence::may_look_at(path).then(|| find_anywhere(path))?;
+    found.filter(|found| !fence::is_confined() || fence::check(found).is_ok())
+}
+
+fn find_anywhere(path: &Path) -> Option<PathBuf> {
     if path.as_os_str().is_empty() || path.exists() {
         return Some(path.to_owned());
     }

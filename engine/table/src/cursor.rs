@@ -1,17 +1,22 @@
 //! One cursor for tables, live SQL results and static ones: its position, and the row that it is on.
 
+mod mirror;
+mod moves;
 mod travel;
+mod window;
 
 use std::sync::Arc;
 
 use apace_storage::{Field, Layout, Memo, MemoRef};
 use apace_value::{Charset, Error, Result, ace};
+pub use mirror::{Mirror, NOT_MIRRORED, Shape};
 pub(crate) use travel::Ahead;
+pub use window::{Settable, Spot, Window};
 
 use crate::Table;
 use crate::filter::Filters;
 use crate::index::{Counted, Orders};
-use crate::order::Direction::{Backward, Forward};
+use crate::order::Direction::Forward;
 use crate::order::{Order, RowSet};
 use crate::read_ahead::ReadAhead;
 use crate::write::Editor;
@@ -26,6 +31,7 @@ pub trait ResultRows: Send {
 enum Source {
     Table(Table, ReadAhead),
     Result(Box<dyn ResultRows>),
+    Mirror(Box<Mirror>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,7 +139,7 @@ impl Cursor {
     pub fn table(&self) -> Option<&Table> {
         match &self.source {
             Source::Table(table, _) => Some(table),
-            Source::Result(_) => None,
+            Source::Result(_) | Source::Mirror(_) => None,
         }
     }
 
@@ -245,70 +251,6 @@ impl Cursor {
             && self.passes_filters()?)
     }
 
-    pub fn go_top(&mut self) -> Result<()> {
-        self.begin_jump()?;
-        self.follow_writes()?;
-        if self.is_in_index_order() {
-            return self.go_to_end_of_order(true);
-        }
-        self.travel(-1, Forward, 1, Position::Nowhere)
-    }
-
-    pub fn go_bottom(&mut self) -> Result<()> {
-        self.begin_jump()?;
-        self.follow_writes()?;
-        self.refresh_count()?;
-        if self.is_in_index_order() {
-            return self.go_to_end_of_order(false);
-        }
-        self.travel(self.order.end().into(), Backward, 1, Position::Nowhere)
-    }
-
-    pub fn go_bof(&mut self) -> Result<()> {
-        self.begin_jump()?;
-        self.position = Position::BeforeFirst;
-        Ok(())
-    }
-
-    pub fn go_eof(&mut self) -> Result<()> {
-        self.begin_jump()?;
-        self.position = Position::AfterLast;
-        self.refresh_count()
-    }
-
-    /// Reaches hidden rows too. A number that no row has sets both BOF and EOF.
-    pub fn go_to_record(&mut self, number: u32) -> Result<()> {
-        self.forget_batch();
-        self.is_found = false;
-        if self.current_row().is_some_and(|row| row + 1 == number) {
-            return Ok(());
-        }
-        self.write_record()?;
-        self.look_for_orphans()?;
-        if number > self.order.source_rows {
-            self.refresh_count()?;
-        }
-        match number.checked_sub(1).filter(|&row| row < self.order.source_rows) {
-            Some(row) => self.read_afresh(self.order.place_of(row), row)?,
-            None => self.position = Position::Nowhere,
-        }
-        if let (Position::On { row, .. }, Some(table)) = (self.position, self.table())
-            && table.file().is_hidden(row, &self.record)?
-        {
-            self.position = Position::AfterLast;
-        }
-        Ok(())
-    }
-
-    /// `AdsGotoRecord`, which reaches an ADT's deleted row but reports it.
-    pub fn go_to_live_record(&mut self, number: u32) -> Result<()> {
-        self.go_to_record(number)?;
-        match self.layout.is_adt && self.is_deleted().unwrap_or(false) {
-            true => Err(Error::new(ace::AE_INVALID_RECORD_NUMBER, format!("Record {number} is deleted"))),
-            false => Ok(()),
-        }
-    }
-
     /// Reads the current row again.
     pub fn refresh_record(&mut self) -> Result<()> {
         let (place, row) = self.current()?;
@@ -342,34 +284,11 @@ impl Cursor {
         self.position = Position::Emptied;
     }
 
-    pub fn skip(&mut self, rows: i32) -> Result<()> {
-        self.write_record()?;
-        self.follow_written_rows()?;
-        self.is_found = false;
-        let position = self.position;
-        let from = match position {
-            _ if rows == 0 => return Ok(()),
-            _ if self.is_in_index_order() => return self.look_now_and_then().and_then(|()| self.skip_in_order(rows)),
-            _ if rows == 1 && self.step_within_batch()? => return Ok(()),
-            Position::AfterLast if rows > 0 => return Ok(()),
-            Position::AfterLast => {
-                self.refresh_count()?;
-                self.order.end().into()
-            }
-            Position::On { place, row } if place >= self.order.end() => self.start_from_outside(row, rows > 0)?,
-            Position::On { place, .. } => place.into(),
-            _ => -1,
-        };
-        self.look_now_and_then()?;
-        let (direction, beyond) =
-            if rows > 0 { (Forward, Position::AfterLast) } else { (Backward, Position::BeforeFirst) };
-        self.travel(from, direction, rows.unsigned_abs(), beyond)
-    }
-
     pub(crate) fn read_memo(&self, memo: MemoRef) -> Result<Memo> {
         match &self.source {
             Source::Table(table, _) => table.file().read_marked_memo(memo),
             Source::Result(rows) => Ok(Memo { bytes: rows.read_memo(memo)?, marked_as: None }),
+            Source::Mirror(_) => Err(mirror::not_mirrored()),
         }
     }
 
@@ -378,6 +297,7 @@ impl Cursor {
         match &mut self.source {
             Source::Table(table, _) => table.file().read_records(row, record),
             Source::Result(rows) => rows.read_row(row, record),
+            Source::Mirror(_) => Err(mirror::not_mirrored()),
         }
     }
 
@@ -406,17 +326,6 @@ impl Cursor {
     #[inline]
     pub(crate) fn source_rows(&self) -> u32 {
         self.order.source_rows
-    }
-
-    /// Starts any move but a skip.
-    pub(crate) fn begin_jump(&mut self) -> Result<()> {
-        self.write_record()?;
-        self.forget_batch();
-        self.is_found = false;
-        if self.is_in_index_order() {
-            self.selected_mut()?.laps = Default::default();
-        }
-        self.look_for_orphans()
     }
 
     pub(crate) fn forget_batch(&mut self) {

@@ -57,6 +57,9 @@ pub trait Hooks: Send + Sync + std::fmt::Debug {
     /// A setter has just put a value in the record, and takes it back if this fails.
     fn check_field(&self, field: &Field, record: &[u8]) -> Result<()>;
 
+    /// Whether [`Self::check_field`] may refuse a value other than NULL.
+    fn limits(&self, field: &Field) -> bool;
+
     /// Does what comes before the row's write, calls [`RowWrite::perform`], and does what comes after. If it succeeds
     /// without that call, the change is dropped: the hook acted instead.
     fn write(&self, write: &mut RowWrite) -> Result<()>;

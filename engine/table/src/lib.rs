@@ -22,15 +22,15 @@ mod write;
 pub use administration::{ColumnRule, Grant, Listing, NewDatabase, Placement, Privilege, SystemProcedure};
 pub use catalog::{Autocommit, Catalog, Control, Unit, WritableCatalog};
 pub use compiled::{Compiled, ExpressionSettings, Purpose};
-pub use cursor::{Cursor, ResultRows};
+pub use cursor::{Cursor, Mirror, NOT_MIRRORED, ResultRows, Settable, Shape, Spot, Window};
 pub use definitions::{design_table, parse_fields};
 pub use filter::{AofOptions, Customization, Level, Membership};
 pub use getters::{FieldText, Trim};
 pub use hooks::{Action, Event, Hooks};
 pub use index::{
     Counted, IndexOptions, IndexOrder, KeyRange, NewIndex, OpenOrder, OrderId, ProgressCallback, RawKeyLength,
-    ScopeEnd, Seek, SeekKey, is_in_callback, renamed, report_progress, set_progress_callback, with_field_names,
-    with_field_numbers,
+    ScopeEnd, Seek, SeekKey, has_progress_callback, is_in_callback, renamed, report_progress, set_progress_callback,
+    structural_changes, with_field_names, with_field_numbers,
 };
 pub use order::RowSet;
 pub use recovery::{Standstill, recover};

@@ -1,6 +1,7 @@
 //! How a table's stored bytes map to the client's text.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 use crate::{ByteMap, CodePage};
@@ -37,17 +38,33 @@ const ANSI_TO_OEM: [u8; 128] = *b"\
     \x64\xa4\x95\xa2\x93\x6f\x94\xf6\x6f\x97\xa3\x96\x81\x79\x5f\x98";
 
 /// To the client's text, and to stored text.
-static TRANSLATION: OnceLock<[ByteMap; 2]> = OnceLock::new();
+pub type OemTranslation = [ByteMap; 2];
+
+static TRANSLATION: OnceLock<OemTranslation> = OnceLock::new();
+
+thread_local! {
+    static OF_THREAD: Cell<Option<&'static OemTranslation>> = const { Cell::new(None) };
+}
 
 #[inline]
-fn translation() -> &'static [ByteMap; 2] {
-    TRANSLATION.get_or_init(|| [oem_to_ansi, ansi_to_oem].map(|map| std::array::from_fn(|byte| map(byte as u8))))
+fn translation() -> &'static OemTranslation {
+    let usual = || [oem_to_ansi, ansi_to_oem].map(|map| std::array::from_fn(|byte| map(byte as u8)));
+    OF_THREAD.get().unwrap_or_else(|| TRANSLATION.get_or_init(usual))
 }
 
 impl Charset {
     /// For other code pages than 437 and 1252. It counts only before any text has been translated.
     pub fn set_oem_translation(to_ansi: ByteMap, to_oem: ByteMap) {
         _ = TRANSLATION.set([to_ansi, to_oem]);
+    }
+
+    pub fn oem_translation() -> &'static OemTranslation {
+        translation()
+    }
+
+    /// For a thread that works for another machine's program.
+    pub fn translate_on_this_thread(translation: &'static OemTranslation) {
+        OF_THREAD.set(Some(translation));
     }
 
     #[inline]

@@ -32,6 +32,40 @@ pub enum FieldType {
 }
 
 impl FieldType {
+    pub fn from_number(number: u16) -> Option<Self> {
+        use FieldType::*;
+        [
+            Logical,
+            Numeric,
+            Date,
+            Char,
+            Memo,
+            Binary,
+            Image,
+            CompactDate,
+            Double,
+            Integer,
+            Short,
+            Time,
+            Timestamp,
+            AutoInc,
+            Raw,
+            CurDouble,
+            Money,
+            LongLong,
+            CiChar,
+            RowVersion,
+            ModTime,
+            Varchar,
+            Varbinary,
+            NChar,
+            NVarchar,
+            NMemo,
+        ]
+        .into_iter()
+        .find(|&kind| kind as u16 == number)
+    }
+
     /// Whether the engine gives the field its values.
     #[inline]
     pub fn is_automatic(self) -> bool {

@@ -11,7 +11,7 @@ mod error;
 mod field_type;
 mod fixed_point;
 
-pub use charset::Charset;
+pub use charset::{Charset, OemTranslation};
 pub use code_page::CodePage;
 pub use collation::{ByteMap, Collation, CollationName, Contraction, Language, Spelling, Weight, compare_weights};
 pub use date::{Date, MILLISECONDS_A_DAY, Timestamp};

@@ -24,7 +24,7 @@ impl Ini {
     }
 
     /// The section, key and value of each line that has a value.
-    fn lines(&self) -> impl Iterator<Item = [&str; 3]> {
+    pub fn lines(&self) -> impl Iterator<Item = [&str; 3]> {
         let mut section = "";
         self.text.split(['\n', '\r', '\x1a']).filter_map(move |line| {
             let line = line.split(';').next()?.trim();

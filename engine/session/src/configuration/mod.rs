@@ -48,6 +48,17 @@ pub fn value(section: &str, key: &str) -> Option<&'static str> {
     SOURCES.as_ref().ok()?.ini.value(section, key)
 }
 
+/// The keys and values of a section of `ads.ini`.
+pub fn section(name: &str) -> impl Iterator<Item = [&'static str; 2]> {
+    let lines = SOURCES.as_ref().into_iter().flat_map(|sources| sources.ini.lines());
+    lines.filter(move |[section, ..]| section.eq_ignore_ascii_case(name)).map(|[_, key, value]| [key, value])
+}
+
+/// From `APACE_KEY`, or else `[APACE]` in `ads.ini`.
+pub fn number(key: &str, least: usize, most: usize) -> Result<Option<usize>> {
+    SOURCES.as_ref().map_err(Error::clone)?.number(key, least, most)
+}
+
 /// For the programs that set none.
 pub fn server_types() -> Option<u16> {
     static TYPES: LazyLock<Option<u16>> = LazyLock::new(|| value("SETTINGS", "ADS_SERVER_TYPE")?.parse().ok());

@@ -177,6 +177,12 @@ impl Rules {
         column.check_limits(record)
     }
 
+    pub fn limits(&self, field: &Field) -> bool {
+        self.columns
+            .iter()
+            .any(|column| column.field.offset == field.offset && column.limits.iter().any(Option::is_some))
+    }
+
     pub fn check_row(&self, record: &[u8], number: u32, is_null: impl Fn(&Field) -> bool) -> Result<()> {
         for column in &self.columns {
             column.check_not_null(is_null(&column.field))?;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use apace_dictionary::{ADMINISTRATOR, Id, Kind, Model, Object, security_path};
-use apace_storage::{Cell, FieldDefinition, find_path, path_to_bytes};
+use apace_storage::{Cell, FieldDefinition, fence, find_path, path_to_bytes};
 use apace_table::{Cursor, FieldEdits};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
@@ -29,12 +29,12 @@ fn failed(path: &Path) -> impl Fn(std::io::Error) -> Error {
 }
 
 fn copy(from: &Path, to: &Path) -> Result<()> {
-    fs::copy(from, to).map(drop).map_err(failed(to))
+    fence::check(from).and(fence::check(to)).and_then(|()| fs::copy(from, to)).map(drop).map_err(failed(to))
 }
 
 fn subfolder(folder: &Path, name: &str) -> Result<PathBuf> {
     let path = folder.join(name);
-    fs::create_dir_all(&path).map_err(failed(&path)).map(|()| path)
+    fence::check(&path).and_then(|()| fs::create_dir_all(&path)).map_err(failed(&path)).map(|()| path)
 }
 
 fn files_of(dictionary: &Path) -> [PathBuf; 4] {
@@ -65,9 +65,9 @@ impl Deployment<'_> {
         let copies = file_pairs(&source, &target);
         let deployed = copies.iter().try_for_each(|(from, to)| copy(from, to));
         let deployed = deployed.and_then(|()| self.take_tables(&self.log_in(&target)?));
-        deployed.inspect_err(|_| copies.iter().for_each(|(_, copy)| _ = fs::remove_file(copy)))?;
+        deployed.inspect_err(|_| copies.iter().for_each(|(_, copy)| _ = crate::files::delete(copy)))?;
         let retired = file_pairs(&source, &source.with_file_name("adsbackup.add"));
-        retired.iter().try_for_each(|(from, to)| fs::rename(from, to).map_err(failed(from)))
+        retired.iter().try_for_each(|(from, to)| crate::files::rename(from, to).map_err(failed(from)))
     }
 
     fn log_in(&self, dictionary: &Path) -> Result<Database> {

@@ -209,6 +209,10 @@ impl Hooks for TableHooks {
         self.with_rules(|rules| rules.check_field(field, record))
     }
 
+    fn limits(&self, field: &Field) -> bool {
+        self.with_rules(|rules| Ok(rules.limits(field))).unwrap_or(true)
+    }
+
     fn write(&self, write: &mut RowWrite) -> Result<()> {
         self.permit(Action::Change(write.event))?;
         if !self.field_rights.is_empty() || write.event == Event::Delete && self.rights & ADS_PERMISSION_UPDATE == 0 {

@@ -1,6 +1,5 @@
 //! Renaming and moving the files of tables and indexes.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use apace_dictionary::slot::{index, table as slot};
@@ -97,7 +96,7 @@ impl Database {
                 let listed = model.children(table, Kind::IndexFile).chain(model.get(table));
                 let listed = listed.into_iter().find(|object| find_path(&model.file_of(object)).as_ref() == Some(from));
                 let (listed, stored) = (listed.map(|object| object.id), relative_path(model.folder(), to));
-                fs::rename(from, to).map_err(|error| failed(&error))?;
+                crate::files::rename(from, to).map_err(|error| failed(&error))?;
                 done += 1;
                 match listed {
                     Some(id) if id == table => model.get_mut(id)?.slots.set_text(slot::PATH, &stored),
@@ -110,7 +109,7 @@ impl Database {
             }
             Ok(())
         });
-        moved.inspect_err(|_| moves[..done].iter().for_each(|(from, to)| _ = fs::rename(to, from)))?;
+        moved.inspect_err(|_| moves[..done].iter().for_each(|(from, to)| _ = crate::files::rename(to, from)))?;
         let model = self.model()?;
         mark_as_member(&model, table, open_bare(&model, model.get(table)?, Default::default())?.file())
     }

@@ -81,6 +81,10 @@ impl Hooks for ViewHooks {
         Ok(())
     }
 
+    fn limits(&self, _: &Field) -> bool {
+        false
+    }
+
     fn note_orders(&self, _: &mut Cursor, _: Option<&Path>) -> Result<()> {
         Ok(())
     }

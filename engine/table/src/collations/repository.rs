@@ -29,7 +29,12 @@ fn open(wanted: &[u8]) -> Result<Cursor> {
         Error::new(ace::AE_NO_COLLATION_FILE, cause)
     })?;
     Cursor::for_table(
-        Table::open(path, OpenOptions { table_type: TableType::Adt, sharing: Sharing::Shared, ..Default::default() })?,
+        apace_storage::fence::lifted(|| {
+            Table::open(
+                path,
+                OpenOptions { table_type: TableType::Adt, sharing: Sharing::Shared, ..Default::default() },
+            )
+        })?,
         false,
     )
 }

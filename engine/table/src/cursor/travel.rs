@@ -132,6 +132,7 @@ impl Cursor {
         match &mut self.source {
             Source::Table(_, batch) => self.record.copy_from_slice(batch.record(row, self.layout.record_length)),
             Source::Result(rows) => rows.read_row(row, &mut self.record)?,
+            Source::Mirror(_) => return Err(super::mirror::not_mirrored()),
         }
         self.position = Position::On { place, row };
         Ok(())

@@ -13,6 +13,11 @@ impl Cursor {
         Ok(&self.memo.1.bytes)
     }
 
+    /// The same, with its mark.
+    pub fn marked_memo(&mut self, field: usize) -> Result<&Memo> {
+        self.load_memo(field).map(|()| &self.memo.1)
+    }
+
     /// `AdsGetMemoDataType`. A memo field of a DBF may hold a binary value or an image.
     pub fn memo_data_type(&mut self, field: usize) -> Result<T> {
         self.load_memo(field)?;
@@ -81,7 +86,9 @@ impl Cursor {
 
     fn binary_memo(&mut self, field: usize) -> Result<&[u8]> {
         let is_binary = matches!(self.memo_data_type(field)?, T::Binary | T::Image);
-        let is_unused = self.memo.1.bytes.is_empty() && self.table().is_some() && !self.layout.is_adt;
+        let is_unused = self.memo.1.bytes.is_empty()
+            && !self.layout.is_adt
+            && self.mirror().map_or(self.table().is_some(), |mirror| mirror.shape.is_table);
         let description = &self.layout.fields[field];
         if is_binary || is_unused || description.is_binary {
             Ok(&self.memo.1.bytes)
@@ -102,6 +109,7 @@ impl Cursor {
 
     fn load_memo(&mut self, field: usize) -> Result<()> {
         match self.typed_cell(field, "a memo", T::is_in_memo_file)? {
+            _ if self.mirror().is_some() => self.load_mirrored_memo(field)?,
             _ if let Some(pending) = self.edit.pending_memo(&self.layout.fields[field]) => {
                 self.memo = (None, pending.clone())
             }

@@ -35,12 +35,14 @@ impl Cursor {
     pub fn is_empty(&self, field: usize) -> Result<bool> {
         use CellFormat as F;
         let record = self.record()?;
+        let unwritten = self.mirror().and_then(|mirror| mirror.unwritten_memos.iter().find(|memo| memo.0 == field));
         let field = &self.layout.fields[field];
         let bytes = field.bytes(record);
         let consists_of = |fillers: &[u8]| bytes.iter().all(|byte| fillers.contains(byte));
         Ok(match field.format {
             _ if field.null_bit.is_some_and(|bit| bit.is_set(record)) => false,
             _ if let Some(pending) = self.edit.pending_memo(field) => pending.bytes.is_empty(),
+            _ if let Some(&(_, is_empty)) = unwritten => is_empty,
             F::Text if field.kind == FieldType::NChar => bytes.chunks(2).all(|unit| unit == b" \0"),
             F::Text | F::Date8 | F::Logical => consists_of(b" "),
             // Shapefile writers fill a number with asterisks, or with NULs, to say that it has no value.

@@ -270,6 +270,7 @@ impl Cursor {
     pub fn client_code_page(&self) -> CodePage {
         let file = self.table().map(|table| table.file()).filter(|file| file.dialect() == Dialect::VisualFoxPro);
         match self.charset {
+            _ if let Some(mirror) = self.mirror() => mirror.shape.code_page,
             Charset::Utf8(_) => CodePage::UTF_8,
             Charset::Ansi => file.and_then(|file| file.code_page()).unwrap_or(CodePage::WINDOWS_1252),
             Charset::Oem => CodePage::WINDOWS_1252,

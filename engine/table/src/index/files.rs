@@ -16,6 +16,10 @@ use crate::{Action, Compiled, Cursor, ExpressionSettings, Purpose, Table, TableT
 /// Counts the tags that this process has added to structural files, which other cursors must then keep up to date.
 static STRUCTURAL_CHANGES: AtomicU64 = AtomicU64::new(1);
 
+pub fn structural_changes() -> u64 {
+    STRUCTURAL_CHANGES.load(Ordering::Acquire)
+}
+
 #[derive(Default)]
 pub(crate) struct Orders {
     /// A file's orders lie together.
@@ -54,6 +58,10 @@ impl Orders {
     #[inline]
     pub fn selected_mut(&mut self) -> Result<&mut OpenOrder> {
         self.selected.and_then(|nth| self.open.get_mut(nth)).ok_or_else(no_order)
+    }
+
+    pub(crate) fn with_id(&mut self, id: OrderId) -> Option<&mut OpenOrder> {
+        self.open.iter_mut().find(|open| open.id == id)
     }
 
     /// The rows that the selected order comes to next.
@@ -293,7 +301,9 @@ impl Cursor {
     /// Makes moves and counts follow that order, until [`Self::select_natural_order`].
     #[inline]
     pub fn select_order(&mut self, id: OrderId) -> Result<()> {
-        self.orders.selected = Some(self.orders.open.iter().position(|open| open.id == id).ok_or_else(no_order)?);
+        let place = self.orders.open.iter().position(|open| open.id == id);
+        // A mirror's orders are all on the server.
+        self.orders.selected = Some(place.or_else(|| self.mirror().map(|_| 0)).ok_or_else(no_order)?);
         Ok(())
     }
 

@@ -47,7 +47,7 @@ impl IndexOrder {
 }
 
 impl Cursor {
-    pub(crate) fn open_orders(&self) -> impl Iterator<Item = &Arc<IndexOrder>> {
+    pub fn open_orders(&self) -> impl Iterator<Item = &Arc<IndexOrder>> {
         self.orders.open.iter().map(|open| &open.order)
     }
 

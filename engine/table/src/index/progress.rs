@@ -21,6 +21,10 @@ pub fn set_progress_callback(callback: Option<ProgressCallback>) {
     CALLBACK.set(callback);
 }
 
+pub fn has_progress_callback() -> bool {
+    CALLBACK.with_borrow(Option::is_some)
+}
+
 pub fn is_in_callback() -> bool {
     IS_IN_CALLBACK.get()
 }

@@ -14,7 +14,7 @@ use super::raw_key::RawKey;
 use crate::read_ahead::{LIFETIME, SHORTEST_RUN};
 
 /// No two opens of any order share one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct OrderId(u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +52,14 @@ impl OpenOrder {
             run: 0,
             laps: Laps::default(),
         }
+    }
+
+    pub(crate) fn entry(&self) -> &Position {
+        &self.position
+    }
+
+    pub(crate) fn set_entry(&mut self, entry: Position) {
+        (self.position, self.laps) = (entry, Default::default());
     }
 
     pub fn is_descending(&self) -> bool {

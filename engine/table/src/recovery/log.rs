@@ -15,6 +15,7 @@ pub(super) fn note(table: &TableFile, what: &str) {
     format.write_timestamp(local_time(), &mut line);
     let name = table.path().file_name().unwrap_or_default().to_string_lossy();
     line.extend(format!("  {name}: {what}.").replace(char::is_control, "?").bytes().chain(*b"\n"));
-    let log = OpenOptions::new().append(true).create(true).open(table.path().with_file_name(NAME));
+    let path = table.path().with_file_name(NAME);
+    let log = apace_storage::fence::check(&path).and_then(|()| OpenOptions::new().append(true).create(true).open(path));
     _ = log.and_then(|mut log| log.write_all(&line));
 }

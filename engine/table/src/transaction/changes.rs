@@ -91,6 +91,10 @@ impl Changes {
         holdings.row_locks.get(&row).or(holdings.table_lock.as_ref()).cloned()
     }
 
+    pub fn locked_rows(&self) -> Vec<u32> {
+        self.holdings().row_locks.keys().copied().collect()
+    }
+
     pub fn table_lock(&self) -> Option<Arc<RangeLock>> {
         self.holdings().table_lock.clone()
     }

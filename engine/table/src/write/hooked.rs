@@ -159,7 +159,7 @@ impl Cursor {
     }
 
     /// What setters are doing to the current row.
-    pub(super) fn setting(&self) -> Event {
+    pub(crate) fn setting(&self) -> Event {
         if self.edit.pending.is_some_and(|pending| pending.is_new) { Event::Insert } else { Event::Update }
     }
 

@@ -121,11 +121,19 @@ impl Cursor {
         self.table().map_or(0, |table| table.file().write_count())
     }
 
+    pub(crate) fn has_writes_to_follow(&self) -> bool {
+        self.edit.live.as_ref().is_some_and(|live| live.listener.has_rows())
+    }
+
+    /// Whether the next filtered count would find the rows again.
+    pub fn has_outdated_rows(&self) -> bool {
+        self.edit.live.as_ref().is_some_and(|live| live.write_count != self.write_count())
+    }
+
     /// Finds all rows again if this process has written to the table.
     #[inline]
     pub(crate) fn follow_writes(&mut self) -> Result<()> {
-        let is_stale = self.edit.live.as_ref().is_some_and(|live| live.write_count != self.write_count());
-        if is_stale { self.find_rows_again() } else { Ok(()) }
+        if self.has_outdated_rows() { self.find_rows_again() } else { Ok(()) }
     }
 
     fn find_rows_again(&mut self) -> Result<()> {
@@ -140,8 +148,7 @@ impl Cursor {
     /// Judges only the rows that were written, so that a loop that changes each row does not scan the table for each.
     #[inline]
     pub(crate) fn follow_written_rows(&mut self) -> Result<()> {
-        let has_news = self.edit.live.as_ref().is_some_and(|live| live.listener.has_rows());
-        if has_news { self.place_written_rows() } else { Ok(()) }
+        if self.has_writes_to_follow() { self.place_written_rows() } else { Ok(()) }
     }
 
     #[cold]

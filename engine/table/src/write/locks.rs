@@ -173,6 +173,14 @@ impl Cursor {
         numbers
     }
 
+    /// With those that the connection's transaction keeps locked.
+    pub fn held_records(&self) -> Vec<u32> {
+        let of_transaction =
+            self.table().and_then(|table| Changes::of(table.file())).map(|changes| changes.locked_rows());
+        let of_transaction = of_transaction.into_iter().flatten().map(|row| row + 1);
+        self.locked_records().into_iter().chain(of_transaction).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     /// `None` if a lock of this cursor covers the row already.
     pub(super) fn take_row_lock(&self, row: u32) -> Result<Option<Arc<RangeLock>>> {
         let file = self.own_table()?.file();

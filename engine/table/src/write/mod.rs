@@ -66,6 +66,11 @@ pub(crate) struct Pending {
 }
 
 impl Editor {
+    #[inline]
+    pub fn forget_memos(&mut self) {
+        self.memos.clear();
+    }
+
     pub fn pending_memo(&self, field: &Field) -> Option<&Memo> {
         self.memos.iter().find(|(pending, _)| pending.offset == field.offset).map(|(_, memo)| memo)
     }
@@ -249,7 +254,7 @@ impl Cursor {
     }
 
     #[inline]
-    fn writable_file(&mut self) -> Result<Arc<TableFile>> {
+    pub(crate) fn writable_file(&mut self) -> Result<Arc<TableFile>> {
         let table = self.own_table()?;
         let file = table.file().clone();
         if !self.edit.is_checked {

@@ -11,6 +11,7 @@ impl Cursor {
     #[inline]
     pub fn set(&mut self, field: usize, input: Input, dates: &DateFormat) -> Result<()> {
         match self.hooks() {
+            None if self.mirror().is_some() => self.set_mirrored(field, input, dates),
             None => self.set_input(field, input, dates),
             Some(_) => self.set_checked(field, |cursor| cursor.set_input(field, input, dates)),
         }
@@ -82,15 +83,20 @@ impl Cursor {
         field.kind.is_automatic() && !(field.kind == T::AutoInc && self.edit.takes_autoincrements)
     }
 
-    fn check_input(&self, field: usize, input: &Input) -> Result<()> {
-        let is_visual =
-            || self.table().is_none_or(|table| matches!(table.options().table_type, TableType::Vfp | TableType::Adt));
+    pub(crate) fn is_visual(&self) -> bool {
+        match self.table() {
+            Some(table) => matches!(table.options().table_type, TableType::Vfp | TableType::Adt),
+            None => self.mirror().is_none_or(|mirror| mirror.shape.is_visual),
+        }
+    }
+
+    pub(crate) fn check_input(&self, field: usize, input: &Input) -> Result<()> {
         let field = &self.layout.fields[field];
         match *input {
-            Input::Money(_) if !is_visual() => {
+            Input::Money(_) if !self.is_visual() => {
                 Err(Error::new(ace::AE_INVALID_TABLETYPE, "This table type has no money"))
             }
-            Input::Null if is_visual() && !field.is_nullable => {
+            Input::Null if self.is_visual() && !field.is_nullable => {
                 Err(Error::new(ace::AE_NOT_VFP_NULLABLE_FIELD, format!("Field {}", field.name.escape_ascii())))
             }
             Input::Binary { total, offset, bytes, .. } if u64::from(offset) + bytes.len() as u64 > total.into() => {
@@ -101,12 +107,12 @@ impl Cursor {
         }
     }
 
-    pub(super) fn encoder<'d>(&self, dates: &'d DateFormat) -> Encoder<'d> {
+    pub(crate) fn encoder<'d>(&self, dates: &'d DateFormat) -> Encoder<'d> {
         Encoder { charset: self.charset, code_page: self.client_code_page(), dates }
     }
 
     #[inline]
-    pub(super) fn keep_memo(&mut self, field: usize, memo: Option<Memo>) {
+    pub(crate) fn keep_memo(&mut self, field: usize, memo: Option<Memo>) {
         let Some(memo) = memo else { return };
         let field = &self.layout.fields[field];
         self.edit.memos.retain(|(pending, _)| pending.offset != field.offset);

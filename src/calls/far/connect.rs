@@ -1,0 +1,130 @@
+//! Finding the server for a call that has only a path to go by.
+
+use std::sync::Arc;
+
+use apace_remote::protocol::{Call, Task, Value};
+use apace_remote::{Address, Client, Place, locate};
+use apace_session::forks::ProcessWide;
+use apace_session::{ConnectOptions, Connection, Settings, check_server_types, configuration, path_within};
+use apace_value::ace::ADS_LOCAL_SERVER;
+use apace_value::{Error, Result};
+
+use super::{Link, cache, checked, link_of};
+use crate::export::{self, Export, Route};
+use crate::handles::{ConnectionHandle, Handle};
+
+/// Those that were optional, and did not answer. Asking again would make each connection wait.
+static ABSENT: ProcessWide<Vec<Address>> = ProcessWide::new(Vec::new());
+
+/// `None` if the call is for this machine's files. A connecting call gets a link that has no connection yet.
+pub fn link_by_path(export: Export, values: &[Value]) -> Result<Option<Arc<Link>>> {
+    let text = |nth: usize| if let Some(Value::Bytes(text)) = values.get(nth) { Some(text.to_vec()) } else { None };
+    if export.route == Route::Named {
+        let is_implied = values.first() == Some(&Value::Handle(0));
+        return text(1).map_or(Ok(None), |name| implied_link(&name, is_implied));
+    }
+    let number = |nth: usize| if let Some(&Value::Number(number)) = values.get(nth) { number as u16 } else { 0 };
+    let (Some(path), login) = (text(0), |nth| text(nth).unwrap_or_default()) else { return Ok(None) };
+    let usual = ConnectOptions { path, ..Default::default() };
+    let options = match export {
+        _ if export == export::AdsConnect26 => ConnectOptions { server_types: number(1), ..usual },
+        _ if export == export::AdsConnect60 => {
+            ConnectOptions { server_types: number(1), user: login(2), password: login(3), ..usual }
+        }
+        _ if export == export::AdsDDOpen => ConnectOptions { user: b"ADSSYS".into(), password: login(1), ..usual },
+        _ if export == export::AdsDDDeployDatabase => ConnectOptions { server_types: number(4), ..usual },
+        _ if export == export::AdsConnect101 || export == export::AdsDDCreate101 => {
+            ConnectOptions::parse_without_collation(&usual.path)?
+        }
+        _ => usual,
+    };
+    let server_types = options.wanted_servers()?;
+    check_server_types(server_types)?;
+    locate(&options.path, server_types)?.map_or(Ok(None), |place| dial(place, server_types, options))
+}
+
+/// As `AdsConnect101`. `None` if the connection is to be local.
+pub fn connect_by_string(text: &[u8]) -> Result<Option<Handle>> {
+    let call = Call { ordinal: export::AdsConnect101.ordinal, values: vec![text.into(), Value::Null(0), Value::Out] };
+    let Some(link) = link_by_path(export::AdsConnect101, &call.values)? else { return Ok(None) };
+    checked(link.exchange(export::AdsConnect101, Task::Call(call), None)?)?;
+    Ok(Some(link.own_handle(link.servers_connection())))
+}
+
+fn dial(place: Place, server_types: u16, options: ConnectOptions) -> Result<Option<Arc<Link>>> {
+    configuration::apply()?;
+    cache::LIFETIME.as_ref().map_err(Error::clone)?;
+    if place.is_optional && ABSENT.lock().contains(&place.address) {
+        return Ok(None);
+    }
+    match Client::connect(&place, server_types, &options.user, &options.password) {
+        Err(error) if place.is_optional && Client::found_none(&error) => {
+            let retries = configuration::value("SETTINGS", "RETRY_ADS_CONNECTS").is_some_and(|value| value != "0");
+            ABSENT.lock().extend((!retries).then_some(place.address));
+            Ok(None)
+        }
+        client => Ok(Some(Link::new(client?, place, Connection::stand_in(options)))),
+    }
+}
+
+fn is_slash(byte: &u8) -> bool {
+    b"/\\".contains(byte)
+}
+
+fn first_part(path: &[u8]) -> &[u8] {
+    path.split(is_slash).find(|part| !part.is_empty()).unwrap_or_default()
+}
+
+/// Oldest first.
+fn links() -> impl DoubleEndedIterator<Item = (Handle, Arc<Link>)> {
+    ConnectionHandle::all().into_iter().filter_map(|connection| Some((connection.handle, link_of(connection.handle)?)))
+}
+
+fn newest_in_share(place: &Place) -> Option<(Handle, Arc<Link>)> {
+    links().rfind(|(_, link)| {
+        let is_same_share =
+            link.has_one_share || first_part(&link.place.path).eq_ignore_ascii_case(first_part(&place.path));
+        link.place.address.is_same_server(&place.address) && is_same_share && !link.is_lost()
+    })
+}
+
+/// For a file that is named with no connection, or with a local one. That leaves only paths that must go to a server.
+fn implied_link(name: &[u8], is_implied: bool) -> Result<Option<Arc<Link>>> {
+    let (settings, is_bare) = (Settings::current(), !name.iter().any(is_slash));
+    if is_bare && !is_implied || name.is_empty() {
+        return Ok(None);
+    }
+    let searched = settings.search_path.split(|&byte| byte == b';').map(<[u8]>::trim_ascii);
+    let folder = [&settings.default_path[..]].into_iter().chain(searched).find(|folder| is_bare && !folder.is_empty());
+    let path = folder.map_or(name.into(), |folder| [folder, b"/", name].concat());
+    let server_types = if is_implied { settings.wanted_servers() } else { ADS_LOCAL_SERVER as u16 };
+    let Some(place) = locate(&path, server_types)? else { return Ok(None) };
+    if let Some((_, link)) = newest_in_share(&place) {
+        return Ok(Some(link));
+    } else if place.is_optional && links().count() < ConnectionHandle::all().len() {
+        return Ok(None);
+    }
+    let folder = &place.path[..place.path.iter().rposition(is_slash).unwrap_or(0)];
+    let folder = [b"tcp://", place.address.host.as_bytes(), folder].concat();
+    let Some(link) = dial(place, server_types, ConnectOptions::default())? else { return Ok(None) };
+    let call = Call { ordinal: export::AdsConnect.ordinal, values: vec![folder[..].into(), Value::Out] };
+    checked(link.exchange(export::AdsConnect, Task::Call(call), None)?).map(|_| Some(link))
+}
+
+/// The newest one to that very folder or dictionary, or else to its server. The outer `None` if the path names no server.
+pub fn connection_to(path: &[u8], is_exact: bool) -> Result<Option<Option<Handle>>> {
+    let Some(place) = locate(path, Settings::current().wanted_servers())? else { return Ok(None) };
+    let parts = |path: &[u8]| path.split(is_slash).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(&b'/');
+    let found = links().rfind(|(_, link)| {
+        let is_same_path = path_within(&parts(&link.place.path), &parts(&place.path)) == Some(b"");
+        link.place.address.is_same_server(&place.address) && (is_same_path || !is_exact)
+    });
+    Ok((found.is_some() || !place.is_optional).then_some(found.map(|found| found.0)))
+}
+
+/// Whether a server answers for the path. `None` if a connection to it would be local.
+pub fn is_served(path: &[u8]) -> Result<Option<bool>> {
+    let server_types = Settings::current().wanted_servers();
+    let Some(place) = locate(path, server_types)? else { return Ok(None) };
+    Ok(Some(Client::is_listening(&place.address, server_types)).filter(|&answers| answers || !place.is_optional))
+}
