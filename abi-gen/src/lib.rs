@@ -9,6 +9,7 @@ mod load;
 mod model;
 pub mod routes;
 pub mod shims;
+pub mod structs;
 mod tracing;
 
 pub use model::{

@@ -26,7 +26,7 @@ pub(crate) fn routed(function: &Function, declared: &[String], body: String) -> 
 }
 
 /// The place of each parameter of the safe function, and whether the next is its length.
-fn grouped(params: &[Param]) -> impl Iterator<Item = (usize, bool)> {
+pub fn grouped(params: &[Param]) -> impl Iterator<Item = (usize, bool)> {
     let has_length = |at: usize| params.get(at + 1).is_some_and(|next| is_length_of(&params[at], next));
     (0..params.len()).filter(move |&at| at == 0 || !has_length(at - 1)).map(move |at| (at, has_length(at)))
 }

@@ -30,6 +30,7 @@ pub struct Job {
 pub enum Task {
     Time { workload: String, dialect: Dialect, table: Table, variants: Range<Variant> },
     Execute(Vec<String>),
+    Network(std::net::SocketAddr, crate::network::Test),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,7 +41,11 @@ pub struct Reply {
 
 /// The whole life of a child process. It replies `null` for a workload that the library does not implement.
 pub fn serve() -> Result<()> {
-    let reply = match run(&serde_json::from_reader(io::stdin())?) {
+    let job: Job = serde_json::from_reader(io::stdin())?;
+    if let Task::Network(server, test) = &job.task {
+        return Ok(writeln!(io::stdout(), "{}", crate::network::run(ace_loader::load(&job.library)?, *server, test)?)?);
+    }
+    let reply = match run(&job) {
         Err(error) if Refusal::is(&error, ace_loader::bindings::AE_NOT_IMPLEMENTED) => None,
         samples => Some(Reply { samples: samples?, peak_resident_kb: peak_resident_kb() }),
     };
@@ -62,6 +67,7 @@ fn run(job: &Job) -> Result<Vec<Sample>> {
             statements.iter().try_for_each(|text| connection.execute(&CString::new(&**text)?))?;
             Vec::new()
         }
+        Task::Network(..) => Vec::new(),
     };
     connection.close()?;
     Ok(samples)

@@ -5,6 +5,7 @@ mod child;
 mod data;
 mod duckdb;
 mod library;
+mod network;
 mod report;
 mod sales;
 mod table;

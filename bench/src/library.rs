@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
@@ -22,6 +23,7 @@ pub(crate) fn median(mut values: Vec<f64>) -> f64 {
     values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
+#[derive(Clone)]
 pub struct Library {
     pub name: String,
     pub path: PathBuf,
@@ -30,6 +32,8 @@ pub struct Library {
     pub repeats: usize,
     /// The `bench` program, which serves as the child process.
     pub program: PathBuf,
+    /// `FOLDER=URL`, if it works through a server.
+    pub mapping: Option<String>,
 }
 
 impl Library {
@@ -81,10 +85,18 @@ impl Library {
     }
 
     fn ask(&self, task: Task, folder: &Path, budget_mb: Option<u32>) -> Result<Option<Reply>> {
+        let (mut command, job) = self.child(task, folder)?;
+        ask(command.envs(budget_mb.map(|mb| ("APACE_MEMORY_MB", mb.to_string()))), &job)
+    }
+
+    pub(crate) fn child(&self, task: Task, folder: &Path) -> Result<(Command, Job)> {
         ensure!(self.path.is_file(), "no library at {}", self.path.display());
         let library = std::path::absolute(&self.path)?;
         let mut command = ace_loader::child_command(&self.program, &library)?;
-        command.arg(CHILD_FLAG).current_dir(folder).envs(budget_mb.map(|mb| ("APACE_MEMORY_MB", mb.to_string())));
-        ask(&mut command, &Job { library, folder: folder.into(), task })
+        command
+            .arg(CHILD_FLAG)
+            .current_dir(folder)
+            .envs(self.mapping.iter().map(|mapping| (ace_loader::server::MAPPING, mapping)));
+        Ok((command, Job { library, folder: folder.into(), task }))
     }
 }

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use ace_loader::server::Server;
 use anyhow::{Result, ensure};
 use bench::{CHILD_FLAG, Data, Dialect, DuckDb, Library, Report, Table, Times, WORKLOADS, Workload, install, serve};
 use clap::Parser;
@@ -46,6 +47,12 @@ struct Options {
     /// In place of timing, run the queries under a budget of 128 MB and print peak resident memory
     #[arg(long, conflicts_with_all = ["library", "duckdb", "repeats", "other_repeats", "csv"])]
     memory_check: bool,
+    /// Time Apace through its server too, on the loopback address
+    #[arg(long, conflicts_with = "memory_check")]
+    served: bool,
+    /// In place of the workloads, count a grid's round trips, and time 1, 16 and 200 clients of the server
+    #[arg(long, conflicts_with_all = ["library", "duckdb", "csv", "only", "memory_check", "served"])]
+    network: bool,
 }
 
 fn main() -> ExitCode {
@@ -60,13 +67,14 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<()> {
-    let libraries = libraries(options)?;
+    let mut libraries = libraries(options)?;
     let is_chosen = |workload: &&Workload| options.only.is_empty() || options.only.iter().any(|n| n == workload.name);
     let workloads: Vec<_> = WORKLOADS.iter().filter(is_chosen).collect();
     let only =
         |is_kept: fn(&Workload) -> bool| -> Vec<_> { workloads.iter().copied().filter(|one| is_kept(one)).collect() };
     let scans = only(|workload| workload.is_query() && workload.data == Data::Plain);
     let needed: Vec<_> = if options.memory_check { &scans } else { &workloads }.iter().map(|one| one.data).collect();
+    let needed = if options.network { vec![Data::Keyed] } else { needed };
     let default_rows = if options.memory_check { Table::ROWS_IN_A_GIGABYTE } else { DEFAULT_ROWS };
     let table = Table { rows: options.rows.unwrap_or(default_rows), seed: SEED };
     let folder = tempfile::Builder::new().prefix("apace-bench-").tempdir()?;
@@ -79,6 +87,16 @@ fn run(options: &Options) -> Result<()> {
     install(&needed, table, &libraries[0], folder)?;
     if options.memory_check {
         return check_memory(&libraries[0], &scans, table, folder);
+    }
+    let server = (options.served || options.network).then(|| Server::start([folder])).transpose()?;
+    if let Some(server) = &server {
+        if options.network {
+            return measure_network(&libraries[0], server, options.repeats.get(), table, folder);
+        }
+        libraries.insert(
+            1,
+            Library { name: "served".into(), mapping: Some(server.mapping(folder)), ..libraries[0].clone() },
+        );
     }
 
     let mut report = Report::default();
@@ -107,7 +125,7 @@ fn libraries(options: &Options) -> Result<Vec<Library>> {
     let program = std::env::current_exe()?;
     let library = |name: String, path: PathBuf, dialect, repeats: NonZeroUsize| {
         ensure!(path.is_file(), "no library at {}", path.display());
-        Ok(Library { name, path, dialect, repeats: repeats.get(), program: program.clone() })
+        Ok(Library { name, path, dialect, repeats: repeats.get(), program: program.clone(), mapping: None })
     };
     let apace = options.apace.clone().map_or_else(ace_loader::built_library, Ok)?;
     let vendor = ace_loader::vendor_library()?.map(|path| ("vendor".into(), path));
@@ -116,6 +134,19 @@ fn libraries(options: &Options) -> Result<Vec<Library>> {
     let other_repeats = options.other_repeats.unwrap_or(options.repeats);
     let others = others.map(|(name, path)| library(name, path, Dialect::Vendor, other_repeats));
     [library("apace".into(), apace, Dialect::Apace, options.repeats)].into_iter().chain(others).collect()
+}
+
+/// A repeat is a second for the clients, and 6 pages for the grid.
+fn measure_network(apace: &Library, server: &Server, repeats: usize, table: Table, folder: &Path) -> Result<()> {
+    println!("{:<40}  most_round_trips  median_ms", "through a relay that adds 5 ms");
+    for cost in apace.measure_grid(server, 6 * repeats.min(9) as u32, folder)? {
+        println!("{:<40}  {:>16}  {:>9.1}", cost.action, cost.most_round_trips, cost.median_ms);
+    }
+    println!("\nclients  action  per_second  median_ms  p99_ms");
+    for clients in [1, 16, 200] {
+        apace.measure_crowd(server, clients, repeats as f64, table, folder)?.iter().for_each(|line| println!("{line}"));
+    }
+    Ok(())
 }
 
 fn check_memory(apace: &Library, queries: &[&Workload], table: Table, folder: &Path) -> Result<()> {

@@ -13,6 +13,11 @@ fn bench(arguments: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+fn apace() -> Library {
+    let path = ace_loader::built_library().unwrap();
+    Library { name: "apace".into(), path, dialect: Dialect::Apace, repeats: 1, program: BENCH.into(), mapping: None }
+}
+
 fn assert_timed_every_query(csv: &str, engine: &str) {
     for query in WORKLOADS.iter().filter(|workload| engine == "apace" || DuckDb::runs(workload)) {
         let row = csv.lines().find(|row| row.starts_with(&format!("{engine},{},", query.name)));
@@ -48,12 +53,26 @@ fn a_wrong_answer_is_caught() {
     let folder = tempfile::tempdir().unwrap();
     let installed = Table { rows: 3000, seed: 1 };
 
-    let path = ace_loader::built_library().unwrap();
-    let apace = Library { name: "apace".into(), path, dialect: Dialect::Apace, repeats: 1, program: BENCH.into() };
+    let apace = apace();
     install(&[], installed, &apace, folder.path()).unwrap();
     let sums = WORKLOADS.iter().find(|workload| workload.name == "group-by").unwrap();
 
     assert!(apace.measure(sums, installed, folder.path()).unwrap().is_some());
     let error = apace.measure(sums, Table { seed: 2, ..installed }, folder.path()).unwrap_err();
     assert!(format!("{error:#}").starts_with("group-by on apace: wrong answer"), "{error:#}");
+}
+
+#[test]
+fn a_grid_takes_few_round_trips_and_a_crowd_gets_right_answers() {
+    let (folder, table) = (tempfile::tempdir().unwrap(), Table { rows: 3000, seed: 1 });
+    install(&[Data::Keyed], table, &apace(), folder.path()).unwrap();
+    let server = ace_loader::server::Server::start([folder.path()]).unwrap();
+    let costs = apace().measure_grid(&server, 6, folder.path()).unwrap();
+    let found: Vec<_> = costs.iter().map(|cost| (&cost.action, cost.most_round_trips)).collect();
+    let allowed = [2, 2, 2, 2, 2, 2, 1, 3];
+    assert!(
+        found.len() == allowed.len() && found.iter().zip(allowed).all(|(own, most)| (1..=most).contains(&own.1)),
+        "{found:?}"
+    );
+    assert_eq!(apace().measure_crowd(&server, 16, 0.5, table, folder.path()).unwrap().len(), 3);
 }

@@ -42,6 +42,8 @@ enum Command {
     Backup(upkeep::backup::Arguments),
     /// Serve tables to programs on the network
     Serve(serve::Arguments),
+    /// Show a server's connections, open tables, locks and running queries
+    Status(serve::status::Arguments),
     /// Print the hash of a password, for a user in a server's config
     Password(serve::password::Arguments),
     /// Make a certificate and its key for a server, and print the fingerprint for its clients
@@ -55,6 +57,7 @@ fn main() -> ExitCode {
         Command::Repair(arguments) => return upkeep::repair::run(&arguments),
         Command::Backup(arguments) => return upkeep::backup::run(&arguments),
         Command::Serve(arguments) => (serve::run(&arguments), String::new()),
+        Command::Status(arguments) => (serve::status::run(&arguments), String::new()),
         Command::Password(_) => (serve::password::run(), String::new()),
         Command::Certificate(arguments) => (serve::certificate::run(&arguments), String::new()),
         Command::Sql(arguments) => (sql::run(&arguments), arguments.query),

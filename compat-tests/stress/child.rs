@@ -32,10 +32,13 @@ pub enum Role {
     },
     Transfer {
         writer: u32,
+        writers: u32,
         seed: u64,
     },
     /// Sums until it is told to stop.
-    Audit,
+    Audit {
+        writers: u32,
+    },
 }
 
 /// Where children work, and with what.
@@ -91,7 +94,18 @@ impl Child {
     pub fn kill<T: DeserializeOwned>(mut self) -> Result<Vec<T>> {
         ensure!(self.process.try_wait()?.is_none(), "a child has failed before it was killed");
         self.process.kill().and_then(|()| self.process.wait())?;
-        self.lines.iter().map(|line| Ok(serde_json::from_str(&line)?)).collect()
+        self.reports_until_end()
+    }
+
+    pub fn reports_until_end<T: DeserializeOwned>(self) -> Result<Vec<T>> {
+        let mut reports = Vec::new();
+        loop {
+            match self.lines.recv_timeout(PATIENCE) {
+                Ok(line) => reports.push(serde_json::from_str(&line)?),
+                Err(RecvTimeoutError::Timeout) => bail!("a child hangs"),
+                Err(RecvTimeoutError::Disconnected) => return Ok(reports),
+            }
+        }
     }
 }
 
@@ -120,8 +134,8 @@ pub fn serve() -> Result<()> {
         }
         Role::ReadLedger => ledger::read(&connect()?, site.table_type),
         Role::MakeAccounts { writers } => transfers::make(&connect()?, writers),
-        Role::Transfer { writer, seed } => transfers::transfer(&connect()?, writer, seed),
-        Role::Audit => transfers::audit(&connect()?),
+        Role::Transfer { writer, writers, seed } => transfers::transfer(&connect()?, writer, writers, seed),
+        Role::Audit { writers } => transfers::audit(&connect()?, writers),
     };
     outcome.with_context(|| format!("{role:?} on {}", site.library.display()))
 }

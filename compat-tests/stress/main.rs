@@ -3,6 +3,7 @@
 mod child;
 mod kills;
 mod ledger;
+mod server;
 mod transfers;
 
 use std::path::PathBuf;
@@ -41,6 +42,13 @@ enum Test {
         #[arg(long, default_value_t = 250)]
         kills: u32,
     },
+    /// The same through the apace command's server, which is killed at the end
+    Server {
+        #[arg(long, default_value_t = 200)]
+        clients: u32,
+        #[arg(long, default_value_t = 300)]
+        seconds: u64,
+    },
 }
 
 fn main() -> ExitCode {
@@ -58,6 +66,9 @@ fn run(Options { library, test, seed }: Options) -> Result<()> {
     let (library, random) = (std::path::absolute(library)?, &mut fastrand::Rng::with_seed(seed));
     match test {
         Test::Kills { rounds } => kills::run(&library, rounds, random),
+        Test::Server { clients, seconds } => {
+            server::run(&library, clients, std::time::Duration::from_secs(seconds), random)
+        }
         Test::Transfers { writers, kills } => transfers::run(&library, writers, kills, random),
     }
 }

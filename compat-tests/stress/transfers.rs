@@ -14,10 +14,15 @@ use crate::TABLE_TYPES;
 use crate::child::{Child, Role, Site, report, wait_for_parent};
 
 const TABLES: [&CStr; 2] = [c"east", c"west"];
-const ACCOUNTS: u32 = 20;
+const CONNECTION_LOST: u32 = 6624;
 const OPENING_AMOUNT: u32 = 1000;
 const SUM: &CStr =
     c"SELECT SUM(amount), COUNT(*) FROM (SELECT amount FROM east UNION ALL SELECT amount FROM west) both";
+
+/// In each table: few enough for writers to meet.
+fn accounts(writers: u32) -> u32 {
+    (2 * writers).max(20)
+}
 
 pub fn run(library: &Path, writers: u32, kills: u32, random: &mut Rng) -> Result<()> {
     // SQL keeps no NTX up to date.
@@ -26,7 +31,7 @@ pub fn run(library: &Path, writers: u32, kills: u32, random: &mut Rng) -> Result
         let mut site = Site::new(library, folder.path(), table_type);
         site.environment.push(("APACE_TRANSACTIONS".into(), "1".into()));
         let mut bank = Bank::open(site, writers, random)?;
-        let mut auditor = bank.site.start(Role::Audit)?;
+        let mut auditor = bank.site.start(Role::Audit { writers })?;
         auditor.next::<()>()?;
         (0..kills).try_for_each(|_| bank.kill_one(random)).context(format)?;
         bank.kill_all()?;
@@ -46,7 +51,7 @@ pub struct Bank {
 impl Bank {
     pub fn open(site: Site, writers: u32, random: &mut Rng) -> Result<Self> {
         site.start(Role::MakeAccounts { writers })?.finish::<()>()?;
-        let start = |writer| site.start(Role::Transfer { writer, seed: random.u64(..) });
+        let start = |writer| site.start(Role::Transfer { writer, writers, seed: random.u64(..) });
         Ok(Self {
             writers: (0..writers).map(start).collect::<Result<_>>()?,
             tallies: vec![(0, 0); writers as usize],
@@ -59,7 +64,7 @@ impl Bank {
         let nth = random.usize(..self.writers.len());
         self.writers[nth].next::<()>()?;
         sleep(Duration::from_micros(random.u64(..20_000)));
-        let next = Role::Transfer { writer: nth as u32, seed: random.u64(..) };
+        let next = Role::Transfer { writer: nth as u32, writers: self.writers.len() as u32, seed: random.u64(..) };
         let commits = 1 + self.writers.remove(nth).kill::<()>()?.len() as u32;
         self.tallies[nth] = (self.tallies[nth].0 + commits, self.tallies[nth].1 + 1);
         self.writers.insert(nth, self.site.start(next)?);
@@ -69,6 +74,14 @@ impl Bank {
     pub fn kill_all(&mut self) -> Result<()> {
         for (writer, tally) in self.writers.drain(..).zip(&mut self.tallies) {
             *tally = (tally.0 + writer.kill::<()>()?.len() as u32, tally.1 + 1);
+        }
+        Ok(())
+    }
+
+    /// Once their server is gone, each must fail by itself.
+    pub fn outlive_server(&mut self) -> Result<()> {
+        for (writer, tally) in self.writers.drain(..).zip(&mut self.tallies) {
+            *tally = (tally.0 + writer.reports_until_end::<()>()?.len() as u32, tally.1 + 1);
         }
         Ok(())
     }
@@ -89,9 +102,11 @@ impl Bank {
 }
 
 pub fn make(connection: &Connection, writers: u32) -> Result<()> {
-    for (name, rows, amount) in
-        [(TABLES[0], ACCOUNTS, OPENING_AMOUNT), (TABLES[1], ACCOUNTS, OPENING_AMOUNT), (c"commits", writers, 0)]
-    {
+    for (name, rows, amount) in [
+        (TABLES[0], accounts(writers), OPENING_AMOUNT),
+        (TABLES[1], accounts(writers), OPENING_AMOUNT),
+        (c"commits", writers, 0),
+    ] {
         let table = connection.create_table(name, c"ID,Numeric,9,0;AMOUNT,Numeric,12,0")?;
         table.create_index(c"ID").and_then(|_| table.create_index(c"AMOUNT"))?;
         for id in 1..=rows {
@@ -111,7 +126,7 @@ fn add(table: &Cursor, id: u32, amount: i32) -> Result<()> {
 }
 
 /// Until it is killed. It reports each commit.
-pub fn transfer(connection: &Connection, writer: u32, seed: u64) -> Result<()> {
+pub fn transfer(connection: &Connection, writer: u32, writers: u32, seed: u64) -> Result<()> {
     let (tables, commits) =
         ([connection.open_table(TABLES[0])?, connection.open_table(TABLES[1])?], connection.open_table(c"commits")?);
     let mut random = Rng::with_seed(seed);
@@ -119,7 +134,7 @@ pub fn transfer(connection: &Connection, writer: u32, seed: u64) -> Result<()> {
         let amount = random.i32(1..100);
         let outcome = connection.in_transaction(|| {
             for amount in [amount, -amount] {
-                let (nth, id) = (random.usize(..2), random.u32(1..=ACCOUNTS));
+                let (nth, id) = (random.usize(..2), random.u32(1..=accounts(writers)));
                 let sql = format!("UPDATE {} SET amount = amount + {amount} WHERE id = {id}", TABLES[nth].to_str()?);
                 if random.u32(..4) == 0 {
                     connection.execute(&CString::new(sql)?)
@@ -131,20 +146,21 @@ pub fn transfer(connection: &Connection, writer: u32, seed: u64) -> Result<()> {
         });
         match outcome {
             Err(error) if Refusal::is(&error, AE_LOCK_FAILED) => sleep(Duration::from_millis(1)),
+            Err(error) if Refusal::is(&error, CONNECTION_LOST) => return Ok(()),
             outcome => outcome.and_then(|()| report(&()))?,
         }
     }
 }
 
 /// Reports how often it has summed, and then each writer's stored count of commits.
-pub fn audit(connection: &Connection) -> Result<()> {
+pub fn audit(connection: &Connection, writers: u32) -> Result<()> {
     let (told_to_stop, mut sums) = (std::thread::spawn(wait_for_parent), 0u32);
     report(&())?;
     loop {
         let (is_last, result) = (told_to_stop.is_finished(), connection.query(SUM)?);
         let found = [result.number(1)?, result.number(2)?];
         ensure!(
-            found == [2 * ACCOUNTS * OPENING_AMOUNT, 2 * ACCOUNTS].map(f64::from),
+            found == [2 * accounts(writers) * OPENING_AMOUNT, 2 * accounts(writers)].map(f64::from),
             "the sum and the count are {found:?}"
         );
         result.close()?;

@@ -32,6 +32,19 @@ fn apace_gives_the_recorded_answers() -> Result<()> {
 }
 
 #[test]
+fn a_server_gives_the_recorded_answers() -> Result<()> {
+    let (mut suite, folder) = (Suite::load()?, tempfile::tempdir()?);
+    suite.cases.retain(|case| suite.expectations.can_be_served(case));
+    let server = ace_loader::server::Server::start([folder.path()])?;
+    let runner = Runner::new(env!("CARGO_BIN_EXE_run-cases"))?.served(&server.mapping(folder.path()))?;
+    let outcomes =
+        Runner { shares_processes: true, ..runner }.check(&suite.cases, &ace_loader::built_library()?, None)?;
+    say(&format!("through a server: {}", totals(&outcomes)));
+    assert_as_expected(&suite, &outcomes);
+    Ok(())
+}
+
+#[test]
 fn the_windows_answers_belong_to_cases() -> Result<()> {
     Suite::load()?.validate_platform_answers()
 }

@@ -35,3 +35,13 @@ fn apace_and_the_vendor_agree_and_go_on_with_each_others_files() -> Result<()> {
     assert_no_difference(60..120, Some(&own), &vendor, None)?;
     assert_no_difference(120..180, Some(&vendor), &own, None)
 }
+
+#[test]
+fn a_server_answers_as_the_model_does() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let server = ace_loader::server::Server::start([folder.path()])?;
+    let runner = Runner::new(env!("CARGO_BIN_EXE_run-cases"))?.served(&server.mapping(folder.path()))?;
+    let differences = check_sequences(&runner, 150..250, &ace_loader::built_library()?, None)?;
+    assert!(differences.is_empty(), "{}", differences.iter().map(|one| format!("{one}\n")).collect::<String>());
+    Ok(())
+}

@@ -21,3 +21,8 @@ fn killed_writers_lose_no_finished_write() {
 fn killed_transfers_keep_the_total() {
     assert_eq!(stress("transfers --kills 20").lines().count(), 3);
 }
+
+#[test]
+fn killed_clients_and_a_killed_server_lose_no_commit() {
+    assert!(stress("server --clients 12 --seconds 3").starts_with("12 clients"));
+}

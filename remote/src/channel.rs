@@ -74,10 +74,14 @@ impl Channel {
         self.send_through(&mut lock(&self.tls), frame)
     }
 
-    /// Does nothing while another thread is sending.
+    /// Does nothing while another thread is sending, and does not wait for a peer that takes no bytes.
     pub fn send_if_idle(&self, frame: &[u8], is_still_due: impl Fn() -> bool) -> io::Result<()> {
         match self.tls.try_lock() {
-            Ok(mut tls) if is_still_due() => self.send_through(&mut tls, frame),
+            Ok(mut tls) if is_still_due() => {
+                let usual = self.socket.write_timeout()?;
+                self.socket.set_write_timeout(Some(Duration::from_millis(100)))?;
+                self.send_through(&mut tls, frame).and_then(|()| self.socket.set_write_timeout(usual))
+            }
             _ => Ok(()),
         }
     }

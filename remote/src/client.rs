@@ -5,12 +5,12 @@ use std::net::{TcpStream, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
 
-use apace_session::{configuration, paths, report_progress};
+use apace_session::{configuration, report_progress};
 use apace_value::{Charset, Error, Result, ace};
 
 use crate::channel::{self, Channel, Preamble, Receiver};
 use crate::protocol::{self, Bytes, Hello, Login, Purpose, Reply, Request, Response, VERSION, Welcome, Work};
-use crate::status::Status;
+use crate::status::{self, Status};
 use crate::{Address, Place, trust};
 
 const DEFAULT_TIMEOUT_SECONDS: usize = 15;
@@ -96,15 +96,8 @@ impl Route {
             }
             (None, false) => {}
         }
-        let variable = |name| std::env::var(name).unwrap_or_default();
-        let program = std::env::current_exe().unwrap_or_default();
-        let hello = Hello {
-            purpose,
-            logins: [login, address.stored_login()],
-            computer: paths::host_name().into(),
-            system_user: variable(if cfg!(windows) { "USERNAME" } else { "USER" }),
-            program: program.file_name().unwrap_or_default().to_string_lossy().into(),
-        };
+        let [computer, system_user, program] = status::this_program();
+        let hello = Hello { purpose, logins: [login, address.stored_login()], computer, system_user, program };
         let mut client =
             Client { route: self, line: Ok((channel.clone(), Receiver::new(channel))), welcome: Welcome::default() };
         match client.exchange(&Request::Hello(hello))? {
@@ -162,10 +155,10 @@ impl Client {
         }
     }
 
-    /// `Status`, `Kill` or `ResetTraffic`.
+    /// `Status`, or one of the requests after it.
     pub fn status_after(&mut self, request: &Request) -> Result<Status> {
         match self.exchange(request)? {
-            Response::Status(status) => Ok(status),
+            Response::Status(status) => Ok(status?),
             _ => Err(self.lose(&ErrorKind::InvalidData.into())),
         }
     }

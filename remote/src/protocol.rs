@@ -30,11 +30,15 @@ pub enum Request {
     Resume {
         cancels: bool,
     },
-    Status,
+    Status {
+        /// As the program names it.
+        file: Option<Bytes>,
+    },
     Kill {
         connection: u64,
     },
     ResetTraffic,
+    LogStatus,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,7 +51,7 @@ pub enum Response {
         percent: u16,
     },
     Reply(Reply),
-    Status(Status),
+    Status(Result<Status, Failure>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,10 +1,24 @@
 //! What a server tells its managers. These are messages of the protocol too.
 
+use std::collections::HashSet;
+use std::env;
+use std::path::Path;
+
+use apace_session::{configuration, fence, paths};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Status {
     pub version: String,
+    /// `ADS_MGMT_LINUX_SERVER` or its kin. `None` for a program's own engine.
+    pub server_type: Option<u16>,
+    pub port: u16,
+    /// The ANSI one and the OEM one.
+    pub languages: [String; 2],
+    /// The connection that has asked.
+    pub asker: u64,
+    /// The path of the file that it has asked about.
+    pub file: Option<String>,
     pub uptime_seconds: u64,
     pub connection_limit: u32,
     /// For each connection.
@@ -14,6 +28,29 @@ pub struct Status {
     pub refused_connections: u64,
     pub traffic: Traffic,
     pub connections: Vec<Connection>,
+}
+
+impl Status {
+    pub fn of_this_process(file: Option<&Path>) -> Self {
+        let file = file.map(|path| fence::without_dots(path).display().to_string());
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            languages: configuration::languages(),
+            file,
+            ..Self::default()
+        }
+    }
+}
+
+/// The names of its computer, of its user, and of its file.
+pub fn this_program() -> [String; 3] {
+    let user = ["USERNAME", "USER", "LOGNAME"].into_iter().skip(cfg!(unix).into()).find_map(|name| env::var(name).ok());
+    let program = env::current_exe().unwrap_or_default();
+    [
+        paths::host_name().into(),
+        user.unwrap_or_default(),
+        program.file_name().unwrap_or_default().to_string_lossy().into(),
+    ]
 }
 
 /// Since the start, or the last reset.
@@ -68,6 +105,18 @@ pub struct OpenTable {
     pub is_locked: bool,
     pub locked_records: Vec<u32>,
     pub indexes: Vec<OpenIndex>,
+}
+
+impl OpenTable {
+    /// The records, or 0 for the table.
+    pub fn locks(&self) -> impl Iterator<Item = u32> {
+        self.is_locked.then_some(0).into_iter().chain(self.locked_records.iter().copied().filter(|_| !self.is_locked))
+    }
+
+    pub fn index_files(&self) -> Vec<&str> {
+        let mut seen = HashSet::new();
+        self.indexes.iter().map(|index| &*index.path).filter(|path| seen.insert(*path)).collect()
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

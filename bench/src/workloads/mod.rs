@@ -1,7 +1,7 @@
 //! What is timed. A new workload is one constant in a file of this folder, and its name in [`WORKLOADS`].
 
 mod keyed;
-mod navigation;
+pub(crate) mod navigation;
 mod queries;
 mod reports;
 mod writes;

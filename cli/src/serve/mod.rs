@@ -1,8 +1,9 @@
-//! `apace serve`, and the commands that prepare its config.
+//! `apace serve`, and the commands that prepare its config and look at it.
 
 pub mod certificate;
 mod config;
 pub mod password;
+pub mod status;
 
 use std::io::Write;
 use std::net::SocketAddr;

@@ -23,7 +23,7 @@ static ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
 
 pub struct Scratch {
     folder: TempDir,
-    watched: Mutex<Option<Connection>>,
+    watched: Mutex<Option<Box<dyn Fn() + Send>>>,
 }
 
 impl Scratch {
@@ -36,7 +36,12 @@ impl Scratch {
     }
 
     pub(crate) fn cancel_slow_statements_of(&self, connection: &Connection) {
-        *self.watched.lock().unwrap() = Some(connection.clone());
+        let connection = connection.clone();
+        self.when_slow(move || connection.cancel());
+    }
+
+    pub(crate) fn when_slow(&self, cancel: impl Fn() + Send + 'static) {
+        *self.watched.lock().unwrap() = Some(Box::new(cancel));
     }
 
     pub(crate) fn confine(work: impl FnOnce(&Self) + Send) -> thread::Result<()> {
@@ -49,7 +54,7 @@ impl Scratch {
                 drop(scratch.watched.lock().unwrap().take());
             });
             while end.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
-                scratch.watched.lock().iter().flat_map(|watched| watched.iter()).for_each(Connection::cancel);
+                scratch.watched.lock().iter().flat_map(|watched| watched.iter()).for_each(|cancel| cancel());
             }
             worker.join()
         })

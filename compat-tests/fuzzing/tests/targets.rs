@@ -58,6 +58,11 @@ fn journal() {
     survives(&JOURNAL, 12, 72);
 }
 
+#[test]
+fn frames() {
+    survives(&FRAMES, 100, 100);
+}
+
 /// Each is named for its target, and then for its fault.
 #[test]
 fn finds() {

@@ -309,6 +309,10 @@ impl Cursor {
         call!(self.ace, AdsDeleteRecord(self.handle))
     }
 
+    pub fn refresh(&self) -> Result<()> {
+        call!(self.ace, AdsRefreshRecord(self.handle))
+    }
+
     pub fn lock(&self) -> Result<()> {
         call!(self.ace, AdsLockRecord(self.handle, 0))
     }

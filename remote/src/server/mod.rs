@@ -2,11 +2,13 @@
 
 mod config;
 mod logins;
+mod management;
 mod visit;
 
 use std::collections::BTreeMap;
 use std::io;
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -22,7 +24,7 @@ pub use self::logins::{hash_password, is_password_hash};
 use crate::channel::Channel;
 use crate::lock;
 use crate::protocol::{self, Reply, Response, Work};
-use crate::status::{self, Holdings, Status};
+use crate::status::{self, Holdings};
 
 const TICK: Duration = Duration::from_millis(100);
 const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -87,6 +89,7 @@ struct Visitor {
     has_greeted: AtomicBool,
     /// Once it is admitted.
     identity: OnceLock<status::Connection>,
+    share: OnceLock<PathBuf>,
     /// The call's ordinal, and when it began.
     running: Mutex<Option<(u16, Instant)>>,
     connection: Mutex<Option<Arc<dyn Watched>>>,
@@ -101,10 +104,11 @@ fn random_key() -> io::Result<[u8; 16]> {
 }
 
 impl Server {
-    pub fn bind(config: Config, log: Log, start_service: fn(Guest) -> Box<dyn Service>) -> Result<Self, String> {
+    pub fn bind(mut config: Config, log: Log, start_service: fn(Guest) -> Box<dyn Service>) -> Result<Self, String> {
         config.check()?;
         let listener =
             TcpListener::bind(config.listen).map_err(|error| format!("cannot listen on {}: {error}", config.listen))?;
+        config.listen = listener.local_addr().map_err(|error| error.to_string())?;
         let (logins, visitors, most_connections, is_stopping) = Default::default();
         let [refused_connections, requests, failed_logins, lost_connections] = Default::default();
         let shared = Shared {
@@ -171,10 +175,20 @@ impl Shared {
     }
 
     fn admit(self: &Arc<Self>, id: u64, socket: TcpStream, peer: SocketAddr) -> io::Result<()> {
-        let (has_greeted, identity, running, connection) = Default::default();
+        let (has_greeted, identity, share, running, connection) = Default::default();
         let (channel, came, cancel_key) = (Channel::new(socket), Instant::now(), random_key()?);
-        let visitor =
-            Arc::new(Visitor { id, peer, channel, came, cancel_key, has_greeted, identity, running, connection });
+        let visitor = Arc::new(Visitor {
+            id,
+            peer,
+            channel,
+            came,
+            cancel_key,
+            has_greeted,
+            identity,
+            share,
+            running,
+            connection,
+        });
         let mut visitors = lock(&self.visitors);
         let unknown: Vec<_> = visitors.values().filter(|other| other.identity.get().is_none()).collect();
         // The oldest makes way, so that silent connections cannot keep others out.
@@ -192,29 +206,6 @@ impl Shared {
         thread::Builder::new().stack_size(STACK_SIZE).spawn(move || visit::serve(&shared, &own))?;
         visitors.insert(id, visitor);
         Ok(())
-    }
-
-    fn status(&self) -> Status {
-        let connection = |visitor: &Arc<Visitor>| {
-            let (running, connection) = (*lock(&visitor.running), lock(&visitor.connection).clone()?);
-            let running = running
-                .map(|(ordinal, since)| status::Running { ordinal, milliseconds: since.elapsed().as_millis() as u64 });
-            Some(status::Connection { running, holdings: connection.holdings(), ..visitor.identity.get()?.clone() })
-        };
-        Status {
-            version: env!("CARGO_PKG_VERSION").into(),
-            uptime_seconds: self.started.elapsed().as_secs(),
-            connection_limit: self.config.limits.connections,
-            handle_limit: self.config.limits.handles,
-            most_connections: self.most_connections.load(Relaxed),
-            refused_connections: self.refused_connections.load(Relaxed),
-            traffic: status::Traffic {
-                requests: self.requests.load(Relaxed),
-                failed_logins: self.failed_logins.load(Relaxed),
-                lost_connections: self.lost_connections.load(Relaxed),
-            },
-            connections: self.visitors().iter().filter_map(connection).collect(),
-        }
     }
 }
 

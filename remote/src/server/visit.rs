@@ -13,6 +13,7 @@ use apace_session::{Caller, Settings, fence};
 use apace_value::{Charset, Error, OemTranslation, ace};
 
 use super::config::Resolved;
+use super::management::{Rights, no_manager};
 use super::{GREETING_TIME, Guest, Service, Shared, User, Visitor};
 use crate::channel::{self, Preamble, Receiver};
 use crate::protocol::{self, Hello, Mount, Purpose, Request, Response, Task, VERSION, Welcome};
@@ -118,6 +119,7 @@ impl Visit<'_> {
             return Ok(self.send(&welcome)?);
         }
         let user = self.admit(&hello, uses_tls)?;
+        let is_manager = user.is_none_or(|user| user.is_manager);
         visitor.channel.socket.set_read_timeout(Some(config.limits.idle))?;
         visitor.channel.socket.set_write_timeout(Some(SENDING_TIME))?;
         match &hello.purpose {
@@ -138,12 +140,17 @@ impl Visit<'_> {
                 Caller { settings, mounts, working_folder, program, pointer_size: (*pointer_size).into() }.install();
                 fence::confine_to(place.root, &config.secrets);
                 self.send(&welcome)?;
-                self.work_for(&mut *(self.server.start_service)(Guest { most_handles: config.limits.handles }))
+                _ = visitor.share.set(place.root.into());
+                let rights = if is_manager { Rights::Manager } else { Rights::Neighbour(place.root) };
+                self.work_for(&mut *(self.server.start_service)(Guest { most_handles: config.limits.handles }), rights)
             }
-            _ if user.is_some_and(|user| !user.is_manager) => {
-                refused(ace::AE_RIGHT_NOT_GRANTED, "The user is no manager of the server.")
+            _ if !is_manager => Err(Ending::Refused(no_manager())),
+            _ => {
+                self.send(&welcome)?;
+                loop {
+                    self.manage(self.next_request()?, Rights::Manager)?;
+                }
             }
-            _ => self.send(&welcome).map_err(Into::into).and_then(|()| self.manage()),
         }
     }
 
@@ -221,7 +228,7 @@ impl Visit<'_> {
         named.into_iter().chain(resolved.map(|mount| (spelling.to_vec(), mount.path))).collect()
     }
 
-    fn work_for(&self, service: &mut dyn Service) -> Result<(), Ending> {
+    fn work_for(&self, service: &mut dyn Service, rights: Rights) -> Result<(), Ending> {
         let (channel, receiver, visitor) = (self.visitor.channel.clone(), self.receiver.clone(), self.visitor);
         let progress: Rc<dyn Fn(u16) -> bool> = Rc::new(move |percent| {
             let sent = channel.send(&protocol::encode(&Response::Progress { percent }));
@@ -234,7 +241,13 @@ impl Visit<'_> {
             }
         });
         loop {
-            let Request::Work(work) = self.next_request()? else { return out_of_turn() };
+            let work = match self.next_request()? {
+                Request::Work(work) => work,
+                other => {
+                    self.manage(other, rights)?;
+                    continue;
+                }
+            };
             self.server.requests.fetch_add(1, Relaxed);
             let ordinal = if let Task::Call(call) = &work.task { call.ordinal } else { 0 };
             *lock(&visitor.running) = Some((ordinal, Instant::now()));
@@ -255,22 +268,11 @@ impl Visit<'_> {
         }
     }
 
-    fn manage(&self) -> Result<(), Ending> {
-        let server = self.server;
-        loop {
-            match self.next_request()? {
-                Request::Status => {}
-                Request::Kill { connection } => {
-                    self.log("kill", &[("killed", connection.to_string())]);
-                    lock(&server.visitors).get(&connection).cloned().inspect(|other| other.dismiss());
-                }
-                Request::ResetTraffic => [&server.requests, &server.failed_logins, &server.lost_connections]
-                    .iter()
-                    .for_each(|count| count.store(0, Relaxed)),
-                _ => return out_of_turn(),
-            }
-            self.send(&Response::Status(server.status()))?;
+    fn manage(&self, request: Request, rights: Rights) -> Result<(), Ending> {
+        if matches!(request, Request::Hello(_) | Request::Work(_) | Request::Resume { .. }) {
+            return out_of_turn();
         }
+        Ok(self.send(&Response::Status(self.server.manage(request, self.visitor, rights).map_err(Into::into)))?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Connecting and disconnecting.
 
-use apace_session::{ConnectOptions, Connection, Settings, check_server_types, local_time, paths};
+use apace_session::{Caller, ConnectOptions, Connection, Settings, check_server_types, local_time, paths};
 use apace_value::ace::*;
 use apace_value::{Error, Result, write_time};
 
@@ -94,14 +94,23 @@ pub fn set_server_type(server_types: u16) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn check_drive(server: &[u8]) -> Result<()> {
+    match *server {
+        [letter, b':', ..]
+            if !Caller::is_present() && (cfg!(unix) || !paths::from_client(&[letter, b':', b'\\']).exists()) =>
+        {
+            Err(Error::new(AE_NO_DRIVE_CONNECTION, server.escape_ascii().to_string()))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Any local connection serves any full path.
 pub fn find_connection(server: &[u8], connection: Out<usize>) -> Result<()> {
-    let has_drive = || cfg!(windows) && paths::from_client(&[&server[..2], b"\\"].concat()).exists();
     connection.set_handle(|| match server {
         [_, ..] if let Some(found) = far::connection_to(server, false)? => found.ok_or_else(no_connection),
         [] => Err(Error::new(AE_INVALID_PATH, "The server's name is empty.")),
-        [_, b':', ..] if !has_drive() => Err(Error::new(AE_NO_DRIVE_CONNECTION, server.escape_ascii().to_string())),
-        [_, b':', ..] | [b'/' | b'\\', b'/' | b'\\', ..] => newest(|_| true),
+        [_, b':', ..] | [b'/' | b'\\', b'/' | b'\\', ..] => check_drive(server).and_then(|()| newest(|_| true)),
         _ => newest(|_| cfg!(unix) && matches!(server[0], b'/' | b'\\')),
     })
 }

@@ -11,6 +11,7 @@ pub mod field;
 pub mod filter;
 pub mod index;
 pub mod lock;
+pub mod management;
 pub mod misc;
 pub mod navigation;
 pub mod record;

@@ -8,6 +8,7 @@ mod outputs;
 mod passed;
 pub mod raw;
 mod sent;
+pub mod structures;
 mod unmeasured;
 
 use std::any::Any;

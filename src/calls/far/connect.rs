@@ -31,6 +31,7 @@ pub fn link_by_path(export: Export, values: &[Value]) -> Result<Option<Arc<Link>
         _ if export == export::AdsConnect60 => {
             ConnectOptions { server_types: number(1), user: login(2), password: login(3), ..usual }
         }
+        _ if export == export::AdsMgConnect => ConnectOptions { user: login(1), password: login(2), ..usual },
         _ if export == export::AdsDDOpen => ConnectOptions { user: b"ADSSYS".into(), password: login(1), ..usual },
         _ if export == export::AdsDDDeployDatabase => ConnectOptions { server_types: number(4), ..usual },
         _ if export == export::AdsConnect101 || export == export::AdsDDCreate101 => {

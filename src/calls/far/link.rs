@@ -8,8 +8,9 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use apace_remote::protocol::{
-    self, Ahead, Answer, Bytes, Call, Earlier, Kind, MOST_EARLIER, Opened, Reply, Task, Value, Wishes, Work,
+    self, Ahead, Answer, Bytes, Call, Earlier, Kind, MOST_EARLIER, Opened, Reply, Request, Task, Value, Wishes, Work,
 };
+use apace_remote::status::Status;
 use apace_remote::{Canceller, Client, Place};
 use apace_session::{
     Connection, Cursor, OrderId, Settings, has_progress_callback, is_in_callback, paths, settings_revision,
@@ -137,6 +138,10 @@ impl Link {
         let busy =
             |_| Error::new(ace::AE_INVALID_CONNECTION_HANDLE, "A callback cannot use the connection that calls it.");
         if is_in_callback() { self.wire.try_lock().map_err(busy) } else { Ok(lock(&self.wire)) }
+    }
+
+    pub(super) fn status_after(&self, request: &Request) -> Result<Status> {
+        self.wire()?.client.status_after(request)
     }
 
     /// One round trip. `table` is the one that the task is about.

@@ -10,7 +10,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use apace_remote::protocol::{Answer, Call, Task, Value};
+use apace_remote::protocol::{Answer, Call, Request, Task, Value};
+use apace_remote::status::Status;
 use apace_session::{Cursor, Memo};
 use apace_value::{Error, FieldType, Result, ace};
 
@@ -185,6 +186,10 @@ impl Remote {
             self.0.close();
         }
         outcome
+    }
+
+    pub fn status_after(&self, request: &Request) -> Result<Status> {
+        self.1.status_after(request)
     }
 
     pub fn cancel(&self) -> Result<()> {

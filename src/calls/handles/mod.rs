@@ -15,6 +15,7 @@ pub use leftovers::leave_parents_work;
 pub use leftovers::write_idle_tables;
 use orders::Links;
 pub use orders::{Index, Order};
+pub(crate) use slots::CAPACITY;
 use slots::Slots;
 pub use typed::{FromHandle, Statement, Table};
 
@@ -84,7 +85,7 @@ impl Handle {
 
     fn adopt_with(self, object: Object, far: Option<Box<crate::far::Far>>) -> Result<Self> {
         ledger::check_room()?;
-        let full = || Error::new(AE_TOO_MANY_WORK_AREAS, format!("{} handles are open.", slots::CAPACITY));
+        let full = || Error::new(AE_TOO_MANY_WORK_AREAS, format!("{CAPACITY} handles are open."));
         let entry = Entry {
             object,
             user_value: 0,

@@ -2,13 +2,15 @@
 
 mod dictionary;
 mod files;
+mod frames;
 mod journal;
 mod texts;
 
 pub use self::dictionary::DICTIONARY;
 pub use self::files::{INDEXES, MEMOS, TABLES};
+pub use self::frames::FRAMES;
 pub use self::journal::JOURNAL;
 pub use self::texts::{EXPRESSIONS, SQL};
 use crate::Target;
 
-pub static ALL: [&Target; 7] = [&TABLES, &MEMOS, &INDEXES, &DICTIONARY, &EXPRESSIONS, &SQL, &JOURNAL];
+pub static ALL: [&Target; 8] = [&TABLES, &MEMOS, &INDEXES, &DICTIONARY, &EXPRESSIONS, &SQL, &JOURNAL, &FRAMES];

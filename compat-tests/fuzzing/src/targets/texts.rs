@@ -15,7 +15,7 @@ const SEPARATOR: u8 = 0;
 const MOST_STATEMENTS: usize = 12;
 const LONGEST_SEED: usize = 2000;
 
-static TABLES: LazyLock<[&Stage; 4]> = LazyLock::new(|| [Cdx, Adt, Vfp, Ntx].map(Stage::small));
+pub(super) static TABLES: LazyLock<[&Stage; 4]> = LazyLock::new(|| [Cdx, Adt, Vfp, Ntx].map(Stage::small));
 
 pub static EXPRESSIONS: Target = Target {
     name: "expressions",

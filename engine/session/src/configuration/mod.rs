@@ -59,6 +59,12 @@ pub fn number(key: &str, least: usize, most: usize) -> Result<Option<usize>> {
     SOURCES.as_ref().map_err(Error::clone)?.number(key, least, most)
 }
 
+/// The names of the ANSI and the OEM one.
+pub fn languages() -> [String; 2] {
+    let named = |key| SOURCES.as_ref().ok()?.local.last_value(key);
+    [("ANSI_CHAR_SET", "Engl(Amer)"), ("OEM_CHAR_SET", "USA")].map(|(key, usual)| named(key).unwrap_or(usual).into())
+}
+
 /// For the programs that set none.
 pub fn server_types() -> Option<u16> {
     static TYPES: LazyLock<Option<u16>> = LazyLock::new(|| value("SETTINGS", "ADS_SERVER_TYPE")?.parse().ok());

@@ -1,0 +1,3 @@
+#![no_main]
+
+apace_fuzz::fuzz!(apace_fuzzing::targets::FRAMES);
