@@ -31,6 +31,7 @@ use_platform() {
             ;;
         linux-arm64)
             scripts/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+            export "CC_${target//-/_}=aarch64-linux-gnu-gcc" "AR_${target//-/_}=aarch64-linux-gnu-ar"
             export "${setting}_LINKER=aarch64-linux-gnu-gcc" "${setting}_RUNNER=qemu-aarch64 -L /usr/aarch64-linux-gnu"
             flags=--sysroot=$(scripts/rust-sysroot "$target")
             ;;

@@ -56,7 +56,7 @@ pub struct Function {
     pub route: Route,
 }
 
-/// What a call does on a connection to a server. The library's `Route` explains each.
+/// What a call does on a connection to a server. `Route` in `src/calls/export.rs` explains each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Route {

@@ -6,6 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver};
 
 use anyhow::{Context, Result};
@@ -17,7 +18,7 @@ pub struct Server {
     pub process: Child,
     pub address: SocketAddr,
     /// The lines after the first.
-    pub log: Receiver<String>,
+    pub log: Mutex<Receiver<String>>,
 }
 
 /// The `apace` command that cargo has built with the running test or program.
@@ -36,7 +37,11 @@ impl Server {
         std::thread::spawn(move || lines.map_while(Result::ok).for_each(|line| _ = sender.send(line)));
         let first = log.recv().unwrap_or_default();
         let address = first.split_once("\"address\":\"").and_then(|(_, rest)| rest.split('"').next()?.parse().ok());
-        Ok(Self { address: address.with_context(|| format!("the server has not started: {first}"))?, process, log })
+        Ok(Self {
+            address: address.with_context(|| format!("the server has not started: {first}"))?,
+            process,
+            log: log.into(),
+        })
     }
 
     /// The value of [`MAPPING`] that sends a program's work in the served folder through this server.

@@ -59,6 +59,10 @@ impl WritableCatalog for Folder<'_> {
         self.open_whole(name, true)
     }
 
+    fn index_path(&self, name: &[u8]) -> Result<std::path::PathBuf> {
+        crate::paths::of_index(name)
+    }
+
     fn open_to_alter(&self, name: &[u8]) -> Result<Cursor> {
         self.open_whole(name, false)
     }

@@ -42,13 +42,13 @@ impl Cursor {
             return Err(Error::new(AE_INVALID_OPTION, "An index on an SQL cursor needs a file name."));
         }
         self.need_table()?;
-        let file = &paths::from_client(file);
+        let file = &paths::of_index(file)?;
         self.rows()?.create_index(&NewIndex { file, tag, expression, condition, while_true, options })
     }
 
     /// Gives the file's orders, and whether it was open already.
     pub fn open_index(&mut self, name: &[u8]) -> Result<(Vec<OrderId>, bool)> {
-        self.rows()?.open_index(&paths::from_client(name))
+        self.rows()?.open_index(&paths::of_index(name)?)
     }
 
     pub fn index_file_name(&self, part: u16) -> Result<Vec<u8>> {

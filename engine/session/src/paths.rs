@@ -79,6 +79,12 @@ pub fn absolute(path: &Path) -> Result<PathBuf> {
         .map_err(|error| Error::new(AE_INVALID_PATH, format!("{}: {error}", path.display())))
 }
 
+/// A name without a folder stays so, for the table's.
+pub(crate) fn of_index(name: &[u8]) -> Result<PathBuf> {
+    let path = from_client(name);
+    if path.components().count() > 1 { absolute(&path) } else { Ok(path) }
+}
+
 /// Where a table that is opened by `name` may be, in order. The connection's folder plays no part.
 pub(crate) fn candidates(name: &[u8], settings: &Settings) -> Result<Vec<PathBuf>> {
     let path = from_client(name);

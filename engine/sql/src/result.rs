@@ -86,16 +86,24 @@ fn cell(column: &Column, row: usize) -> Cell<'_> {
     }
 }
 
+impl Rows {
+    #[inline]
+    fn go_to(&mut self, row_from_0: u32) -> Result<()> {
+        if !(self.first..self.first + self.batch.rows as u64).contains(&row_from_0.into()) {
+            (self.first, self.batch) = self.spool.batch_at(row_from_0.into())?;
+        }
+        self.row = (u64::from(row_from_0) - self.first) as usize;
+        Ok(())
+    }
+}
+
 impl ResultRows for Rows {
     fn count(&self) -> u32 {
         self.spool.rows() as u32
     }
 
     fn read_row(&mut self, row_from_0: u32, record: &mut [u8]) -> Result<()> {
-        if !(self.first..self.first + self.batch.rows as u64).contains(&row_from_0.into()) {
-            (self.first, self.batch) = self.spool.batch_at(row_from_0.into())?;
-        }
-        self.row = (u64::from(row_from_0) - self.first) as usize;
+        self.go_to(row_from_0)?;
         for (field, &slot) in self.slots.iter().enumerate() {
             let column = self.batch.column(slot);
             if column
@@ -105,7 +113,7 @@ impl ResultRows for Rows {
                 continue;
             }
             let cell = match cell(column, self.row) {
-                // A memo's number is its field's, from 1: only the current row's memos are ever read.
+                // A memo's number is its field's, from 1.
                 Cell::Bytes(memo) if self.layout.fields[field].kind.is_in_memo_file() => match memo.len() {
                     0 => Cell::Null,
                     length => Cell::Memo(MemoRef::new(field as u32 + 1, length as u32)),
@@ -117,7 +125,8 @@ impl ResultRows for Rows {
         Ok(())
     }
 
-    fn read_memo(&self, memo: MemoRef) -> Result<Vec<u8>> {
+    fn read_memo(&mut self, row_from_0: u32, memo: MemoRef) -> Result<Vec<u8>> {
+        self.go_to(row_from_0)?;
         Ok(self.batch.column(self.slots[memo.number as usize - 1]).text(self.row).to_vec())
     }
 }

@@ -143,6 +143,8 @@ pub trait WritableCatalog {
 
     /// Exclusively, for a user who may alter the table.
     fn open_to_alter(&self, name: &[u8]) -> Result<Cursor>;
+    /// A name without a folder stays so.
+    fn index_path(&self, name: &[u8]) -> Result<std::path::PathBuf>;
     /// Fails if the name is taken, or no such table can be made.
     fn type_of_new(&self, name: &[u8], placement: Placement) -> Result<TableType>;
     /// The table is open exclusively. It never replaces another.

@@ -25,7 +25,7 @@ use crate::write::Editor;
 pub trait ResultRows: Send {
     fn count(&self) -> u32;
     fn read_row(&mut self, row_from_0: u32, record: &mut [u8]) -> Result<()>;
-    fn read_memo(&self, memo: MemoRef) -> Result<Vec<u8>>;
+    fn read_memo(&mut self, row_from_0: u32, memo: MemoRef) -> Result<Vec<u8>>;
 }
 
 enum Source {
@@ -284,11 +284,15 @@ impl Cursor {
         self.position = Position::Emptied;
     }
 
-    pub(crate) fn read_memo(&self, memo: MemoRef) -> Result<Memo> {
-        match &self.source {
-            Source::Table(table, _) => table.file().read_marked_memo(memo),
-            Source::Result(rows) => Ok(Memo { bytes: rows.read_memo(memo)?, marked_as: None }),
-            Source::Mirror(_) => Err(mirror::not_mirrored()),
+    /// One of the current row's.
+    pub(crate) fn read_memo(&mut self, memo: MemoRef) -> Result<Memo> {
+        match (&mut self.source, self.position) {
+            (Source::Table(table, _), _) => table.file().read_marked_memo(memo),
+            (Source::Result(rows), Position::On { row, .. }) => {
+                Ok(Memo { bytes: rows.read_memo(row, memo)?, marked_as: None })
+            }
+            (Source::Result(_), _) => Ok(Memo::default()),
+            (Source::Mirror(_), _) => Err(mirror::not_mirrored()),
         }
     }
 

@@ -6,7 +6,7 @@ use apace_remote::protocol::{Call, Task, Value};
 use apace_remote::{Address, Client, Place, locate};
 use apace_session::forks::ProcessWide;
 use apace_session::{ConnectOptions, Connection, Settings, check_server_types, configuration, path_within};
-use apace_value::ace::ADS_LOCAL_SERVER;
+use apace_value::ace::{ADS_LOCAL_SERVER, ADS_REMOTE_SERVER};
 use apace_value::{Error, Result};
 
 use super::{Link, cache, checked, link_of};
@@ -21,6 +21,13 @@ pub fn link_by_path(export: Export, values: &[Value]) -> Result<Option<Arc<Link>
     let text = |nth: usize| if let Some(Value::Bytes(text)) = values.get(nth) { Some(text.to_vec()) } else { None };
     if export.route == Route::Named {
         let is_implied = values.first() == Some(&Value::Handle(0));
+        // Without a connection there is no dictionary to give the type, and the local call says so.
+        if is_implied
+            && [export::AdsOpenTable, export::AdsOpenTable90].contains(&export)
+            && values[3] == Value::Number(0)
+        {
+            return Ok(None);
+        }
         return text(1).map_or(Ok(None), |name| implied_link(&name, is_implied));
     }
     let number = |nth: usize| if let Some(&Value::Number(number)) = values.get(nth) { number as u16 } else { 0 };
@@ -98,6 +105,13 @@ fn implied_link(name: &[u8], is_implied: bool) -> Result<Option<Arc<Link>>> {
     let searched = settings.search_path.split(|&byte| byte == b';').map(<[u8]>::trim_ascii);
     let folder = [&settings.default_path[..]].into_iter().chain(searched).find(|folder| is_bare && !folder.is_empty());
     let path = folder.map_or(name.into(), |folder| [folder, b"/", name].concat());
+    // The server types say which connections may be made, and not which may be used.
+    if is_implied
+        && super::has_servers()
+        && let Some((_, link)) = locate(&path, ADS_REMOTE_SERVER as u16)?.and_then(|place| newest_in_share(&place))
+    {
+        return Ok(Some(link));
+    }
     let server_types = if is_implied { settings.wanted_servers() } else { ADS_LOCAL_SERVER as u16 };
     let Some(place) = locate(&path, server_types)? else { return Ok(None) };
     if let Some((_, link)) = newest_in_share(&place) {

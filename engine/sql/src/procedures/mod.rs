@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use apace_columns::{Batch, Column, Spool};
 use apace_expr::{Slot, Type, Value};
-use apace_storage::path_from_bytes;
 use apace_table::{IndexOptions, Listing, NewIndex};
 use apace_value::{Charset, Error, Result, ace};
 
@@ -151,6 +150,6 @@ fn create_index(given: &[Value], context: &Context) -> Result<()> {
     let mut cursor = context.catalog.writable()?.open_to_alter(table_name(given)?)?;
     let options = IndexOptions { collation, ..IndexOptions::from_bits(given[5].units() as u32, page_size(&given[6])) };
     let [tag, expression, condition] = [2, 3, 4].map(|nth| text(&given[nth]));
-    let file = &path_from_bytes(text(&given[1]));
+    let file = &context.catalog.writable()?.index_path(text(&given[1]))?;
     cursor.create_index(&NewIndex { file, tag, expression, condition, while_true: b"", options }).map(drop)
 }

@@ -10,7 +10,8 @@ use apace_value::{Error, FieldType as T, Result, ace};
 use crate::bind::write::field_named;
 use crate::syntax::{Index, Name};
 
-pub fn create(cursor: &mut Cursor, index: &Index) -> Result<()> {
+/// `file` is where `IN FILE` leads.
+pub fn create(cursor: &mut Cursor, index: &Index, file: Option<PathBuf>) -> Result<()> {
     let (table, name) = (cursor.own_table()?.clone(), index.name);
     let is_ntx = table.options().table_type == TableType::Ntx;
     let (is_adt, longest) = (table.layout().is_adt, longest_name(&table));
@@ -24,7 +25,7 @@ pub fn create(cursor: &mut Cursor, index: &Index) -> Result<()> {
     if index.file.is_some() && table.hooks().is_none() {
         return Err(Error::new(ace::AE_FREE_TABLE, "IN FILE needs a table of a data dictionary. Use sp_CreateIndex."));
     }
-    let file = index.file.or(is_ntx.then_some(name)).map_or(PathBuf::new(), |file| path_from_bytes(file.text));
+    let file = file.or_else(|| is_ntx.then(|| path_from_bytes(name.text))).unwrap_or_default();
     // A deleted row's key must not stand for a parent, or block its reuse.
     let condition: &[u8] = if (index.is_candidate || index.omits_deleted) && !is_adt { b"!Deleted()" } else { b"" };
     if cursor.orders().any(|open| name.is(open.order.name())) {
@@ -53,6 +54,7 @@ pub fn create_key(cursor: &mut Cursor, name: Option<Name>, columns: &[Name]) -> 
             omits_deleted: false,
             page_size: 0,
         },
+        None,
     )?;
     Ok(name.text.to_vec())
 }

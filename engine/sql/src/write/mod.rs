@@ -44,7 +44,10 @@ pub fn run(statement: &Write, context: &Context) -> Result<Outcome> {
         Write::RemoveTable(table, deletes_files) => tables.remove_member(table.text, deletes_files)?,
         Write::Grant(ref grant) => tables.grant(grant)?,
         Write::CreateDatabase(ref new) => tables.create_database(new)?,
-        Write::CreateIndex(table, ref index) => indexes::create(&mut tables.open_to_alter(table.text)?, index)?,
+        Write::CreateIndex(table, ref index) => {
+            let file = index.file.map(|file| tables.index_path(file.text)).transpose()?;
+            indexes::create(&mut tables.open_to_alter(table.text)?, index, file)?
+        }
         Write::DropIndex { table, index } => indexes::remove(&mut tables.open_to_alter(table.text)?, Some(index))?,
     }
     Ok(Outcome::default())

@@ -118,7 +118,10 @@ impl Cursor {
                 let value = self.own_table()?.file().read_memo_of(&self.layout.fields[field], &self.record)?;
                 self.memo = (None, Memo { bytes: value, marked_as: None })
             }
-            Cell::Memo(memo) => self.memo = (Some(memo), self.without_soft_returns(field, self.read_memo(memo)?)),
+            Cell::Memo(memo) => {
+                let stored = self.read_memo(memo)?;
+                self.memo = (Some(memo), self.without_soft_returns(field, stored))
+            }
             _ => self.memo = (None, Memo::default()),
         }
         Ok(())

@@ -130,6 +130,12 @@ pub fn mg_get_locks(
 ) -> Result<()> {
     let (records, who, status) =
         (records.of_size(size)?, Who::of(name, number)?, status_about(&connection, Some(table))?);
+    // While nothing at all is locked, the vendor does not look for the table.
+    if who.is_none()
+        && status.connections.iter().flat_map(|own| &own.holdings.tables).all(|own| own.locks().next().is_none())
+    {
+        return records.set::<ADS_MGMT_RECORD_INFO>(Ok(Vec::new()));
+    }
     records.set(opened(&status, who.as_ref()).map(|found| {
         let mut numbers: Vec<_> = found.into_iter().flat_map(|own| own.1.locks()).collect();
         if who.is_none() {

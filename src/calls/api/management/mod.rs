@@ -33,6 +33,14 @@ fn status_of(connection: &ConnectionHandle, file: Option<&[u8]>) -> Result<Statu
     if let Some(remote) = Remote::of(connection.handle) {
         return remote.status_after(&Request::Status { file: file.map(Bytes::from) });
     }
+    // A structural index is opened at its first use.
+    for table in Handle::ROOT.cursors() {
+        table.try_with(|entry| {
+            if let Object::Cursor(cursor) = &mut entry.object {
+                _ = cursor.plain_rows().orders().count()
+            }
+        });
+    }
     let [computer, system_user, program] = status::this_program();
     let describe = |own: ConnectionHandle| status::Connection {
         // The vendor's local engine has one name for a user.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use apace_value::Result;
-use apace_value::ace::ADS_LOCAL_SERVER;
+use apace_value::ace::ADS_MGMT_LOCAL_SERVER;
 use bytemuck::Zeroable;
 
 use super::status_of;
@@ -14,9 +14,8 @@ use crate::handles::ConnectionHandle;
 /// What the vendor's local engine is licensed for. Apace has no such limit.
 const LOCAL_USERS: u32 = 5;
 
-/// The vendor's local engine gives its type of connection, and not `ADS_MGMT_LOCAL_SERVER`.
 pub fn mg_get_server_type(connection: ConnectionHandle, server_type: Out<u16>) -> Result<()> {
-    server_type.set(status_of(&connection, None)?.server_type.unwrap_or(ADS_LOCAL_SERVER as u16))
+    server_type.set(status_of(&connection, None)?.server_type.unwrap_or(ADS_MGMT_LOCAL_SERVER as u16))
 }
 
 pub fn mg_get_install_info(connection: ConnectionHandle, info: Structures, size: InOut<u16>) -> Result<()> {
