@@ -45,7 +45,11 @@ fn passed(params: &[Param], at: usize, has_length: bool) -> String {
         },
         _ => "Size::Bytes(1)".to_owned(),
     };
-    let (pointer, length) = (format!("p{n}.cast()"), || format!("u32::from({})", value(&params[at + 1], n + 1)));
+    let length = || match value(&params[at + 1], n + 1) {
+        narrow if narrow.contains(" as ") => format!("u32::from({narrow})"),
+        whole => whole,
+    };
+    let pointer = format!("p{n}.cast()");
     match (ty, direction) {
         (Type::Scalar(Scalar::F64), _) => format!("Number(p{n}.to_bits() as i64)"),
         (Type::Scalar(Scalar::I64), _) => format!("Number(p{n})"),

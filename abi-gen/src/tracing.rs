@@ -11,6 +11,7 @@ const PATHS: &str = "pucDefault pucFailTable pucFile pucFileMask pucFileName pwc
     pucTablePath pucTarget";
 const FOLDERS: &str = "pucDestination pucDictionaryPath pucServer pucServerName pucServerPath";
 const STATEMENTS: &str = "pucSQL pwcSQL sql pucContainer pwcContainer";
+const EXPRESSIONS: &str = "pucCondition pucExpr pucFilter pucLongExpr pucShortExpr pucWhile pvFilter";
 const BINARY_OUTPUTS: &str = "AdsGetBinary AdsGetFieldRaw AdsGetRecord AdsGetScope ads_get_data";
 
 fn lists(names: &str, name: &str) -> bool {
@@ -123,6 +124,7 @@ fn role(function: &Function, name: &str) -> &'static str {
         "pucConnectString" | "str" => "Options",
         "pvProperty" => "Property",
         _ if lists(STATEMENTS, name) => "Sql",
+        _ if lists(EXPRESSIONS, name) => "Expression",
         _ if lists(FOLDERS, name) => "Folder",
         _ if lists(PATHS, name) => "Path",
         _ if function.area == "field" || function.name == "ads_send_param_data" => "Value",

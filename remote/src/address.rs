@@ -82,7 +82,7 @@ impl Address {
     }
 
     /// Whether the site or the path has said where the server listens.
-    pub(crate) fn is_pinned(&self) -> bool {
+    pub fn is_pinned(&self) -> bool {
         self.port.is_some() || ["LAN_IP", "INTERNET_IP"].iter().any(|key| self.own_setting(key).is_some())
     }
 

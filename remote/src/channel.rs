@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use socket2::{SockRef, TcpKeepalive};
@@ -125,7 +125,23 @@ impl Channel {
 struct Plaintext(Arc<Channel>);
 
 impl Read for Plaintext {
+    /// Each signal starts the socket's timeout anew.
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let started = Instant::now();
+        loop {
+            match self.read_once(buffer) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                read => return read,
+            }
+            if self.0.socket.read_timeout()?.is_some_and(|timeout| started.elapsed() > timeout) {
+                return Err(ErrorKind::WouldBlock.into());
+            }
+        }
+    }
+}
+
+impl Plaintext {
+    fn read_once(&self, buffer: &mut [u8]) -> io::Result<usize> {
         let channel = &*self.0;
         loop {
             let decrypted = lock(&channel.tls).as_mut().map(|tls| tls.reader().read(buffer));

@@ -18,6 +18,8 @@ pub struct Place {
     pub mounts: Vec<Mount>,
     /// Whether the files themselves will do if no server is there.
     pub is_optional: bool,
+    /// Whether the program takes it for a local path.
+    pub is_mapped: bool,
 }
 
 /// A folder whose files are to be reached only through a server.
@@ -43,7 +45,7 @@ impl Mapping {
     fn new((folder, target): (&str, &str)) -> Result<(PathBuf, Self)> {
         let bad =
             |cause| Error::new(ace::AE_BAD_CONFIGURATION_VALUE, format!("APACE_SERVERS maps \"{folder}\", {cause}."));
-        let (folder, target) = (folder.trim().as_bytes(), target.trim().as_bytes());
+        let (folder, target) = (&path_to_bytes(folder.trim().as_ref())[..], target.trim().as_bytes());
         if !matches!(folder, [b'/' | b'\\', ..] | [_, b':', ..]) {
             return Err(bad("which is no full path"));
         }
@@ -77,7 +79,7 @@ pub fn locate(name: &[u8], server_types: u16) -> Result<Option<Place>> {
             let ports = [format!(":{}", address.port.unwrap_or(crate::DEFAULT_PORT)), String::new()];
             mounts.extend(ports.map(|port| mount(format!("{start}{}{port}", address.host).as_bytes(), b"")));
         }
-        Ok(Some(Place { address: address.clone(), path: path.into(), mounts, is_optional }))
+        Ok(Some(Place { address: address.clone(), path: path.into(), mounts, is_optional, is_mapped: false }))
     };
     if let Some(Named { address, spelling, path }) = named.as_ref().filter(|named| named.address.uses_tls.is_some()) {
         return place(address, path, vec![mount(spelling, b"")], false);
@@ -92,7 +94,8 @@ pub fn locate(name: &[u8], server_types: u16) -> Result<Option<Place>> {
         let fitting = mappings.iter().filter_map(|mapping| Some((mapping, within(mapping)?)));
         if let Some((mapping, rest)) = fitting.min_by_key(|(_, rest)| rest.len()) {
             let first = mount(&mapping.spellings[0], &mapping.path);
-            return place(&mapping.address, &[&mapping.path, &b"/"[..], rest].concat(), vec![first], false);
+            let place = place(&mapping.address, &[&mapping.path, &b"/"[..], rest].concat(), vec![first], false)?;
+            return Ok(place.map(|place| Place { is_mapped: true, ..place }));
         }
     }
     let allows = |types| u32::from(server_types) & types != 0;

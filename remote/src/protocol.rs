@@ -75,7 +75,7 @@ impl From<Failure> for Error {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Hello {
     pub purpose: Purpose,
-    /// The program's, and that of `ads.ini`. Either will do.
+    /// The program's, and that of `ads.ini`.
     pub logins: [Option<Login>; 2],
     pub computer: String,
     pub system_user: String,

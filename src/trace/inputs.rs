@@ -220,6 +220,7 @@ impl<'a> Step<'a> {
                     .collect::<Vec<_>>()
                     .join(&u16::from(b';'))
             }
+            Role::Expression => secrets.expression(text),
             Role::Options => connection_string(text, memory),
             Role::Plain | Role::Value => text.into(),
         };

@@ -117,6 +117,22 @@ impl Secrets {
         })
     }
 
+    /// An xBase expression that has to do with passwords loses each literal.
+    pub fn expression(&mut self, text: &[u16]) -> Units {
+        let is_secret = text.split(|&unit| !folded(unit).is_ascii_alphanumeric()).any(is_secret_name);
+        replaced(text, |at| {
+            let closer = match folded(text[at]) {
+                quote @ (b'\'' | b'"') if is_secret => u16::from(quote),
+                b'[' if is_secret => b']'.into(),
+                _ => return None,
+            };
+            let inner = text[at + 1..].split(|&unit| unit == closer).next()?;
+            let rest = &text[at + 1 + inner.len()..];
+            let end = &rest[..rest.len().min(1)];
+            Some((1 + inner.len() + end.len(), [&text[at..=at], &self.hidden(inner), end].concat()))
+        })
+    }
+
     /// A statement that has to do with passwords loses its comments, and each literal that is not plainly a name.
     pub fn sql(&mut self, text: &[u16]) -> Units {
         if !is_secret_sql(text) {
@@ -170,6 +186,16 @@ mod tests {
         ] {
             assert_eq!(String::from_utf16_lossy(&secrets.sql(&units(given))), kept);
         }
+    }
+
+    #[test]
+    fn an_expression_about_a_password_loses_its_literals() {
+        let kept = |given| String::from_utf16_lossy(&Secrets::default().expression(&units(given)));
+        assert_eq!(kept("name='jo'"), "name='jo'");
+        assert_eq!(
+            kept("PASS=\"a'\" .OR. pass=[b] + 'c"),
+            "PASS=\"{password1}\" .OR. pass=[{password2}] + '{password3}"
+        );
     }
 
     #[test]

@@ -54,6 +54,7 @@ pub enum Role {
     /// A connection string.
     Options,
     Sql,
+    Expression,
 }
 
 #[derive(Clone, Copy, PartialEq)]

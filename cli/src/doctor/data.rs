@@ -72,7 +72,13 @@ fn check_table(report: &mut Report, path: &Path, table_type: TableType) -> Resul
     for first in (0..rows).step_by(step).filter(|_| table_type == TableType::Adt) {
         file.read_records(first, &mut vec![0; step.min((rows - first) as usize) * length])?;
     }
-    for fault in Cursor::for_table(table, true)?.all_orders()?.iter().filter_map(|order| fault_of(order)) {
+    let language_fault =
+        |order: &IndexOrder| Some(order.check_language(&table).err()?.detail().trim_end_matches('.').into());
+    for fault in Cursor::for_table(table.clone(), true)?
+        .all_orders()?
+        .iter()
+        .filter_map(|order| fault_of(order).or_else(|| language_fault(order)))
+    {
         report.problem(path, format!("{fault}. Apace can read the table, but cannot use that order or write rows."));
     }
     Ok(())

@@ -55,9 +55,21 @@ fn read(path: &Path) -> Result<File, Failure> {
     // Only the number of the line is shown: it may hold a secret.
     toml::from_str(&text).map_err(|error| {
         let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
-        let hint =
-            if error.message().contains("escape") { ". Put a path with backslashes in single quotes" } else { "" };
-        Failure::Input(format!("{}, line {line}: {}{hint}", path.display(), error.message()))
+        let message = error.message();
+        let hint = match () {
+            () if message.contains("escape") => ". Put a path with backslashes in single quotes",
+            () if message.contains("socket address") => ". Give a numeric address and a port, as in \"0.0.0.0:6262\"",
+            () if message.contains("UserEntry") => ". Each user has a section [users.NAME]",
+            () if message.contains("path string") || message.contains("unknown field") => {
+                ". The server's own keys go above the sections"
+            }
+            () => "",
+        };
+        let cause = message
+            .split_once("string \"")
+            .zip(message.rsplit_once('"'))
+            .map_or(message.into(), |((before, _), (_, after))| format!("{before}text{after}"));
+        Failure::Input(format!("{}, line {line}: {cause}{hint}", path.display()))
     })
 }
 
@@ -90,7 +102,13 @@ fn named<T, U>(
 pub fn load(arguments: &Arguments) -> Result<Config, Failure> {
     let file = arguments.config.as_deref().map(read).transpose()?.unwrap_or_default();
     let base = arguments.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
-    let shares = named("share", file.shares, |_, path| folder(&base.join(path)))?;
+    let shares = named("share", file.shares, |name, path| match name {
+        _ if path.as_os_str().is_empty() => Err(Failure::Input(format!("The share {name} has no folder"))),
+        "listen" | "certificate" | "key" if !base.join(&path).is_dir() => {
+            Err(Failure::Input(format!("The key {name} goes above [shares]")))
+        }
+        _ => folder(&base.join(path)),
+    })?;
     let users = named("user", file.users, |name, UserEntry { password_hash, shares: own, manager }| {
         let own: Option<Vec<_>> = own.map(|own| own.iter().map(|share| share.to_lowercase()).collect());
         if let Some(unknown) = own.iter().flatten().find(|share| !shares.contains_key(*share)) {

@@ -89,7 +89,7 @@ fn locks(table: &OpenTable) -> String {
         _ if table.is_exclusive => " (exclusive)".into(),
         _ if table.is_locked => " (locked)".into(),
         0 => String::new(),
-        ..=SHOWN_LOCKS => format!(" (locked records: {})", shown.join(", ")),
+        1..=SHOWN_LOCKS => format!(" (locked records: {})", shown.join(", ")),
         count => format!(" (locked records: {} and {} more)", shown.join(", "), count - SHOWN_LOCKS),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use apace_session::upkeep::{Problem, Repaired, repair};
+use apace_session::upkeep::{Consent, Problem, Repaired, repair};
 
 use super::{Bar, CANNOT, Orders, Target, finish, lines_of, status_of, unchecked};
 
@@ -24,10 +24,14 @@ pub struct Arguments {
     /// Give a table whose memo file is gone an empty one. All its memos become empty
     #[arg(long)]
     new_memo_file: bool,
+    /// Go on even if most rows or memos would be emptied, or whole records after the end mark dropped
+    #[arg(long)]
+    force: bool,
 }
 
-pub fn run(Arguments { target, orders, new_memo_file }: &Arguments) -> ExitCode {
-    let repaired = repair(&target.path, &orders.hints(target), *new_memo_file, &Bar::new("Repairing"));
+pub fn run(Arguments { target, orders, new_memo_file, force }: &Arguments) -> ExitCode {
+    let consent = Consent { new_memo_file: *new_memo_file, large_loss: *force };
+    let repaired = repair(&target.path, &orders.hints(target), consent, &Bar::new("Repairing"));
     finish(repaired.map(|Repaired { mended, lost, left, originals }| {
         let mut lines: Vec<_> = mended.0.iter().map(|finding| format!("mended: {finding}")).collect();
         lines.extend(lost.0.iter().map(|finding| format!("lost: {finding}")).chain(lines_of(&left)));

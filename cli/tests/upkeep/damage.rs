@@ -154,3 +154,20 @@ fn a_chain_of_free_blocks_must_stay_in_the_file() {
     shop.put("t.adm", 1028, &[0, 0, 1, 0]);
     shop.mend(&["a chain of free blocks leaves the file"], &["Losses: 0."]);
 }
+
+#[test]
+fn sectors_that_were_never_written_are_found() {
+    let shop = Shop::new(Cdx);
+    shop.put("t.dbf", shop.offset(20, None), &vec![0; shop.offset(22, None) - shop.offset(20, None)]);
+    shop.put("t.fpt", 512, &[0; 8]);
+    shop.mend(&["record 21, ", "all its bytes are 0", "where no value starts"], &["It is blank now"]);
+}
+
+#[test]
+fn a_counter_that_is_behind_is_raised() {
+    let shop = Shop::new(Adt);
+    shop.sql("CREATE TABLE c (id AUTOINC, n INTEGER); INSERT INTO c (n) SELECT id FROM t");
+    shop.put("c.adt", 80, &[2]);
+    shop.run(&["repair", "c.adt"]).says(0, &["has 40, and its counter would give 2 next"]);
+    assert_eq!(shop.sql("INSERT INTO c (n) VALUES (0); SELECT id FROM c WHERE n = 0"), ["41"]);
+}

@@ -80,3 +80,24 @@ fn a_dictionary_gives_back_an_index_file_that_is_gone_or_is_another() {
         apace(folder.path(), &["repair", "."]).says(0, &["the orders that the dictionary lists", "Faults left: 0."]);
     }
 }
+
+#[test]
+fn a_wrong_header_costs_no_data_without_force() {
+    let wrong_count = |shop: &Shop| {
+        shop.put("t.dbf", shop.offset(6, None), b"\x1a");
+        shop.put("t.dbf", 4, &[5]);
+    };
+    let damages: [(&dyn Fn(&Shop), _); 3] = [
+        (&|shop| shop.put("t.fpt", 6, &[0x40, 0]), "its block size, may be wrong"),
+        (&|shop| shop.change("t.dbf", |bytes| bytes[8] += 4), "its header's lengths may be wrong"),
+        (&wrong_count, "35 records could follow its end mark"),
+    ];
+    for (damage, doubt) in damages {
+        let shop = Shop::new(Cdx);
+        damage(&shop);
+        let before = files_in(shop.folder.path());
+        shop.run(&["repair", "."]).says(2, &[doubt, "--force"]);
+        assert!(files_in(shop.folder.path()) == before);
+        shop.run(&["repair", ".", "--force"]).says(0, &["Faults left: 0."]);
+    }
+}

@@ -221,6 +221,8 @@ impl Cursor {
     /// What a scroll bar shows: the row's place among the visible ones, and their count.
     pub fn scroll_position(&self, order: Option<Order>) -> Result<(u32, u32)> {
         let (visible, mut place, mut count) = (ADS_RESPECTFILTERS as u16, 0, 0);
+        // As Harbour's grids do with each row.
+        call!(self.ace, AdsGetRecordCount(self.handle, (ADS_IGNOREFILTERS | ADS_REFRESHCOUNT) as u16, &mut count))?;
         match order {
             Some(Order(order)) => call!(self.ace, AdsGetKeyNum(order, visible, &mut place)),
             None => call!(self.ace, AdsGetRecordNum(self.handle, visible, &mut place)),

@@ -17,6 +17,8 @@ fn a_server_does_not_start_with_a_door_open_or_a_bad_config() {
         (anna.clone(), "needs a certificate"),
         ("allow_network_without_login = true".into(), "needs a certificate"),
         ("alow_network_without_tls = true".into(), "line 1: unknown field"),
+        ("[users]\nanna = 'hunter2'".into(), "invalid type: text, expected"),
+        ("listen = 'localhost'".into(), "a numeric address and a port"),
         ("[users.anna]\npassword_hash = 'pw'".into(), "not one that `apace password` has printed"),
         (anna + "shares = ['salse']", "salse, which is not under [shares]"),
     ] {
@@ -57,6 +59,14 @@ fn an_address_that_keeps_failing_is_turned_away() {
     let [wrong, right] =
         [r#""anna" "x""#, r#""anna" "pw""#].map(|login| move |answer| connect("tcp://{server}/sales", login, answer));
     site.check(&[], &[&wrong("7078"), &right("0"), &wrong("7078"), &right("7078")]);
+}
+
+#[test]
+fn a_stored_login_hides_no_wrong_password() {
+    let site = Site::new(&[user("anna", "pw", ""), user("boss", "secret", "")].concat());
+    let sales = |login, answer| connect("tcp://{server}/sales", login, answer);
+    let stored = [("APACE_USER", "anna"), ("APACE_PASSWORD", "pw")];
+    site.check(&stored, &[&sales(r#""boss" "guess""#, "7078"), &sales(r#""adssys" """#, "0 handle")]);
 }
 
 #[test]

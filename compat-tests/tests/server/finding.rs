@@ -55,3 +55,32 @@ fn a_mapped_folders_files_are_never_opened_in_place_of_its_server() {
         },
     );
 }
+
+#[test]
+fn a_program_that_takes_all_for_local_can_mix_mapped_files_and_its_own() {
+    let (site, mapping) = (Site::new(""), [("APACE_SERVERS", "{top}/sales=tcp://{server}/sales")]);
+    let open = |connection, folder, name| {
+        format!(r#"AdsOpenTable ${connection} "{{top}}/{folder}/t" null ADS_ADT ADS_ANSI 1 1 ADS_SHARED >h:{name}"#)
+    };
+    site.check(
+        &mapping,
+        &[
+            r#"AdsConnect "{top}/sales" >h:mapped"#,
+            &open("mapped", "staff", "own"),
+            r#"AdsSetLong $own "n" 5"#,
+            &open("conn", "sales", "t"),
+            "AdsBeginTransaction $mapped",
+            r#"AdsSetLong $t "n" 7"#,
+            "AdsWriteRecord $t",
+            "AdsRollbackTransaction $mapped",
+            "AdsLockRecord $t 1",
+            "AdsDisconnect $conn",
+            &open("mapped", "sales", "t"),
+            "AdsLockRecord $t 1",
+            r#"AdsGetLong $t "n" >i32 => 0 7"#,
+            "AdsDisconnect $mapped",
+            &open("none", "staff", "own").replace("$none", "0"),
+            r#"AdsGetLong $own "n" >i32 => 0 5"#,
+        ],
+    );
+}

@@ -7,4 +7,5 @@ mod finding;
 mod limits;
 mod management;
 mod shares;
+mod sharing;
 mod site;

@@ -18,6 +18,7 @@ const SERVER_TYPES: &[(&str, u32)] = &[
 ];
 const TABLE_TYPES: &[(&str, u32)] =
     &[("adt", ADS_ADT), ("cdx", ADS_CDX), ("ntx", ADS_NTX), ("vfp", ADS_VFP), ("default", ADS_ADT)];
+const CHAR_TYPES: &[(&str, u32)] = &[("ansi", ADS_ANSI), ("oem", ADS_OEM)];
 const LOCK_TYPES: &[(&str, u32)] = &[("compatible", ADS_COMPATIBLE_LOCKING), ("proprietary", ADS_PROPRIETARY_LOCKING)];
 const RIGHTS: &[(&str, u32)] = &[("checkrights", ADS_CHECKRIGHTS), ("ignorerights", ADS_IGNORERIGHTS)];
 
@@ -43,8 +44,26 @@ impl ConnectOptions {
         if options.path.is_empty() { Err(refusal("The connection string has no Data Source.")) } else { Ok(options) }
     }
 
+    /// A query for the table of options: one row, with a column for each option that has a value.
+    pub fn query_for_table(mut text: &[u8]) -> Result<Vec<u8>> {
+        let mut columns: Vec<(String, Vec<u8>)> = Vec::new();
+        while let Some((name, value)) = next_pair(&mut text)? {
+            let pair = Pair { name: String::from_utf8_lossy(name).into_owned(), value };
+            // This lets only known names pass.
+            Self::default().set(&pair)?;
+            match columns.iter_mut().find(|column| column.0.eq_ignore_ascii_case(&pair.name)) {
+                _ if value.is_empty() => {}
+                Some(column) => column.1 = pair.as_sql()?,
+                None => columns.push((pair.name.clone(), pair.as_sql()?)),
+            }
+        }
+        let columns: Vec<_> =
+            columns.into_iter().map(|(name, value)| [value, format!(" AS [{name}]").into()].concat()).collect();
+        Ok([&b"SELECT "[..], &columns.join(&b','), b" FROM system.iota"].concat())
+    }
+
     fn set(&mut self, pair: &Pair) -> Result<()> {
-        match pair.name.to_ascii_lowercase().replace(' ', "").as_str() {
+        match pair.key().as_str() {
             "datasource" => self.path = pair.value.to_vec(),
             "userid" => self.user = pair.value.to_vec(),
             "password" => self.password = pair.value.to_vec(),
@@ -52,7 +71,7 @@ impl ConnectOptions {
             "encryptdictionary" => self.encrypts_dictionary = pair.flag().unwrap_or(true),
             "servertype" => self.server_types = pair.server_types()?,
             "tabletype" => self.tables.set_table_type(pair.choice(TABLE_TYPES)?)?,
-            "chartype" => self.tables.set_char_type(pair.choice(&[("ansi", ADS_ANSI), ("oem", ADS_OEM)])?)?,
+            "chartype" => self.tables.set_char_type(pair.choice(CHAR_TYPES)?)?,
             "collation" => self.tables.set_collation(pair.value)?,
             "lockmode" => self.tables.set_lock_type(pair.choice(LOCK_TYPES)?)?,
             "securitymode" => self.tables.set_rights(pair.choice(RIGHTS)?)?,
@@ -103,6 +122,32 @@ struct Pair<'a> {
 }
 
 impl Pair<'_> {
+    fn key(&self) -> String {
+        self.name.to_ascii_lowercase().replace(' ', "")
+    }
+
+    fn as_sql(&self) -> Result<Vec<u8>> {
+        let short = match self.key().as_str() {
+            "servertype" => self.server_types(),
+            "tabletype" => self.choice(TABLE_TYPES),
+            "chartype" => self.choice(CHAR_TYPES),
+            "lockmode" => self.choice(LOCK_TYPES),
+            "securitymode" => self.choice(RIGHTS),
+            "decimals" | "epoch" => self.number(),
+            "sqltimeout" => return Ok(format!("CAST({} AS SQL_INTEGER)", self.number()?).into()),
+            "readonly" | "shared" | "exact" | "showdeleted" | "trimtrailingspaces" => {
+                return Ok(self.flag()?.to_string().into());
+            }
+            _ => {
+                let escaped = self.value.split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&b"''"[..]);
+                return Ok(
+                    [b"CAST('", &escaped[..], format!("' AS SQL_CHAR({}))", self.value.len()).as_bytes()].concat()
+                );
+            }
+        };
+        Ok(format!("CAST({} AS SQL_SHORT)", short?).into())
+    }
+
     fn text(&self) -> String {
         String::from_utf8_lossy(self.value).to_ascii_lowercase()
     }

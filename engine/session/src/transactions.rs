@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use apace_storage::Journal;
 use apace_table::{Autocommit, Control, Durability, Mark, Table, Transaction, Unit};
@@ -22,6 +22,8 @@ pub struct Transactions {
     rollbacks: AtomicU64,
     /// The one used last comes last.
     journals: Mutex<Vec<Arc<Journal>>>,
+    /// Writes the pending changes of the program's cursors, which only the front end knows.
+    pub write_pending: OnceLock<Box<dyn Fn() -> Result<()> + Send + Sync>>,
 }
 
 #[derive(Default)]
@@ -67,8 +69,8 @@ impl Nesting {
 
 impl Transactions {
     pub(crate) fn new(are_on: bool) -> Self {
-        let (engine, nesting, rollbacks, journals) = Default::default();
-        Self { are_on, engine, nesting, rollbacks, journals }
+        let (engine, nesting, rollbacks, journals, write_pending) = Default::default();
+        Self { are_on, engine, nesting, rollbacks, journals, write_pending }
     }
 
     /// Otherwise every write is final, as in the vendor's local engine.
@@ -182,6 +184,10 @@ impl Transactions {
 
     /// The vendor's local engine ignores these statements altogether.
     pub(crate) fn control(&self, control: Control) -> Result<()> {
+        let is_programs = self.are_on() && lock(&self.nesting).levels.iter().all(|level| !level.is_routine);
+        if is_programs && matches!(control, Control::Begin | Control::Commit | Control::Savepoint(_)) {
+            self.write_pending.get().map_or(Ok(()), |write| write())?;
+        }
         match control {
             _ if !self.are_on() => {}
             Control::Begin => self.begin_explicitly(),

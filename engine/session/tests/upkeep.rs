@@ -58,11 +58,11 @@ fn a_second_repair_finishes_one_that_was_stopped() {
             let (path, hints) = (folder.path(), Hints::default());
             names.iter().zip(&damaged).for_each(|(name, bytes)| fs::write(path.join(name), bytes).unwrap());
             WRITES_LEFT.store(writes, Relaxed);
-            let first = with_file_system(&Stopping, || repair(path, &hints, false, &())).unwrap();
+            let first = with_file_system(&Stopping, || repair(path, &hints, Default::default(), &())).unwrap();
             assert!(names.map(|name| fs::read(first.originals[0].join(name)).unwrap()) == damaged);
             let was_stopped = WRITES_LEFT.load(Relaxed) < 0;
             assert_eq!(first.left.0.is_empty(), !was_stopped, "{:?}", first.left);
-            repair(path, &hints, false, &()).unwrap();
+            repair(path, &hints, Default::default(), &()).unwrap();
             assert!(verify(path, &hints, &()).unwrap().is_sound());
             assert_eq!(run(path, table_type, "SELECT note FROM t WHERE id > 0"), ["first", "second", "third, cut", ""]);
             if !was_stopped {

@@ -51,6 +51,8 @@ pub use memo_writes::Overwrite;
 pub use mend::Fate;
 pub use names::{find_path, make_new_names_lower_case, path_from_bytes, path_to_bytes};
 pub use number::{parse_number, write_number};
+#[cfg(windows)]
+pub use os::ansi_code_page;
 pub use os::own_files::copy_access;
 #[cfg(windows)]
 pub use os::windows_language::{system_language, system_oem_translation};

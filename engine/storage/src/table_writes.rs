@@ -172,7 +172,7 @@ impl TableFile {
         Ok(())
     }
 
-    fn counter_at(&self, at: u64) -> Result<Counter> {
+    pub(crate) fn counter_at(&self, at: u64) -> Result<Counter> {
         let mut bytes = [0; 5];
         self.file.read_exactly(at, &mut bytes, "the end of its header")?;
         Ok(Counter {

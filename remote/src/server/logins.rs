@@ -38,12 +38,12 @@ pub(super) struct Logins {
 }
 
 impl Logins {
-    /// `None` where the server has no users.
+    /// `None` where the server has no users. Only the first login with a known name counts, so no guess goes uncounted.
     pub fn check<'c>(
         &self,
         config: &'c Config,
         peer: IpAddr,
-        logins: &[Option<Login>],
+        logins: [Option<&Login>; 2],
     ) -> Result<Option<(&'c str, &'c User)>> {
         let mut failures = lock(&self.failures);
         failures.retain(|_, (_, last)| last.elapsed() < config.limits.lockout);
@@ -61,9 +61,12 @@ impl Logins {
             let hash = PasswordHash::new(&known.map_or(anyone, |known| known.1).password_hash).ok()?;
             Argon2::default().verify_password(text(password).as_bytes(), &hash).ok().and(known)
         };
-        if let Some((name, user)) = logins.iter().flatten().find_map(is_right) {
+        let given = || logins.into_iter().flatten();
+        let chosen =
+            given().find(|login| config.users.contains_key(&text(&login.user).to_lowercase())).or(given().next());
+        if let Some((name, user)) = chosen.and_then(is_right) {
             return Ok(Some((name, user)));
-        } else if logins.iter().all(Option::is_none) {
+        } else if chosen.is_none() {
             let cause = "The server wants a login. Give one in the call, or as USER and PASSWORD in ads.ini.";
             return Err(Error::new(ace::AE_LOGIN_REFUSED, cause));
         }

@@ -182,7 +182,12 @@ impl Visit<'_> {
 
     fn admit(&self, hello: &Hello, uses_tls: bool) -> Result<Option<&User>, Ending> {
         let (server, visitor) = (self.server, self.visitor);
-        let known = server.logins.check(&server.config, visitor.peer.ip(), &hello.logins).map_err(|error| {
+        let mut logins = hello.logins.each_ref().map(Option::as_ref);
+        // The program's login is then meant for the dictionary.
+        if matches!(&hello.purpose, Purpose::Data { path, .. } if path.to_ascii_lowercase().ends_with(b".add")) {
+            logins.reverse();
+        }
+        let known = server.logins.check(&server.config, visitor.peer.ip(), logins).map_err(|error| {
             server.failed_logins.fetch_add(1, Relaxed);
             Ending::Refused(error)
         })?;
@@ -208,7 +213,8 @@ impl Visit<'_> {
             server.config.limits.connections,
         );
         // A manager must be able to look at a server that is full.
-        if count >= limit.saturating_add(if matches!(hello.purpose, Purpose::Management) { 4 } else { 0 }) {
+        let is_manager = known.map_or(matches!(hello.purpose, Purpose::Management), |known| known.1.is_manager);
+        if count >= limit.saturating_add(if is_manager { 4 } else { 0 }) {
             server.refused_connections.fetch_add(1, Relaxed);
             return refused(ace::AE_TOO_MANY_CONNECTIONS, format!("The server takes {limit} connections."));
         }

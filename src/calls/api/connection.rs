@@ -7,7 +7,7 @@ use apace_value::{Error, Result, write_time};
 use crate::boundary::{Buffer, Out};
 use crate::export;
 use crate::far::{self, Remote};
-use crate::handles::{ConnectionHandle, Handle, Object};
+use crate::handles::{ConnectionHandle, FromHandle, Handle, Object};
 
 pub fn connect(path: &[u8], connection: Out<usize>) -> Result<()> {
     connect26(path, 0, connection)
@@ -31,14 +31,18 @@ pub fn connect60(
 }
 
 pub fn connect101(text: &[u8], options_table: Option<Out<usize>>, connection: Out<usize>) -> Result<()> {
-    connection.set_handle(|| open(parse_options(text, options_table)?))
+    connection.set_handle(|| with_options_table(open(ConnectOptions::parse(text)?)?, text, options_table))
 }
 
-pub(super) fn parse_options(text: &[u8], options_table: Option<Out<usize>>) -> Result<ConnectOptions> {
-    match options_table {
-        Some(_) => Err(Error::new(AE_NOT_IMPLEMENTED, "The table of connection options; pass null for it.")),
-        None => ConnectOptions::parse(text),
-    }
+/// Gives the connection back, or closes it after a failure.
+pub(super) fn with_options_table(connection: Handle, text: &[u8], table: Option<Out<usize>>) -> Result<Handle> {
+    let make = || {
+        let mut statement = ConnectionHandle::from_handle(connection)?.session.statement();
+        statement.prepare(&ConnectOptions::query_for_table(text)?)?;
+        let rows = statement.execute()?.ok_or_else(|| Error::new(AE_INVALID_OPTION, "There is no option."))?;
+        connection.adopt(Object::Cursor(Box::new(rows)))
+    };
+    table.map_or(Ok(()), |table| table.set_handle(make)).inspect_err(|_| connection.close()).map(|()| connection)
 }
 
 fn open(options: ConnectOptions) -> Result<Handle> {
@@ -74,7 +78,10 @@ pub fn reset_connection(connection: ConnectionHandle) -> Result<()> {
 
 /// Closes even if a pending change cannot be written, and reports that.
 fn close_after_writing(ConnectionHandle { handle, session }: ConnectionHandle, close: fn(Handle)) -> Result<()> {
-    let written = super::record::write_records_of(handle);
+    let companions = far::companions_of(handle).into_iter().filter_map(Remote::of);
+    let written = companions
+        .map(|remote| remote.close(export::AdsDisconnect))
+        .fold(super::record::write_records_of(handle), Result::and);
     close(handle);
     written.and(session.transactions().reset())
 }

@@ -14,7 +14,12 @@ use crate::handles::{ConnectionHandle, FromHandle, Handle, Object, OpenStatement
 use crate::last_error;
 
 pub fn create_sql_statement(connection: ConnectionHandle, handle: Out<usize>) -> Result<()> {
-    let open = OpenStatement::new(connection.session.statement());
+    let (open, owner) = (OpenStatement::new(connection.session.statement()), connection.handle);
+    connection
+        .session
+        .transactions()
+        .write_pending
+        .get_or_init(|| Box::new(move || super::record::write_idle_records_of(owner)));
     handle.set_handle(|| connection.handle.adopt(Object::Statement(Box::new(open))))
 }
 

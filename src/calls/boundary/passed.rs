@@ -187,6 +187,9 @@ unsafe fn route_slowly(export: Export, passed: &[Passed], here: &dyn Fn() -> u32
             }
         };
         let Some(link) = link.inspect_err(clear_handles)? else { return Ok(false) };
+        if far::names_own_file(&link, export, &values)? {
+            return Ok(false);
+        }
         let fits = |answer: &Answer| answer.writes.iter().all(|write| target(passed, &values, write).is_some());
         let answer = far::answer(&link, export, &values, &fits, &|| here() == 0).inspect_err(clear_handles)?;
         unsafe { deliver(answer, passed, &values, &link) }.map(|()| true)

@@ -96,9 +96,6 @@ pub(super) fn as_question(export: Export, call: &Call) -> Option<Call> {
         match value {
             Value::Buffer { exists: true, capacity: Some(capacity @ 1..) } => *capacity = u32::MAX,
             Value::Buffer { .. } => return None,
-            Value::Number(option) if export.route == Route::Count && *option as u32 & ace::ADS_REFRESHCOUNT != 0 => {
-                return None;
-            }
             Value::Bytes(name) if export == export::AdsGetIndexHandle => name.make_ascii_uppercase(),
             _ => {}
         }
@@ -210,7 +207,17 @@ impl Cache {
             self.questions.push(Question { call: call.clone(), is_for_each_row, unasked_for: 0, answers: None });
             return None;
         };
-        question.unasked_for = 0;
+        let is_first_since_move = std::mem::take(&mut question.unasked_for) > 0;
+        // Harbour's grids ask for a new count with each row. One that came with the row is as new as that.
+        let refreshes =
+            |value: &Value| matches!(*value, Value::Number(option) if option as u32 & ace::ADS_REFRESHCOUNT != 0);
+        if export.route == Route::Count
+            && self.window.ahead.is_none()
+            && !is_first_since_move
+            && call.values.iter().any(refreshes)
+        {
+            return None;
+        }
         let (answers, freshness, spot) = question.answers.as_ref().filter(|_| !is_pending(cursor))?;
         let (now, nth) = (cursor.spot(), if question.is_for_each_row { self.nth } else { 0 });
         // A count at BOF can move the cursor.

@@ -6,12 +6,12 @@ use apace_remote::protocol::{Call, Task, Value};
 use apace_remote::{Address, Client, Place, locate};
 use apace_session::forks::ProcessWide;
 use apace_session::{ConnectOptions, Connection, Settings, check_server_types, configuration, path_within};
-use apace_value::ace::{ADS_LOCAL_SERVER, ADS_REMOTE_SERVER};
+use apace_value::ace::{ADS_LOCAL_SERVER, ADS_REMOTE_SERVER, AE_DIFFERENT_CONNECTIONS};
 use apace_value::{Error, Result};
 
 use super::{Link, cache, checked, link_of};
 use crate::export::{self, Export, Route};
-use crate::handles::{ConnectionHandle, Handle};
+use crate::handles::{ConnectionHandle, FromHandle, Handle};
 
 /// Those that were optional, and did not answer. Asking again would make each connection wait.
 static ABSENT: ProcessWide<Vec<Address>> = ProcessWide::new(Vec::new());
@@ -20,7 +20,8 @@ static ABSENT: ProcessWide<Vec<Address>> = ProcessWide::new(Vec::new());
 pub fn link_by_path(export: Export, values: &[Value]) -> Result<Option<Arc<Link>>> {
     let text = |nth: usize| if let Some(Value::Bytes(text)) = values.get(nth) { Some(text.to_vec()) } else { None };
     if export.route == Route::Named {
-        let is_implied = values.first() == Some(&Value::Handle(0));
+        let local = if let [Value::Handle(handle @ 1..), ..] = *values { Some(Handle(handle as usize)) } else { None };
+        let is_implied = local.is_none();
         // Without a connection there is no dictionary to give the type, and the local call says so.
         if is_implied
             && [export::AdsOpenTable, export::AdsOpenTable90].contains(&export)
@@ -28,7 +29,7 @@ pub fn link_by_path(export: Export, values: &[Value]) -> Result<Option<Arc<Link>
         {
             return Ok(None);
         }
-        return text(1).map_or(Ok(None), |name| implied_link(&name, is_implied));
+        return text(1).map_or(Ok(None), |name| implied_link(&name, local));
     }
     let number = |nth: usize| if let Some(&Value::Number(number)) = values.get(nth) { number as u16 } else { 0 };
     let (Some(path), login) = (text(0), |nth| text(nth).unwrap_or_default()) else { return Ok(None) };
@@ -59,8 +60,12 @@ pub fn connect_by_string(text: &[u8]) -> Result<Option<Handle>> {
     Ok(Some(link.own_handle(link.servers_connection())))
 }
 
-fn dial(place: Place, server_types: u16, options: ConnectOptions) -> Result<Option<Arc<Link>>> {
+fn dial(mut place: Place, server_types: u16, options: ConnectOptions) -> Result<Option<Arc<Link>>> {
     configuration::apply()?;
+    // Nobody has asked for local connections, and the site has said where this server is.
+    let has_types =
+        options.server_types != 0 || Settings::current().server_types.or_else(configuration::server_types).is_some();
+    place.is_optional &= has_types || !place.address.is_pinned();
     cache::LIFETIME.as_ref().map_err(Error::clone)?;
     if place.is_optional && ABSENT.lock().contains(&place.address) {
         return Ok(None);
@@ -88,8 +93,9 @@ fn links() -> impl DoubleEndedIterator<Item = (Handle, Arc<Link>)> {
     ConnectionHandle::all().into_iter().filter_map(|connection| Some((connection.handle, link_of(connection.handle)?)))
 }
 
-fn newest_in_share(place: &Place) -> Option<(Handle, Arc<Link>)> {
-    links().rfind(|(_, link)| {
+/// Among those that were made for this local connection, or without one among the others.
+fn newest_in_share(place: &Place, local: Option<Handle>) -> Option<(Handle, Arc<Link>)> {
+    links().filter(|(_, link)| link.made_for.get() == local.as_ref()).rfind(|(_, link)| {
         let is_same_share =
             link.has_one_share || first_part(&link.place.path).eq_ignore_ascii_case(first_part(&place.path));
         link.place.address.is_same_server(&place.address) && is_same_share && !link.is_lost()
@@ -97,8 +103,8 @@ fn newest_in_share(place: &Place) -> Option<(Handle, Arc<Link>)> {
 }
 
 /// For a file that is named with no connection, or with a local one. That leaves only paths that must go to a server.
-fn implied_link(name: &[u8], is_implied: bool) -> Result<Option<Arc<Link>>> {
-    let (settings, is_bare) = (Settings::current(), !name.iter().any(is_slash));
+fn implied_link(name: &[u8], local: Option<Handle>) -> Result<Option<Arc<Link>>> {
+    let (settings, is_implied, is_bare) = (Settings::current(), local.is_none(), !name.iter().any(is_slash));
     if is_bare && !is_implied || name.is_empty() {
         return Ok(None);
     }
@@ -108,22 +114,46 @@ fn implied_link(name: &[u8], is_implied: bool) -> Result<Option<Arc<Link>>> {
     // The server types say which connections may be made, and not which may be used.
     if is_implied
         && super::has_servers()
-        && let Some((_, link)) = locate(&path, ADS_REMOTE_SERVER as u16)?.and_then(|place| newest_in_share(&place))
+        && let Some((_, link)) =
+            locate(&path, ADS_REMOTE_SERVER as u16)?.and_then(|place| newest_in_share(&place, None))
     {
         return Ok(Some(link));
     }
     let server_types = if is_implied { settings.wanted_servers() } else { ADS_LOCAL_SERVER as u16 };
     let Some(place) = locate(&path, server_types)? else { return Ok(None) };
-    if let Some((_, link)) = newest_in_share(&place) {
+    if let Some((_, link)) = newest_in_share(&place, local) {
         return Ok(Some(link));
     } else if place.is_optional && links().count() < ConnectionHandle::all().len() {
         return Ok(None);
     }
+    if local.map(ConnectionHandle::from_handle).transpose()?.is_some_and(|own| own.session.transactions().are_on()) {
+        let cause =
+            "The file is a server's, and a local connection's transactions cannot cover it. Connect to its folder.";
+        return Err(Error::new(AE_DIFFERENT_CONNECTIONS, cause));
+    }
     let folder = &place.path[..place.path.iter().rposition(is_slash).unwrap_or(0)];
     let folder = [b"tcp://", place.address.host.as_bytes(), folder].concat();
     let Some(link) = dial(place, server_types, ConnectOptions::default())? else { return Ok(None) };
+    local.into_iter().for_each(|local| _ = link.made_for.set(local));
     let call = Call { ordinal: export::AdsConnect.ordinal, values: vec![folder[..].into(), Value::Out] };
     checked(link.exchange(export::AdsConnect, Task::Call(call), None)?).map(|_| Some(link))
+}
+
+/// The connections through which a local one has opened a server's files.
+pub fn companions_of(local: Handle) -> Vec<Handle> {
+    links().filter(|(_, link)| link.made_for.get() == Some(&local)).map(|(handle, _)| handle).collect()
+}
+
+/// A program that takes its connection for a local one may name its own files on it too.
+pub fn names_own_file(link: &Link, export: Export, values: &[Value]) -> Result<bool> {
+    let is_search = [export::AdsFindFirstTable, export::AdsFindFirstTable62].contains(&export);
+    match values {
+        [_, Value::Bytes(name), ..] if export.route == Route::Named && link.place.is_mapped && !is_search => {
+            Ok(matches!(name[..], [b'/' | b'\\', ..] | [_, b':', ..])
+                && locate(name, ADS_LOCAL_SERVER as u16)?.is_none())
+        }
+        _ => Ok(false),
+    }
 }
 
 /// The newest one to that very folder or dictionary, or else to its server. The outer `None` if the path names no server.

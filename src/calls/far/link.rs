@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use apace_remote::protocol::{
     self, Ahead, Answer, Bytes, Call, Earlier, Kind, MOST_EARLIER, Opened, Reply, Request, Task, Value, Wishes, Work,
@@ -19,7 +19,7 @@ use apace_value::{Error, Result, ace};
 
 use super::cache::{self, Cache, Stamp};
 use super::{Far, HAS_SERVERS, habits, nonsense, with_cache, with_far};
-use crate::export::{Export, Route};
+use crate::export::{self, Export, Route};
 use crate::handles::{Handle, Object, OpenStatement};
 use crate::lock;
 
@@ -36,6 +36,8 @@ pub struct Link {
     told_revision: AtomicU64,
     stand_in: Connection,
     pub(super) place: Place,
+    /// The local connection that has named one of the server's files.
+    pub(super) made_for: OnceLock<Handle>,
     pub(super) has_one_share: bool,
     pub(super) canceller: Canceller,
 }
@@ -78,6 +80,7 @@ impl Link {
             told_revision,
             stand_in,
             place,
+            made_for: OnceLock::new(),
             has_one_share,
             canceller,
         })
@@ -168,7 +171,12 @@ impl Link {
             cache::note_new_structure();
         }
         let mut tables = windows.iter().map(|window| self.own_handle(window.table));
-        if matches!(export.route, Route::Write | Route::Call | Route::Both) || tables.any(super::has_pending_change) {
+        // A program may guard other rows and tables by a lock.
+        let is_lock = [export::AdsLockRecord, export::AdsLockTable].contains(&export);
+        if is_lock
+            || matches!(export.route, Route::Write | Route::Call | Route::Both)
+            || tables.any(super::has_pending_change)
+        {
             stamp.note_own_write();
         }
         let handles: Vec<_> = closed.iter().filter_map(|handle| lock(&self.handles).remove(handle)).collect();

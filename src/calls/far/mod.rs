@@ -16,7 +16,7 @@ use apace_session::{Cursor, Memo};
 use apace_value::{Error, FieldType, Result, ace};
 
 use self::cache::Cache;
-pub use self::connect::{connect_by_string, connection_to, is_served, link_by_path};
+pub use self::connect::{companions_of, connect_by_string, connection_to, is_served, link_by_path, names_own_file};
 pub use self::link::Link;
 use crate::export::{self, Export, Route};
 use crate::handles::{Entry, Handle, Object, ledger};

@@ -20,10 +20,13 @@ pub use self::holdings::holdings;
 use self::windows::Kept;
 pub(crate) use self::windows::LONGEST_MEMO_AHEAD;
 use crate::boundary::{self, Failure, Sent, malformed};
-use crate::export::{self, Route};
+use crate::export::{self, Export, Route};
 use crate::handles::{ConnectionHandle, FromHandle, Handle, Object, Table, ledger};
 
 include!(concat!(env!("OUT_DIR"), "/dispatch.rs"));
+
+/// Beside the setters, these start a change of the current row.
+const ROW_WRITES: [Export; 3] = [export::AdsDeleteRecord, export::AdsRecallRecord, export::AdsSetRecord];
 
 #[derive(Default)]
 struct Session {
@@ -89,10 +92,15 @@ impl Service for Session {
         let adopted = settings.map_or(Ok(()), |settings| self.adopt(settings));
         let (subject, route) = match &task {
             Task::Call(call) => (subjects(call).next().unwrap_or_default(), route_of(call)),
-            Task::Memo { table, .. } => (ledger::own_or_invalid(*table), Route::Look),
+            Task::Memo { table, .. } => (ledger::own_or_invalid(*table), Route::Memo),
         };
         set_progress_callback(wishes.progress.then_some(progress));
-        let obstacle = failed_setters.into_iter().next().or(adopted.err().map(Into::into));
+        let uses_row = match &task {
+            Task::Call(call) => route == Route::Set || ROW_WRITES.iter().any(|export| export.ordinal == call.ordinal),
+            Task::Memo { .. } => true,
+        };
+        let ready = adopted.and_then(|()| if uses_row { self.renew_outdated_row(subject, route) } else { Ok(()) });
+        let obstacle = failed_setters.into_iter().next().or(ready.err().map(Into::into));
         let asked = if let (Task::Call(call), None) = (&task, &obstacle) { Some(call) } else { None };
         reply.answer = match &task {
             _ if obstacle.is_some() => Answer { failure: obstacle, writes: Vec::new() },

@@ -4,9 +4,11 @@ use std::time::{Duration, Instant};
 
 use apace_remote::protocol::{self, Ahead, Bytes, Reply, Wishes};
 use apace_session::{Cursor, Window};
-use apace_value::{FieldType, Result};
+use apace_value::ace::AE_LOCK_FAILED;
+use apace_value::{Error, FieldType, Result};
 
 use super::Session;
+use crate::export::Route;
 use crate::handles::{FromHandle, Handle, Order, Table, ledger};
 
 /// A longer one is sent when a getter wants it.
@@ -23,6 +25,8 @@ pub(super) struct Kept {
     pub nth: usize,
     /// The handle that leads through the window.
     pub order: Option<Handle>,
+    /// Whether that row had changed by the time that the client told of its step.
+    is_outdated: bool,
     had_pending_change: bool,
     was_settable: bool,
 }
@@ -56,6 +60,24 @@ impl Session {
         {
             kept.nth = nth;
             table.plain_rows().stand_at(&kept.window, nth);
+            kept.is_outdated = table.plain_rows().is_row_outdated();
+        }
+    }
+
+    /// A local skip would have shown another record, so the program's change may be meant for none that is there.
+    /// Its memo addresses are no longer good either.
+    pub(super) fn renew_outdated_row(&mut self, table: Handle, route: Route) -> Result<()> {
+        if !self.windows.get(&table.0).is_some_and(|kept| kept.is_outdated) {
+            return Ok(());
+        }
+        self.forget_window(table);
+        Table::from_handle(table)?.rows()?.refresh_record()?;
+        match route {
+            Route::Memo => Ok(()),
+            _ => Err(Error::new(
+                AE_LOCK_FAILED,
+                "Another user has changed the record since it was read ahead. Try again.",
+            )),
         }
     }
 
@@ -151,7 +173,8 @@ impl Session {
             may_refuse_null: settable.may_refuse_null,
         };
         self.kept_bytes += window.size();
-        self.windows.insert(table.0, Kept { window, nth: 0, order, had_pending_change, was_settable });
+        self.windows
+            .insert(table.0, Kept { window, nth: 0, order, is_outdated: false, had_pending_change, was_settable });
         Some(told)
     }
 }

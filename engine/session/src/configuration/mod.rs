@@ -67,7 +67,8 @@ pub fn languages() -> [String; 2] {
 
 /// For the programs that set none.
 pub fn server_types() -> Option<u16> {
-    static TYPES: LazyLock<Option<u16>> = LazyLock::new(|| value("SETTINGS", "ADS_SERVER_TYPE")?.parse().ok());
+    static TYPES: LazyLock<Option<u16>> =
+        LazyLock::new(|| leading_number(value("SETTINGS", "ADS_SERVER_TYPE")?)?.try_into().ok());
     TYPES.filter(|&types| crate::check_server_types(types).is_ok())
 }
 
@@ -76,9 +77,14 @@ pub fn forces_clipper_memos() -> bool {
     *FORCES
 }
 
+/// The vendor's engine ignores what follows it.
+fn leading_number(value: &str) -> Option<i64> {
+    (1..=value.len()).rev().find_map(|end| value.get(..end)?.parse().ok())
+}
+
 /// What is not a number counts as 0.
 fn is_on(value: &str) -> bool {
-    value.parse::<i64>().is_ok_and(|number| number != 0)
+    leading_number(value).is_some_and(|number| number != 0)
 }
 
 struct Sources {
@@ -130,6 +136,11 @@ mod tests {
 
     fn limits(environment: fn(&str) -> Option<String>, ini: &str) -> Result<Limits> {
         Sources { environment, ini: Ini { path: "ads.ini".into(), text: ini.into() }, local: Ini::default() }.limits()
+    }
+
+    #[test]
+    fn a_switch_may_have_words_after_its_number() {
+        assert_eq!(["1 # on", "0 # 1", "-2", "on"].map(is_on), [true, false, true, false]);
     }
 
     #[test]

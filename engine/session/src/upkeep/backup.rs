@@ -158,7 +158,7 @@ fn copy(path: &Path, plan: Plan, folder: &Path, hints: &Hints, watcher: &dyn Wat
         |files: &Vec<PathBuf>| files.iter().filter_map(|file| start(file).transpose()).collect::<Result<Vec<_>>>();
     let all = members.iter().flat_map(|member| &member.files).chain(&other_files);
     watcher.plan(all.filter_map(|file| file.metadata().ok()).map(|status| status.len()).sum());
-    let others = start_all(&other_files)?;
+    let mut others = start_all(&other_files)?;
     let mut mirrors: Vec<_> = members.iter().map(|member| start_all(&member.files)).collect::<Result<_>>()?;
     if mirrors.iter().zip(&members).any(|(mirrors, member)| mirrors.len() != member.files.len()) {
         return Ok(None);
@@ -175,6 +175,9 @@ fn copy(path: &Path, plan: Plan, folder: &Path, hints: &Hints, watcher: &dyn Wat
             return Ok(None);
         }
         mirrors.par_iter_mut().zip(&members).try_for_each(|(mirrors, member)| catch_up(mirrors, member))?;
+        // An index whose name does not tell its table may still be one's.
+        let mut indexes = others.iter_mut().filter(|other| has_extension(&other.from, &["ntx", "idx", "cdx", "adi"]));
+        indexes.try_for_each(|index| index.catch_up(&()).map(drop))?;
         Ok(Some(unwritten))
     })?;
     let (Some(unwritten), pause) = (unwritten, began.elapsed()) else { return Ok(None) };

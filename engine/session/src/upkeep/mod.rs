@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use apace_table::upkeep::Subject;
-pub use apace_table::upkeep::{Finding, Findings, Problem, Repaired, Watcher};
+pub use apace_table::upkeep::{Consent, Finding, Findings, Problem, Repaired, Watcher};
 use apace_value::Result;
 use rayon::prelude::*;
 
@@ -50,12 +50,12 @@ pub fn verify(path: &Path, hints: &Hints, watcher: &dyn Watcher) -> Result<Repor
     Ok(Report { tables: tables.len(), findings })
 }
 
-/// Fails only if the path leads to no table. `replaces_memo_files` gives a table without one an empty one.
-pub fn repair(path: &Path, hints: &Hints, replaces_memo_files: bool, watcher: &dyn Watcher) -> Result<Repaired> {
+/// Fails only if the path leads to no table.
+pub fn repair(path: &Path, hints: &Hints, consent: Consent, watcher: &dyn Watcher) -> Result<Repaired> {
     let (mut all, mut seen) = (Repaired::default(), HashSet::new());
     let repair = |table: &Subject| {
         let build = |dictionary: &PathBuf| index_files::build_missing(&absolute(dictionary)?, &absolute(&table.path)?);
-        table.repair(replaces_memo_files, &|| table.dictionary.iter().try_for_each(build), watcher)
+        table.repair(consent, &|| table.dictionary.iter().try_for_each(build), watcher)
     };
     // A dictionary may tell its tables only once it is mended itself.
     for takes_all in [false, true] {

@@ -110,7 +110,7 @@ pub(crate) fn status(file: &File) -> io::Result<FileStatus> {
 }
 
 /// Programs pass file names in the system's ANSI code page.
-fn ansi_code_page() -> CodePage {
+pub fn ansi_code_page() -> CodePage {
     CodePage::from_number(GetACP() as u16).unwrap_or(CodePage::WINDOWS_1252)
 }
 

@@ -32,6 +32,8 @@ impl MemoFile {
         let length = match self.format().kind {
             _ if start < self.header_size() || found == 0 => None,
             MemoKind::Adm => Some(memo.length.into()),
+            // A sector that was never written.
+            MemoKind::Fpt if prefix == [0; FPT_PREFIX as usize] => None,
             MemoKind::Fpt => (found == prefix.len() && u32::from_be_bytes(array(&prefix)) < FPT_TYPES)
                 .then(|| FPT_PREFIX + u64::from(u32::from_be_bytes(array(&prefix[4..])))),
             MemoKind::Dbt => match self.read_placed(memo) {
@@ -103,6 +105,7 @@ impl<'a> Survey<'a> {
         if memos.format().kind == MemoKind::Adm && memo.length == 0 {
             return Ok(());
         }
+        self.memos_named += 1;
         let Some(bytes) = memos.bytes_of(memo)? else {
             let what = format!("names block {} of the memo file, where no value starts", memo.number);
             return self

@@ -27,16 +27,22 @@ struct Survey<'a> {
     show: &'a mut dyn FnMut(Finding, Option<Remedy>) -> Result<()>,
     extents: Vec<Extent>,
     deleted: Vec<Deleted>,
+    memos_named: u64,
+    /// For each autoincrement field, its highest value and that one's row.
+    highest: Vec<Option<(i32, u32)>>,
 }
 
 impl TableFile {
     /// `show` may apply each remedy at once. `advance` learns how many more rows have been read.
+    /// Gives the number of memos that the rows name.
     pub fn survey(
         &self,
         advance: &dyn Fn(u32),
         show: &mut dyn FnMut(Finding, Option<Remedy>) -> Result<()>,
-    ) -> Result<()> {
-        let mut survey = Survey { table: self, show, extents: Vec::new(), deleted: Vec::new() };
+    ) -> Result<u64> {
+        let highest = vec![None; self.counters.len()];
+        let mut survey =
+            Survey { table: self, show, extents: Vec::new(), deleted: Vec::new(), memos_named: 0, highest };
         survey.check_header()?;
         let rows = survey.check_end()?;
         self.for_each_record(0..rows, |row, record| {
@@ -49,7 +55,8 @@ impl TableFile {
         if self.layout().is_adt {
             survey.check_free_list(rows)?;
         }
-        survey.check_memo_space()
+        survey.check_counters()?;
+        survey.check_memo_space().map(|()| survey.memos_named)
     }
 
     /// Whether some program has the row locked, whichever table type it has opened.
@@ -134,6 +141,20 @@ impl Survey<'_> {
         Ok(rows)
     }
 
+    fn check_counters(&mut self) -> Result<()> {
+        for (&(field, at), highest) in self.table.counters.iter().zip(std::mem::take(&mut self.highest)) {
+            let next = self.table.counter_at(at)?.next;
+            // A counter that has passed 2^31 reads as negative.
+            if let Some((value, row)) =
+                highest.filter(|&(value, _)| (0..=value).contains(&next) && (1..i32::MAX).contains(&value))
+            {
+                let what = format!("has {value}, and its counter would give {next} next");
+                self.tell(self.in_field(Problem::Cell, row, field, &what), Some(Remedy::Counter { row }))?;
+            }
+        }
+        Ok(())
+    }
+
     fn check_record(&mut self, row: u32, record: &[u8]) -> Result<()> {
         let (table, layout) = (self.table, self.table.layout());
         let is_known = match layout.is_adt {
@@ -141,6 +162,10 @@ impl Survey<'_> {
             true => record[0] & !(WRITTEN | DELETED) == 0,
             false => matches!(record[0], b' ' | b'*' | 0),
         };
+        if !layout.is_adt && record.iter().all(|&byte| byte == 0) {
+            let finding = self.finding(Problem::Cell, table.offset_of(row), "all its bytes are 0").of_record(row + 1);
+            return self.tell(finding, Some(Remedy::Blank { row }));
+        }
         if !is_known {
             let what = format!("its deletion flag is {:#04x}", record[0]);
             let finding = self.finding(Problem::DeletionFlag, table.offset_of(row), what).of_record(row + 1);
@@ -151,6 +176,9 @@ impl Survey<'_> {
             let link = u32::from_le_bytes(array(&record[1..]));
             self.deleted.push(Deleted { row, link, is_written: record[0] & WRITTEN != 0 });
             return Ok(());
+        }
+        for (highest, &(field, _)) in self.highest.iter_mut().zip(&table.counters) {
+            *highest = (*highest).max(Some((i32::from_le_bytes(array(layout.fields[field].bytes(record))), row)));
         }
         for (nth, field) in layout.fields.iter().enumerate().filter(|(_, field)| field.format != CellFormat::Text) {
             let bytes = field.bytes(record);

@@ -29,6 +29,13 @@ pub enum Remedy {
         row: u32,
         field: usize,
     },
+    Blank {
+        row: u32,
+    },
+    /// Past the value in this row.
+    Counter {
+        row: u32,
+    },
     FreeList,
     MemoHeader,
     Shorten {
@@ -55,6 +62,8 @@ impl Remedy {
             Self::Flag { is_deleted: true, .. } => ("It counts as deleted".into(), false),
             Self::Flag { .. } => ("It counts as not deleted".into(), false),
             Self::Clear { .. } => ("The field is empty now".into(), true),
+            Self::Blank { .. } => ("It is blank now".into(), true),
+            Self::Counter { .. } => ("The counter is raised".into(), false),
             Self::FreeList | Self::Done => ("The list is made anew".into(), false),
             Self::MemoHeader => ("New values now go to the end of the file".into(), false),
             Self::Shorten { .. } => ("It keeps what the file has of a text".into(), true),
@@ -82,6 +91,10 @@ impl TableFile {
                 Ok(())
             }),
             Remedy::Clear { row, field } => self.mend_record(row, |record| self.clear(field, record)),
+            Remedy::Blank { row } => self.file.write_all(self.offset_of(row), &self.layout().blank_record()),
+            Remedy::Counter { row } => {
+                self.mend_record(row, |record| self.raise_counters(record, LockScheme::FoxPro, true))
+            }
             Remedy::FreeList => self.relist_free_rows(),
             Remedy::MemoHeader => self.mend_memo_header(),
             Remedy::Shorten { row, field } => self.mend_record(row, |record| self.shorten_memo(field, record)),

@@ -135,6 +135,16 @@ impl Cursor {
         }
     }
 
+    /// Whether the file has another record in the current row than the cursor has.
+    pub fn is_row_outdated(&mut self) -> bool {
+        let (Position::On { row, .. }, Some(_), false) = (self.position, self.table(), self.has_pending_change())
+        else {
+            return false;
+        };
+        let mut stored = vec![0; self.record.len()];
+        self.read_row(row, &mut stored).is_ok() && stored != self.record
+    }
+
     /// Whether moves and counts that the program has not asked for would leave no trace.
     pub fn may_be_probed(&self) -> bool {
         !self.has_pending_change() && !self.has_writes_to_follow()

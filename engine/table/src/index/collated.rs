@@ -34,7 +34,7 @@ impl IndexOrder {
 
     /// Fails if the keys were made under another language, and the file has no mark to say so. It looks only once.
     #[inline]
-    pub(super) fn check_language(&self, table: &Table) -> Result<()> {
+    pub fn check_language(&self, table: &Table) -> Result<()> {
         if self.is_checked.load(Ordering::Relaxed) { Ok(()) } else { self.check_language_once(table) }
     }
 

@@ -42,6 +42,10 @@ impl Cursor {
             Seek::Soft | Seek::Greater => self.approach(true, 1, false, Position::AfterLast),
             Seek::Last => self.land_on_last(key),
         }?;
+        // For the vendor's engine, a seek for nothing is a move to the top.
+        if key.is_empty() && matches!(kind, Seek::Hard | Seek::Soft) && self.is_at_eof() {
+            self.position = Position::Nowhere;
+        }
         let matches = self.selected()?.is_on_key(key) == Some(true);
         self.is_found = !self.is_at_eof() && (matches || kind == Seek::Greater);
         Ok(self.is_found)

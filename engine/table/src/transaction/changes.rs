@@ -22,6 +22,8 @@ pub(crate) struct Changes {
     rows: RwLock<Rows>,
     pub(super) orders: Mutex<OwnOrders>,
     holdings: Mutex<Holdings>,
+    /// The rows that the connection's cursors are changing.
+    pending: Mutex<Vec<Weak<u32>>>,
 }
 
 #[derive(Default)]
@@ -66,8 +68,8 @@ impl OwnRow {
 
 impl Changes {
     pub(super) fn new(transaction: Weak<Transaction>, file: FileId) -> Self {
-        let (version, has_rows, rows, orders, holdings) = Default::default();
-        Self { transaction, file, version, has_rows, rows, orders, holdings }
+        let (version, has_rows, rows, orders, holdings, pending) = Default::default();
+        Self { transaction, file, version, has_rows, rows, orders, holdings, pending }
     }
 
     /// If the file's connection uses transactions.
@@ -89,6 +91,18 @@ impl Changes {
     pub fn lock_on(&self, row: u32) -> Option<Arc<RangeLock>> {
         let holdings = self.holdings();
         holdings.row_locks.get(&row).or(holdings.table_lock.as_ref()).cloned()
+    }
+
+    /// The transaction's lock on the row serves no other cursor while the result lives.
+    pub fn note_pending(&self, row: u32) -> Arc<u32> {
+        let (note, mut pending) = (Arc::new(row), lock(&self.pending));
+        pending.retain(|other| other.strong_count() > 0);
+        pending.push(Arc::downgrade(&note));
+        note
+    }
+
+    pub fn is_pending(&self, row: u32) -> bool {
+        lock(&self.pending).iter().filter_map(Weak::upgrade).any(|other| *other == row)
     }
 
     pub fn locked_rows(&self) -> Vec<u32> {

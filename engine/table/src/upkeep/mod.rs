@@ -12,6 +12,7 @@ pub use apace_storage::survey::{Finding, Findings, Problem};
 
 pub use self::freeze::while_still;
 pub use self::originals::{ORIGINALS, Repaired, cannot_write};
+pub use self::repair::Consent;
 use crate::TextMode;
 
 /// A table, and what its files do not say about it.

@@ -7,8 +7,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use apace_storage::index::{Content, Definition, IndexFile, IndexFormat, Salvage};
-use apace_storage::survey::duplicate;
-use apace_storage::{FileSystem, Files, Sharing, journal_path};
+use apace_storage::survey::{Remedy, duplicate};
+use apace_storage::{FileSystem, Files, Sharing, TableFile, journal_path};
 use apace_value::{Error, Result, ace};
 
 use super::orders::Checked;
@@ -20,15 +20,46 @@ use crate::{ExpressionSettings, Table};
 
 const DRAFT: &str = "apace-index";
 
+/// The losses that a repair may cause besides the usual ones.
+#[derive(Clone, Copy, Default)]
+pub struct Consent {
+    /// A table without a memo file gets an empty one.
+    pub new_memo_file: bool,
+    pub large_loss: bool,
+}
+
+/// One wrong number in a header makes sound rows or memos look ruined, and mending those would ruin them.
+fn check_loss_is_small(file: &TableFile) -> Result<()> {
+    let (mut rows, mut last_row, mut memos, mut records_after_end) = (0, None, 0, 0);
+    let memos_named = file.survey(&|_| (), &mut |finding, remedy| {
+        match (finding.problem, remedy) {
+            (Problem::MemoAddress | Problem::MemoCutShort, _) => memos += 1,
+            (_, Some(Remedy::Flag { row, .. } | Remedy::Clear { row, .. })) => {
+                rows += u64::from(last_row.replace(row) != Some(row))
+            }
+            (_, Some(Remedy::End { bytes, .. })) => records_after_end = bytes / file.layout().record_length as u64,
+            _ => {}
+        }
+        Ok(())
+    })?;
+    let is_most = |faulty: u64, all: u64| faulty >= 4 && 4 * faulty > 3 * all;
+    let doubt = match () {
+        () if is_most(rows, file.snapshot()?.rows.into()) => {
+            format!("{rows} of its records are faulty, so its header's lengths")
+        }
+        () if is_most(memos, memos_named) => {
+            format!("{memos} of its {memos_named} memos cannot be read, so the memo file, or its block size,")
+        }
+        () if records_after_end > 1 => format!("{records_after_end} records could follow its end mark, so its count"),
+        () => return Ok(()),
+    };
+    Err(Error::new(ace::AE_DAMAGED_TABLE, format!("{doubt} may be wrong. To give up that data, pass --force")))
+}
+
 impl Subject {
-    /// A sound table is only read. `replaces_memo_file` gives a table without one an empty one.
+    /// A sound table is only read.
     /// `build_listed` makes the missing index files that the dictionary lists.
-    pub fn repair(
-        &self,
-        replaces_memo_file: bool,
-        build_listed: &dyn Fn() -> Result<()>,
-        watcher: &dyn Watcher,
-    ) -> Repaired {
+    pub fn repair(&self, consent: Consent, build_listed: &dyn Fn() -> Result<()>, watcher: &dyn Watcher) -> Repaired {
         let found = self.verify(watcher);
         let is_headless = found.0.iter().any(|finding| finding.problem == Problem::Header && finding.offset.is_none());
         if is_headless || found.count(|problem| problem.is_fault() || problem == Problem::Padding) == 0 {
@@ -37,7 +68,7 @@ impl Subject {
         let mut minutes = Minutes::new();
         let is_missing = |listed: &ListedFile| listed.can_be_built && !listed.path.exists();
         let build = |()| if self.listed_files.iter().any(is_missing) { build_listed() } else { Ok(()) };
-        let failure = self.mend(&mut minutes, replaces_memo_file, watcher).and_then(build).err();
+        let failure = self.mend(&mut minutes, consent, watcher).and_then(build).err();
         let mut left =
             if minutes.done.originals.is_empty() && failure.is_some() { found } else { self.verify(watcher) };
         left.0.extend(failure.map(|error| Finding::new(Problem::Refused, &self.path, error.detail())));
@@ -49,7 +80,7 @@ impl Subject {
         table.file().check_alone().and_then(|()| table.file().check_permission()).map(|()| table)
     }
 
-    fn mend(&self, minutes: &mut Minutes, replaces_memo_file: bool, watcher: &dyn Watcher) -> Result<()> {
+    fn mend(&self, minutes: &mut Minutes, consent: Consent, watcher: &dyn Watcher) -> Result<()> {
         let mut table = self.open_alone()?;
         let journal_fault = journal_fault(&table);
         if let Some(fault) = journal_fault.as_ref().filter(|fault| !fault.problem.is_fault()) {
@@ -57,7 +88,10 @@ impl Subject {
         }
         minutes.files = self.files(&table)?;
         minutes.files.extend(journal_fault.iter().map(|fault| fault.file.clone()));
-        if replaces_memo_file && table.file().lacks_memo_file() {
+        if !consent.large_loss {
+            check_loss_is_small(table.file())?;
+        }
+        if consent.new_memo_file && table.file().lacks_memo_file() {
             let finding = Finding::new(Problem::MemoFile, &self.path, "it has no memo file that can be read");
             minutes.announce(finding, "It has an empty one now", true)?;
             table.file().make_memo_file()?;

@@ -79,7 +79,7 @@ fn check_rows(table: &Table, watcher: &dyn Watcher) -> Result<Findings> {
             findings.add(finding);
             Ok(())
         };
-        table.file().survey(advance, &mut show).map(|()| findings)
+        table.file().survey(advance, &mut show).map(|_| findings)
     };
     let first = look(&|rows| watcher.advance(rows.into()))?;
     if first.faults() == 0 {

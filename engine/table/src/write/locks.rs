@@ -19,6 +19,8 @@ pub(super) struct Locks {
     rows: BTreeMap<u32, Arc<RangeLock>>,
     /// That of the pending change, unless another lock covers its row.
     pub implicit: Option<Arc<RangeLock>>,
+    /// In a transaction, for the pending change.
+    pub note: Option<Arc<u32>>,
     table: Option<Arc<RangeLock>>,
     scheme: std::cell::OnceCell<LockScheme>,
     /// Rows that the program has unlocked in a transaction.
@@ -184,11 +186,14 @@ impl Cursor {
     /// `None` if a lock of this cursor covers the row already.
     pub(super) fn take_row_lock(&self, row: u32) -> Result<Option<Arc<RangeLock>>> {
         let file = self.own_table()?.file();
-        let is_covered = self.is_table_locked()
-            || self.edit.locks.has_row(row)
-            || self.hooks().is_some() && super::loan::borrow(file.id(), row);
-        let lock = match Changes::of(file).and_then(|changes| changes.lock_on(row)) {
-            _ if is_covered => None,
+        let is_own = self.is_table_locked() || self.edit.locks.has_row(row);
+        let (is_lent, changes) =
+            (!is_own && self.hooks().is_some() && super::loan::borrow(file.id(), row), Changes::of(file));
+        if !is_lent && changes.as_ref().is_some_and(|changes| changes.is_pending(row)) {
+            return Err(self.taken(&format!("record {}", row + 1)));
+        }
+        let lock = match changes.and_then(|changes| changes.lock_on(row)) {
+            _ if is_own || is_lent => None,
             None => {
                 let lock = file.try_lock_record(self.lock_scheme()?, row)?;
                 Some(Arc::new(lock.ok_or_else(|| self.taken(&format!("record {}", row + 1)))?))

@@ -32,6 +32,7 @@ pub use setters::store_value;
 pub(crate) use self::adt::memo_fields;
 use self::journaled::RowWork;
 use self::locks::Locks;
+use crate::transaction::Changes;
 use crate::{Action, Cursor, Event, Hooks, Table};
 
 /// What a cursor keeps for writing.
@@ -186,6 +187,8 @@ impl Cursor {
             self.refresh_record()?;
             self.check_not_free()?;
             self.edit.locks.implicit = lock;
+            let changes = Changes::of(&file).filter(|changes| changes.active_transaction().is_some());
+            self.edit.locks.note = changes.map(|changes| changes.note_pending(row));
         }
         self.edit.stored.clone_from(&self.record);
         self.edit.is_stored_uncommitted = file.has_own_rows(row..row + 1);
@@ -245,7 +248,7 @@ impl Cursor {
     fn end_change(&mut self) {
         (self.edit.pending, self.edit.is_stored_uncommitted) = (None, false);
         self.edit.memos.clear();
-        self.edit.locks.implicit = None;
+        (self.edit.locks.implicit, self.edit.locks.note) = (None, None);
         self.memo.0 = None;
     }
 

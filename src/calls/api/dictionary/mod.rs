@@ -40,7 +40,9 @@ pub fn dd_create(path: &[u8], encrypts: u16, description: Text, connection: Out<
 }
 
 pub fn dd_create101(options: &[u8], options_table: Option<Out<usize>>, connection: Out<usize>) -> Result<()> {
-    connection.set_handle(|| create(super::connection::parse_options(options, options_table)?))
+    connection.set_handle(|| {
+        super::connection::with_options_table(create(ConnectOptions::parse(options)?)?, options, options_table)
+    })
 }
 
 #[expect(clippy::too_many_arguments)]
