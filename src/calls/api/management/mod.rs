@@ -41,10 +41,10 @@ fn status_of(connection: &ConnectionHandle, file: Option<&[u8]>) -> Result<Statu
             }
         });
     }
-    let [computer, system_user, program] = status::this_program();
+    let [_, system_user, program] = status::this_program();
     let describe = |own: ConnectionHandle| status::Connection {
         // The vendor's local engine has one name for a user.
-        computer: if cfg!(windows) { &computer } else { &system_user }.clone(),
+        computer: system_user.clone(),
         program: program.clone(),
         holdings: holdings(own.handle, &own.session),
         ..Default::default()
