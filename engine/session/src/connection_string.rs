@@ -145,7 +145,7 @@ impl Pair<'_> {
                 );
             }
         };
-        Ok(format!("CAST({} AS SQL_SHORT)", short?).into())
+        Ok(format!("CAST({} AS SQL_SMALLINT)", short?).into())
     }
 
     fn text(&self) -> String {
