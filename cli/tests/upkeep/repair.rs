@@ -87,10 +87,10 @@ fn a_wrong_header_costs_no_data_without_force() {
         shop.put("t.dbf", shop.offset(6, None), b"\x1a");
         shop.put("t.dbf", 4, &[5]);
     };
-    let damages: [(&dyn Fn(&Shop), _); 3] = [
-        (&|shop| shop.put("t.fpt", 6, &[0x40, 0]), "its block size, may be wrong"),
-        (&|shop| shop.change("t.dbf", |bytes| bytes[8] += 4), "its header's lengths may be wrong"),
-        (&wrong_count, "35 records could follow its end mark"),
+    let damages: [(fn(&Shop), _); 3] = [
+        (|shop| shop.put("t.fpt", 6, &[0x40, 0]), "its block size, may be wrong"),
+        (|shop| shop.change("t.dbf", |bytes| bytes[8] += 4), "its header's lengths may be wrong"),
+        (wrong_count, "35 records could follow its end mark"),
     ];
     for (damage, doubt) in damages {
         let shop = Shop::new(Cdx);
