@@ -47,9 +47,9 @@ extern "C" fn at_load() {
 
 /// Writes pending records, as the vendor's library does. Nothing closes: the program's own cleanup may still follow.
 extern "C" fn at_exit() {
-    // Windows has ended the other threads by now, and one of them would never let go of its lock.
-    if cfg!(windows) && forks::is_delayed() {
-        return;
+    // Windows has ended the other threads by now.
+    if cfg!(windows) {
+        forks::go_on_alone();
     }
     _ = catch_unwind(|| {
         set_progress_callback(None);

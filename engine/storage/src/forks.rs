@@ -4,13 +4,14 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::thread::yield_now;
 
 const FORKING: usize = 1 << (usize::BITS - 1);
 /// The number of threads that delay forks, and [`FORKING`].
 static STATE: AtomicUsize = AtomicUsize::new(0);
+static IS_ALONE: AtomicBool = AtomicBool::new(false);
 
 thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
 
@@ -40,8 +41,13 @@ fn when_not_forking(change: impl Fn(usize) -> usize) {
 }
 
 /// Whether any thread holds a lock of the whole process.
-pub fn is_delayed() -> bool {
+fn is_delayed() -> bool {
     STATE.load(SeqCst) & !FORKING != 0
+}
+
+/// The other threads were ended wherever they stood, and will never let go of a lock. Asking for such a one unwinds.
+pub fn go_on_alone() {
+    IS_ALONE.store(true, SeqCst);
 }
 
 /// Before the fork.
@@ -82,7 +88,13 @@ impl<T> ProcessWide<T> {
     /// A panic was reported to the call that met it, and spoils nothing for later calls.
     pub fn lock(&self) -> Locked<'_, T> {
         let _delay = delay();
-        Locked { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _delay }
+        let guard = match self.0.try_lock() {
+            Ok(guard) => guard,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(_) if IS_ALONE.load(SeqCst) => std::panic::resume_unwind(Box::new("its lock's holder has ended")),
+            Err(_) => self.0.lock().unwrap_or_else(PoisonError::into_inner),
+        };
+        Locked { guard, _delay }
     }
 }
 

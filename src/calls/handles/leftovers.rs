@@ -1,5 +1,7 @@
 //! The handles that are open when the process exits or forks. Nothing here waits for a handle that is in use.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use super::{Entry, Handle, Object, SLOTS};
 
 pub fn write_idle_tables() {
@@ -8,7 +10,8 @@ pub fn write_idle_tables() {
         if let Some(Some(Entry { object: Object::Cursor(cursor), .. })) = SLOTS.try_lock(handle.0).as_deref_mut()
             && cursor.has_pending_change()
         {
-            _ = cursor.rows().and_then(|rows| rows.write_record());
+            // One table that fails must not cost the others their records.
+            _ = catch_unwind(AssertUnwindSafe(|| cursor.rows().and_then(|rows| rows.write_record())));
         }
     }
 }
