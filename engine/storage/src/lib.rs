@@ -56,7 +56,7 @@ pub use os::ansi_code_page;
 pub use os::own_files::copy_access;
 #[cfg(windows)]
 pub use os::windows_language::{system_language, system_oem_translation};
-pub use os::{local_time, stack_end, with_signals_blocked};
+pub use os::{local_time, return_free_memory, stack_end, with_signals_blocked};
 pub use per_thread::PerThread;
 pub use range_lock::{PATIENCE, RangeLock, wait_for};
 pub use result_layout::ResultColumn;

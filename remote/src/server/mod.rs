@@ -28,6 +28,7 @@ use crate::status::{self, Holdings};
 
 const TICK: Duration = Duration::from_millis(100);
 const HEARTBEAT: Duration = Duration::from_secs(1);
+const TRIMMING_INTERVAL: Duration = Duration::from_secs(5);
 /// For a new connection to say who it is.
 const GREETING_TIME: Duration = Duration::from_secs(10);
 /// Connections that have yet to do so, beyond the limit of those that have.
@@ -137,12 +138,16 @@ impl Server {
         let Self { listener, shared } = self;
         let accepting = shared.clone();
         thread::spawn(move || accepting.accept_all(&listener));
-        let mut beaten = Instant::now();
+        let [mut beaten, mut trimmed] = [Instant::now(); 2];
         while !stop.load(Relaxed) {
             thread::sleep(TICK);
             if beaten.elapsed() >= HEARTBEAT / 2 {
                 beaten = Instant::now();
                 shared.visitors().iter().for_each(|visitor| visitor.watch());
+            }
+            if trimmed.elapsed() >= TRIMMING_INTERVAL {
+                trimmed = Instant::now();
+                apace_storage::return_free_memory();
             }
         }
         shared.is_stopping.store(true, Relaxed);

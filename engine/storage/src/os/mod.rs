@@ -39,3 +39,13 @@ pub fn stack_end() -> Option<usize> {
     #[cfg(windows)]
     None
 }
+
+/// glibc keeps the free pages in the middle of each of its heaps, and threads that come and go leave ever more.
+#[allow(unsafe_code)]
+pub fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call takes no pointer.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
