@@ -37,7 +37,7 @@ pub fn stack_end() -> Option<usize> {
         END.with(|end| *end)
     }
     #[cfg(windows)]
-    None
+    lowest_stack_address()
 }
 
 /// glibc keeps the free pages in the middle of each of its heaps, and threads that come and go leave ever more.

@@ -36,9 +36,16 @@ unsafe extern "system" {
         at: *mut Overlapped,
     ) -> i32;
     fn UnlockFile(file: RawHandle, start_low: u32, start_high: u32, length_low: u32, length_high: u32) -> i32;
+    safe fn VirtualQuery(address: usize, region: &mut [usize; 8], size: usize) -> usize;
 }
 
 pub(crate) type OpenFile = File;
+
+/// Windows 7 has no call for it, but a stack is one allocation. Its base is the second word of a region's description.
+pub(super) fn lowest_stack_address() -> Option<usize> {
+    let mut region = [0; 8];
+    (VirtualQuery((&raw const region).addr(), &mut region, size_of::<[usize; 8]>()) != 0).then_some(region[1])
+}
 
 /// Windows sends no signal to a thread.
 pub fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
