@@ -45,7 +45,7 @@ pub(super) fn with_options_table(connection: Handle, text: &[u8], table: Option<
     table.map_or(Ok(()), |table| table.set_handle(make)).inspect_err(|_| connection.close()).map(|()| connection)
 }
 
-fn open(options: ConnectOptions) -> Result<Handle> {
+pub(super) fn open(options: ConnectOptions) -> Result<Handle> {
     Handle::ROOT.adopt(Object::Connection(Connection::open(options)?))
 }
 

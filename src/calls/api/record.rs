@@ -6,7 +6,7 @@ use apace_value::{Error, Result};
 use crate::boundary::{Buffer, Out, Room};
 use crate::export;
 use crate::far::{self, Remote};
-use crate::handles::{FromHandle, Handle, Object, Order, Statement, Table};
+use crate::handles::{FromHandle, Handle, Order, Statement, Table};
 
 pub fn get_record_count(handle: Handle, option: u16, count: Out<u32>) -> Result<()> {
     if let Ok(open) = Statement::from_handle(handle) {
@@ -86,13 +86,7 @@ pub(super) fn write_records_of(owner: Handle) -> Result<()> {
 
 /// For a statement, whose own handle is in use.
 pub(super) fn write_idle_records_of(owner: Handle) -> Result<()> {
-    let write = |handle: Handle| {
-        handle.try_with(|entry| match &mut entry.object {
-            Object::Cursor(cursor) if cursor.has_pending_change() => cursor.rows()?.write_record(),
-            _ => Ok(()),
-        })
-    };
-    owner.descendants().into_iter().filter_map(write).fold(Ok(()), Result::and)
+    owner.descendants().into_iter().map(Handle::write_unless_in_use).fold(Ok(()), Result::and)
 }
 
 pub fn cancel_update(mut table: Table) -> Result<()> {

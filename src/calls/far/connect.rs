@@ -21,9 +21,8 @@ pub fn link_by_path(export: Export, values: &[Value]) -> Result<Option<Arc<Link>
     let text = |nth: usize| if let Some(Value::Bytes(text)) = values.get(nth) { Some(text.to_vec()) } else { None };
     if export.route == Route::Named {
         let local = if let [Value::Handle(handle @ 1..), ..] = *values { Some(Handle(handle as usize)) } else { None };
-        let is_implied = local.is_none();
         // Without a connection there is no dictionary to give the type, and the local call says so.
-        if is_implied
+        if local.is_none()
             && [export::AdsOpenTable, export::AdsOpenTable90].contains(&export)
             && values[3] == Value::Number(0)
         {
@@ -90,7 +89,8 @@ fn first_part(path: &[u8]) -> &[u8] {
 
 /// Oldest first.
 fn links() -> impl DoubleEndedIterator<Item = (Handle, Arc<Link>)> {
-    ConnectionHandle::all().into_iter().filter_map(|connection| Some((connection.handle, link_of(connection.handle)?)))
+    let connections = if super::has_servers() { ConnectionHandle::all() } else { Vec::new() };
+    connections.into_iter().filter_map(|connection| Some((connection.handle, link_of(connection.handle)?)))
 }
 
 /// Among those that were made for this local connection, or without one among the others.

@@ -1,18 +1,18 @@
 //! The handles that are open when the process exits or forks. Nothing here waits for a handle that is in use.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::catch_unwind;
 
-use super::{Entry, Handle, Object, SLOTS};
+use apace_value::Result;
+
+#[cfg(unix)]
+use super::SLOTS;
+use super::{Entry, Handle, Object};
 
 pub fn write_idle_tables() {
     for handle in Handle::ROOT.descendants() {
         crate::far::write_if_idle(handle);
-        if let Some(Some(Entry { object: Object::Cursor(cursor), .. })) = SLOTS.try_lock(handle.0).as_deref_mut()
-            && cursor.has_pending_change()
-        {
-            // One table that fails must not cost the others their records.
-            _ = catch_unwind(AssertUnwindSafe(|| cursor.rows().and_then(|rows| rows.write_record())));
-        }
+        // One table that fails must not cost the others their records.
+        _ = catch_unwind(|| handle.write_unless_in_use());
     }
 }
 
@@ -52,6 +52,15 @@ pub(super) fn this_thread() -> usize {
 }
 
 impl Handle {
+    /// A cursor's pending change. Any other handle has none.
+    pub(crate) fn write_unless_in_use(self) -> Result<()> {
+        let write = |entry: &mut Entry| match &mut entry.object {
+            Object::Cursor(cursor) if cursor.has_pending_change() => cursor.rows()?.write_record(),
+            _ => Ok(()),
+        };
+        self.try_with(write).unwrap_or(Ok(()))
+    }
+
     pub(crate) fn descendants(self) -> Vec<Self> {
         self.children().into_iter().flat_map(|child| [vec![child], child.descendants()]).flatten().collect()
     }

@@ -12,14 +12,6 @@ use crate::boundary::structures::*;
 use crate::boundary::{InOut, Out};
 use crate::handles::ConnectionHandle;
 
-fn status_about(connection: &ConnectionHandle, file: Option<&[u8]>) -> Result<Status> {
-    if file == Some(b"") {
-        Err(Error::new(AE_INVALID_PATH, "The file's name is empty."))
-    } else {
-        status_of(connection, file)
-    }
-}
-
 fn is_asked_for(status: &Status, path: &str) -> bool {
     status.file.as_ref().is_none_or(|file| file.eq_ignore_ascii_case(path))
 }
@@ -62,7 +54,7 @@ pub fn mg_get_user_names(
     users: Structures,
     size: InOut<u16>,
 ) -> Result<()> {
-    let (users, status) = (users.of_size(size)?, status_about(&connection, file)?);
+    let (users, status) = (users.of_size(size)?, status_of(&connection, file)?);
     let has_file = |table: &&OpenTable| {
         table.index_files().into_iter().chain([&*table.path]).any(|path| is_asked_for(&status, path))
     };
@@ -108,7 +100,7 @@ pub fn mg_get_open_indexes(
     indexes: Structures,
     size: InOut<u16>,
 ) -> Result<()> {
-    let (indexes, who, status) = (indexes.of_size(size)?, Who::of(name, number)?, status_about(&connection, table)?);
+    let (indexes, who, status) = (indexes.of_size(size)?, Who::of(name, number)?, status_of(&connection, table)?);
     let (is_for_each_handle, mut seen) = (who.is_some() || table.is_some(), HashSet::new());
     indexes.set(opened(&status, who.as_ref()).map(|found| {
         let paths = found
@@ -128,8 +120,7 @@ pub fn mg_get_locks(
     records: Structures,
     size: InOut<u16>,
 ) -> Result<()> {
-    let (records, who, status) =
-        (records.of_size(size)?, Who::of(name, number)?, status_about(&connection, Some(table))?);
+    let (records, who, status) = (records.of_size(size)?, Who::of(name, number)?, status_of(&connection, Some(table))?);
     // While nothing at all is locked, the vendor does not look for the table.
     if who.is_none()
         && status.connections.iter().flat_map(|own| &own.holdings.tables).all(|own| own.locks().next().is_none())
@@ -153,7 +144,7 @@ pub fn mg_get_lock_owner(
     size: InOut<u16>,
     kind: Out<u16>,
 ) -> Result<()> {
-    let (user, status) = (user.of_size(size)?, status_about(&connection, Some(table))?);
+    let (user, status) = (user.of_size(size)?, status_of(&connection, Some(table))?);
     let found = opened(&status, None);
     let owner = found.iter().flatten().find(|(_, table)| table.is_locked || table.locked_records.contains(&record));
     let lock =

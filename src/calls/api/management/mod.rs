@@ -5,7 +5,7 @@ mod totals;
 
 use apace_remote::protocol::{Bytes, Request};
 use apace_remote::status::{self, Status};
-use apace_session::{ConnectOptions, Connection, paths};
+use apace_session::{ConnectOptions, paths};
 use apace_value::ace::*;
 use apace_value::{Error, Result};
 
@@ -20,7 +20,7 @@ use crate::served::holdings;
 pub fn mg_connect(server: &[u8], _user: Option<&[u8]>, _password: Option<&[u8]>, handle: Out<usize>) -> Result<()> {
     handle.set_handle(|| {
         super::connection::check_drive(server)?;
-        Handle::ROOT.adopt(Object::Connection(Connection::open(ConnectOptions::default())?))
+        super::connection::open(ConnectOptions::default())
     })
 }
 
@@ -30,6 +30,9 @@ pub fn mg_disconnect(connection: Option<ConnectionHandle>) -> Result<()> {
 
 /// `file` comes back in the answer as the lists have it.
 fn status_of(connection: &ConnectionHandle, file: Option<&[u8]>) -> Result<Status> {
+    if file == Some(b"") {
+        return Err(Error::new(AE_INVALID_PATH, "The file's name is empty."));
+    }
     if let Some(remote) = Remote::of(connection.handle) {
         return remote.status_after(&Request::Status { file: file.map(Bytes::from) });
     }

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use apace_value::Result;
 use apace_value::ace::ADS_MGMT_LOCAL_SERVER;
+use apace_value::{COMPATIBLE_VERSION, Result};
 use bytemuck::Zeroable;
 
 use super::status_of;
@@ -25,7 +25,7 @@ pub fn mg_get_install_info(connection: ConnectionHandle, info: Structures, size:
     info.set(Ok(vec![ADS_MGMT_INSTALL_INFO {
         ulUserOption: users,
         aucRegisteredOwner: terminated([b' '; 35]),
-        aucVersionStr: terminated(if cfg!(windows) { "11.10.0.30  " } else { "11.10.0.24  " }),
+        aucVersionStr: terminated(format!("{COMPATIBLE_VERSION:12}")),
         aucInstallDate: terminated([b' '; 12]),
         aucOemCharName: terminated(oem),
         aucAnsiCharName: terminated(ansi),
