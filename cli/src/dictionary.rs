@@ -4,8 +4,8 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use apace_api::internal::to_ansi;
 use apace_session::dictionary::{Adoption, Holder};
-use apace_session::from_wide;
 use apace_value::CodePage;
 
 use crate::failure::Failure;
@@ -18,6 +18,9 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  apace dictionary adopt payroll.add --list
+  apace dictionary adopt payroll.add --rights rights.sql")]
 pub struct Arguments {
     /// The dictionary's .add file
     #[arg(value_name = "FILE")]
@@ -45,11 +48,6 @@ type Passwords = Vec<(Vec<u8>, Vec<u8>)>;
 fn read(path: &Path) -> Result<String, Failure> {
     let text = if path == Path::new("-") { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
     text.map(|text| text.trim_start_matches('\u{feff}').into()).map_err(|error| Failure::Path(path.into(), error))
-}
-
-/// As a Windows program passes it: in Windows-1252 if that has its characters, and else in UTF-8.
-pub fn to_ansi(text: &str) -> Vec<u8> {
-    from_wide(&text.encode_utf16().collect::<Vec<_>>()).unwrap_or_else(|_| text.into())
 }
 
 fn shown(name: &[u8]) -> String {

@@ -15,6 +15,7 @@ mod code_set;
 mod date;
 mod dictionary;
 mod isa;
+mod moment;
 mod number;
 mod prefetch;
 mod range;
@@ -23,16 +24,17 @@ mod summary;
 #[cfg(test)]
 mod testing;
 
-pub use by_code::{count_by_code, sum_by_code};
+pub use by_code::{count_and_sum_by_code, count_by_code, sum_by_code};
 pub use cells::{Cells, Unread};
 pub use code_set::CodeSet;
 pub use dictionary::Dictionary;
 pub use isa::Isa;
+pub use moment::Moment;
 pub use number::NumberShape;
+pub use prefetch::prefetch;
 pub use summary::Summary;
 
 /// The length of a bitmap of that many rows.
 pub const fn words_for(rows: usize) -> usize {
     rows.div_ceil(64)
 }
-pub use prefetch::prefetch;

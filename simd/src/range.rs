@@ -22,6 +22,7 @@ pub(crate) fn fill_bitmap<T: Copy + Default, const LANES: usize>(
     };
     let (whole, rest) = values.as_chunks::<64>();
     for (values, out) in whole.iter().zip(&mut *out) {
+        crate::prefetch::read_on_from(values);
         *out = word(values);
     }
     if !rest.is_empty() {

@@ -1,8 +1,9 @@
-//! Counts and lists the set bits of a bitmap.
+//! Counts and lists the set bits of a bitmap, and applies it to codes.
 
 use wide::u32x8;
 
 use crate::Isa;
+use crate::isa::dispatch;
 
 /// From this many set bits a word, looking up each byte's positions beats finding them one by one.
 const DENSE_BITS_A_WORD: usize = 10;
@@ -28,6 +29,24 @@ impl Isa {
             #[inline(always)]
             || bitmap.iter().map(|word| word.count_ones() as usize).sum(),
         )
+    }
+
+    /// Makes the code of each row whose bit is clear 255.
+    pub fn mark_unselected(self, codes: &mut [u8], bitmap: &[u64]) {
+        let (whole, rest) = codes.as_chunks_mut::<32>();
+        let done = 32 * whole.len();
+        dispatch!(self, avx2::mark_unselected(whole, bytemuck::cast_slice(bitmap)), {
+            for (eight, &byte) in
+                whole.as_flattened_mut().as_chunks_mut::<8>().0.iter_mut().zip(bytemuck::cast_slice::<u64, u8>(bitmap))
+            {
+                let spread = (u64::from(!byte).wrapping_mul(0x0101_0101_0101_0101) & 0x8040_2010_0804_0201)
+                    + 0x7f7f_7f7f_7f7f_7f7f;
+                *eight = (u64::from_le_bytes(*eight) | ((spread >> 7 & 0x0101_0101_0101_0101) * 0xff)).to_le_bytes();
+            }
+        });
+        for (row, code) in (done..).zip(rest) {
+            *code = if bitmap[row / 64] >> (row % 64) & 1 == 1 { *code } else { u8::MAX };
+        }
     }
 
     /// The set rows, in order.
@@ -80,6 +99,23 @@ fn by_bit(bitmap: &[u64], out: &mut [u32]) {
     }
 }
 
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+mod avx2 {
+    use bytemuck::cast;
+
+    use crate::isa::arch::*;
+
+    #[target_feature(enable = "avx2")]
+    pub fn mark_unselected(codes: &mut [[u8; 32]], bitmap: &[i32]) {
+        let own_byte = cast([[0u8; 8], [1; 8], [2; 8], [3; 8]]);
+        let own_bit = _mm256_set1_epi64x(i64::from_le_bytes([1, 2, 4, 8, 16, 32, 64, 128]));
+        for (codes, &bits) in codes.iter_mut().zip(bitmap) {
+            let bits = _mm256_and_si256(_mm256_shuffle_epi8(_mm256_set1_epi32(bits), own_byte), own_bit);
+            *codes = cast(_mm256_or_si256(cast(*codes), _mm256_cmpeq_epi8(bits, _mm256_setzero_si256())));
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::collection::vec;
@@ -96,6 +132,9 @@ mod tests {
                 let words = bitmap(bits.iter().copied());
                 prop_assert_eq!(isa.count_bits(&words), expected.len());
                 prop_assert_eq!(&isa.positions(&words), &expected);
+                let mut codes = vec![7; bits.len()];
+                isa.mark_unselected(&mut codes, &words);
+                prop_assert_eq!(codes, bits.iter().map(|&bit| if bit { 7 } else { 255 }).collect::<Vec<u8>>());
             }
         }
     }

@@ -4,6 +4,7 @@ use wide::i32x8;
 
 use crate::Isa;
 use crate::isa::dispatch;
+use crate::prefetch::read_on_from;
 
 /// Of no values, `min` is greater than `max`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,14 +50,16 @@ fn summarize_block<L: Lanes>(values: &[[i32; 8]], selected: Option<&[u8]>) -> Su
     let (mut wrapped, mut high, mut min, mut max) = (splat(0), splat(0), splat(i32::MAX), splat(i32::MIN));
     if let Some(selected) = selected {
         let bits = L::from_array([1, 2, 4, 8, 16, 32, 64, 128]);
-        for (&lanes, &byte) in values.iter().zip(selected) {
-            let (lanes, mask) = (L::from_array(lanes), splat(byte.into()).and(bits).equals(bits));
+        for (lanes, &byte) in values.iter().zip(selected) {
+            read_on_from(lanes);
+            let (lanes, mask) = (L::from_array(*lanes), splat(byte.into()).and(bits).equals(bits));
             (wrapped, high) = (wrapped.add(lanes.and(mask)), high.add(lanes.and(mask).high_half()));
             (min, max) = (min.min(lanes.or_else(mask, splat(i32::MAX))), max.max(lanes.or_else(mask, splat(i32::MIN))));
         }
     } else {
-        for &lanes in values {
-            let lanes = L::from_array(lanes);
+        for lanes in values {
+            read_on_from(lanes);
+            let lanes = L::from_array(*lanes);
             (wrapped, high, min, max) =
                 (wrapped.add(lanes), high.add(lanes.high_half()), min.min(lanes), max.max(lanes));
         }

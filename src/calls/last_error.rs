@@ -1,9 +1,14 @@
 //! Each thread's last error, in the layout that programs parse.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use apace_value::Error;
 use apace_value::ace::{AE_SQL_FAILED, error_info};
+
+/// How many threads have one. Most calls find none, and need not look up their thread's storage.
+static HOLDERS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     /// Apart from the text, so that clearing it is one store.
@@ -11,29 +16,49 @@ thread_local! {
 }
 
 apace_session::per_thread! {
-    static TEXT: String = String::new();
+    static TEXT: Text = Text(String::new());
+}
+
+struct Text(String);
+
+/// A thread that has ended holds no error.
+impl Drop for Text {
+    fn drop(&mut self) {
+        clear();
+    }
 }
 
 #[inline(always)]
 pub fn clear() {
-    CODE.set(0);
+    if HOLDERS.load(Relaxed) > 0 {
+        set_code(0);
+    }
+}
+
+#[inline(never)]
+fn set_code(code: u32) {
+    match (CODE.replace(code), code) {
+        (0, 1..) => _ = HOLDERS.fetch_add(1, Relaxed),
+        (1.., 0) => _ = HOLDERS.fetch_sub(1, Relaxed),
+        _ => {}
+    }
 }
 
 /// Makes `error` the last error, and returns its code.
 #[cold]
 #[inline(never)]
 pub fn record(error: Error) -> u32 {
-    CODE.set(error.code());
+    set_code(error.code());
     let text = match error.code() {
         AE_SQL_FAILED => format!("Error {AE_SQL_FAILED}:  {}", error.detail()),
         _ => plain_text(&error),
     };
-    TEXT.set(text);
+    TEXT.with_borrow_mut(|own| own.0 = text);
     error.code()
 }
 
 pub fn get() -> Option<(u32, String)> {
-    (CODE.get() != 0).then(|| (CODE.get(), TEXT.with_borrow(String::clone)))
+    (CODE.get() != 0).then(|| (CODE.get(), TEXT.with_borrow(|own| own.0.clone())))
 }
 
 fn plain_text(error: &Error) -> String {

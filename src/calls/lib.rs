@@ -11,7 +11,7 @@ pub mod last_error;
 pub mod served;
 
 pub use apace_session::NOT_MIRRORED;
-pub use far::has_servers;
+pub use far::{ServerRows, ServerSession, has_servers};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

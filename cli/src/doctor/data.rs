@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use apace_dictionary::slot::database;
 use apace_dictionary::{Dictionary, Kind, Procedure, Trigger, shown};
 use apace_session::paths::absolute;
-use apace_storage::find_path;
+use apace_storage::{INDEX_EXTENSIONS, find_path};
 use apace_table::{Cursor, IndexOrder, OpenOptions, Table, TableType};
 use apace_value::Result;
 use apace_value::ace::ADS_DD_TABLE_ENCRYPTED;
@@ -32,7 +32,7 @@ pub fn check(report: &mut Report, files: &[PathBuf]) {
         };
         tables.iter().any(is_its)
     };
-    for file in with(&["ntx", "idx", "cdx", "adi"]).filter(|file| !is_structural(file)) {
+    for file in with(INDEX_EXTENSIONS).filter(|file| !is_structural(file)) {
         report.attempt(file, |report| {
             check_loose_index(report, file, &tables);
             Ok(())

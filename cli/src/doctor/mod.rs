@@ -9,6 +9,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use apace_storage::has_extension;
+
 use crate::failure::Failure;
 use crate::output::printable;
 
@@ -16,6 +18,9 @@ const PROBLEMS_FOUND: u8 = 1;
 const CANNOT_CHECK: u8 = 2;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  apace doctor app.exe
+  apace doctor /srv/app /srv/data --all")]
 pub struct Arguments {
     /// A Windows or Linux program or library, a table, a dictionary, or a folder of any of these
     #[arg(value_name = "PROGRAM_OR_FOLDER", required = true)]
@@ -98,10 +103,6 @@ impl Report {
     }
 }
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
-}
-
 fn examine(arguments: &Arguments) -> Result<Report, Failure> {
     // This reads the site's settings, on which collations depend.
     apace_session::Connection::open(Default::default())?;
@@ -123,7 +124,7 @@ pub fn run(arguments: &Arguments) -> ExitCode {
     match examine(arguments) {
         Ok(report) => ExitCode::from(if report.problems == 0 { 0 } else { PROBLEMS_FOUND }),
         Err(failure) => {
-            crate::report("error", &failure.describe(""));
+            crate::report("error", &failure.to_string());
             ExitCode::from(CANNOT_CHECK)
         }
     }

@@ -1,34 +1,42 @@
-//! An array with one object a line.
+//! An object for each row.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
 
-use crate::failure::Failure;
-use crate::values::{Kind, Rows};
+use apace_api::Value;
 
-pub fn write(mut rows: Rows, mut output: impl Write) -> Result<(), Failure> {
-    let keys = keys(rows.names());
-    let mut separator = "";
+use super::Rows;
+use crate::failure::Failure;
+
+pub fn write_array(names: &[String], rows: &mut Rows, mut output: impl Write) -> Result<(), Failure> {
+    let (keys, mut separator) = (keys(names), "");
     write!(output, "[")?;
-    while let Some(row) = rows.next_row()? {
-        write!(output, "{separator}\n  {{")?;
-        for (index, (key, value)) in keys.iter().zip(row).enumerate() {
-            write!(output, "{}{key}: ", if index == 0 { "" } else { ", " })?;
-            match value.kind {
-                Kind::Missing => output.write_all(b"null"),
-                // The digits go out as they are: a detour through a double would lose some.
-                Kind::Number | Kind::Logical => output.write_all(value.text.as_bytes()),
-                Kind::Text | Kind::Binary => serde_json::to_writer(&mut output, &value.text).map_err(io::Error::from),
-            }?;
-        }
-        write!(output, "}}")?;
+    for row in rows {
+        let row = row?;
+        write!(output, "{separator}\n  ")?;
+        write_object(&keys, &row, &mut output)?;
         separator = ",";
     }
     Ok(writeln!(output, "{}]", if separator.is_empty() { "" } else { "\n" })?)
 }
 
+pub fn write_object(keys: &[String], row: &[Value], output: &mut impl Write) -> io::Result<()> {
+    write!(output, "{{")?;
+    for (index, (key, value)) in keys.iter().zip(row).enumerate() {
+        write!(output, "{}{key}: ", if index == 0 { "" } else { ", " })?;
+        match value {
+            Value::Null => output.write_all(b"null"),
+            // The digits go out as they are: a detour through a double would lose some.
+            Value::Decimal(_) | Value::Double(_) | Value::Logical(_) => write!(output, "{value}"),
+            Value::Text(text) => serde_json::to_writer(&mut *output, text).map_err(io::Error::from),
+            _ => write!(output, "\"{value}\""),
+        }?;
+    }
+    write!(output, "}}")
+}
+
 /// Quoted and distinct: a reader would keep only one value of a repeated key.
-fn keys(names: Vec<String>) -> Vec<String> {
+pub fn keys(names: &[String]) -> Vec<String> {
     let given: HashSet<_> = names.iter().collect();
     let mut used = HashSet::new();
     let key = |name: &String| {
@@ -46,6 +54,6 @@ fn keys(names: Vec<String>) -> Vec<String> {
 mod tests {
     #[test]
     fn a_repeated_name_takes_no_other_columns_name() {
-        assert_eq!(super::keys(["a", "a", "a_1"].map(String::from).into()), ["\"a\"", "\"a_2\"", "\"a_1\""]);
+        assert_eq!(super::keys(&["a", "a", "a_1"].map(String::from)), ["\"a\"", "\"a_2\"", "\"a_1\""]);
     }
 }

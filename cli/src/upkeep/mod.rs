@@ -9,11 +9,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use apace_session::TextMode;
-use apace_session::upkeep::{Findings, Hints, Problem, Watcher};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use apace_session::upkeep::{Findings, Hints, Problem};
 
 use crate::failure::Failure;
 use crate::output::printable;
+use crate::progress::Bar;
 
 const FAULTS: u8 = 1;
 const CANNOT: u8 = 2;
@@ -48,28 +48,8 @@ impl Orders {
         Hints {
             index_files: target.index_files.clone(),
             text: self.char_set.map(|set| if matches!(set, CharSet::Oem) { TextMode::Oem } else { TextMode::Ansi }),
-            partial_orders: self.partial.iter().map(|name| crate::dictionary::to_ansi(name)).collect(),
+            partial_orders: self.partial.iter().map(|name| apace_api::internal::to_ansi(name)).collect(),
         }
-    }
-}
-
-/// It shows only if standard error is a terminal.
-struct Bar(ProgressBar);
-
-impl Bar {
-    fn new(label: &'static str) -> Self {
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%").expect("the template is valid");
-        Self(ProgressBar::new(0).with_style(style).with_message(label).with_finish(ProgressFinish::AndClear))
-    }
-}
-
-impl Watcher for Bar {
-    fn plan(&self, units: u64) {
-        self.0.inc_length(units);
-    }
-
-    fn advance(&self, units: u64) {
-        self.0.inc(units);
     }
 }
 
@@ -104,7 +84,7 @@ fn finish(outcome: apace_value::Result<(Vec<String>, u8)>) -> ExitCode {
         }
     });
     ExitCode::from(printed.unwrap_or_else(|failure| {
-        crate::report("error", &failure.describe(""));
+        crate::report("error", &failure.to_string());
         CANNOT
     }))
 }

@@ -94,6 +94,11 @@ impl Connection {
         call!(self.ace, AdsStmtSetTableType(self.statement, ADS_ADT as u16))
     }
 
+    /// In the whole process.
+    pub fn hide_deleted(&self) -> Result<()> {
+        call!(self.ace, AdsShowDeleted(0))
+    }
+
     pub fn close(self) -> Result<()> {
         call!(self.ace, AdsCloseSQLStatement(self.statement))?;
         call!(self.ace, AdsDisconnect(self.handle))
@@ -170,22 +175,26 @@ pub struct Cursor {
 }
 
 impl Cursor {
+    #[inline]
     pub fn at_end(&self) -> Result<bool> {
         let mut at_end = 0;
         call!(self.ace, AdsAtEOF(self.handle, &mut at_end))?;
         Ok(at_end != 0)
     }
 
+    #[inline]
     pub fn skip(&self, rows: i32) -> Result<()> {
         call!(self.ace, AdsSkip(self.handle, rows))
     }
 
+    #[inline]
     pub fn number(&self, number: usize) -> Result<f64> {
         let mut value = 0.0;
         call!(self.ace, AdsGetDouble(self.handle, field(number), &mut value))?;
         Ok(value)
     }
 
+    #[inline]
     pub fn text<'a>(&self, number: usize, buffer: &'a mut [u8]) -> Result<&'a [u8]> {
         let mut length = buffer.len() as u32;
         call!(self.ace, AdsGetString(self.handle, field(number), buffer.as_mut_ptr(), &mut length, ADS_NONE as u16))?;
@@ -196,10 +205,12 @@ impl Cursor {
         call!(self.ace, AdsGotoTop(order.map_or(self.handle, |order| order.0)))
     }
 
+    #[inline]
     pub fn skip_in(&self, order: Option<Order>) -> Result<()> {
         self.skip_by(1, order)
     }
 
+    #[inline]
     pub fn skip_by(&self, rows: i32, order: Option<Order>) -> Result<()> {
         call!(self.ace, AdsSkip(order.map_or(self.handle, |order| order.0), rows))
     }

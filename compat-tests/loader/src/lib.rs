@@ -22,20 +22,23 @@ pub mod bindings {
 
 /// Loads a library for the rest of the process. Call it in a process made by [`child_command`].
 pub fn load(library: &Path) -> Result<&'static Ace> {
-    if env::var_os(server::MAPPING).is_none() {
-        leave_network();
-    }
+    leave_network();
+    load_in_place(library)
+}
+
+/// As [`load`], in a process that has called [`leave_network`].
+pub fn load_in_place(library: &Path) -> Result<&'static Ace> {
     // SAFETY: the user vouches that the file is an ACE library; if not, only this child process suffers.
     let ace = unsafe { Ace::new(library) }.with_context(|| format!("cannot load {}", library.display()))?;
     Ok(Box::leak(Box::new(ace)))
 }
 
-/// Keeps a library from searching the network for a server. Only a privileged Linux process can do so.
-fn leave_network() {
+/// Keeps a library from searching the network, unless it is to use a server. Only a privileged Linux process can do so.
+pub fn leave_network() {
     #[cfg(target_os = "linux")]
-    // SAFETY: the call takes no pointer, and changes nothing when it is refused.
-    unsafe {
-        libc::unshare(libc::CLONE_NEWNET);
+    if env::var_os(server::MAPPING).is_none() {
+        // SAFETY: the call takes no pointer, and changes nothing when it is refused.
+        unsafe { libc::unshare(libc::CLONE_NEWNET) };
     }
 }
 

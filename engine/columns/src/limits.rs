@@ -37,7 +37,7 @@ pub fn configure(limits: Limits) {
     TRUST_STAMPS.store(limits.trust_file_stamps, Relaxed);
 }
 
-pub(crate) fn budget() -> usize {
+pub fn budget() -> usize {
     BUDGET.load(Relaxed)
 }
 
@@ -49,7 +49,7 @@ pub(crate) fn parts_in_flight() -> usize {
     (budget() / BUDGET_A_PART).max(2)
 }
 
-pub(crate) fn threads() -> usize {
+pub fn threads() -> usize {
     static PROCESSORS: OnceLock<usize> = OnceLock::new();
     let wanted = match THREADS.load(Relaxed) {
         0 => *PROCESSORS.get_or_init(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get)),

@@ -148,9 +148,11 @@ fn pool() -> Option<&'static ThreadPool> {
     let mut current = POOL.try_lock().ok()?;
     let process = std::process::id();
     if current.is_none_or(|(owner, _)| owner != process) {
-        let builder = ThreadPoolBuilder::new().num_threads(limits::threads() - 1);
-        let pool =
-            apace_storage::with_signals_blocked(|| builder.thread_name(|nth| format!("apace-{nth}")).build()).ok()?;
+        let builder = ThreadPoolBuilder::new().num_threads(limits::threads() - 1).spawn_handler(|worker| {
+            let thread = std::thread::Builder::new().name(format!("apace-{}", worker.index())).spawn(|| worker.run());
+            thread.map(|thread| apace_storage::move_to_another_processor(&thread))
+        });
+        let pool = apace_storage::with_signals_blocked(|| builder.build()).ok()?;
         *current = Some((process, Box::leak(Box::new(pool))));
     }
     current.map(|(_, pool)| pool)

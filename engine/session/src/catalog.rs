@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use apace_expr::Value;
-use apace_storage::{Dialect, path_to_bytes};
+use apace_storage::{Dialect, has_extension, path_to_bytes};
 use apace_table::{
     Catalog, Control, Event, Listing, OpenOptions, StoredFunction, StoredProcedure, StoredView, SystemProcedure, Table,
     TableType, Unit, WritableCatalog,
@@ -132,8 +132,8 @@ impl Folder<'_> {
         }
         let path = self.connection.folder().join(paths::from_client(name));
         let table_type = match self.options.table_type {
-            _ if has_extension(&path, "adt") => TableType::Adt,
-            TableType::Adt if has_extension(&path, "dbf") => TableType::Cdx,
+            _ if has_extension(&path, &["adt"]) => TableType::Adt,
+            TableType::Adt if has_extension(&path, &["dbf"]) => TableType::Cdx,
             announced => announced,
         };
         let other = if table_type == TableType::Adt { TableType::Cdx } else { TableType::Adt };
@@ -149,13 +149,9 @@ impl Folder<'_> {
 fn looks_linked(name: &[u8]) -> bool {
     let path = paths::from_client(name);
     path.extension().is_some()
-        && !has_extension(&path, "adt")
-        && !has_extension(&path, "dbf")
+        && !has_extension(&path, &["adt"])
+        && !has_extension(&path, &["dbf"])
         && !name.to_ascii_lowercase().starts_with(b"system.")
-}
-
-fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted))
 }
 
 impl Catalog for Folder<'_> {
@@ -167,7 +163,9 @@ impl Catalog for Folder<'_> {
         let unlisted = |error| Error::new(AE_INVALID_PATH, format!("Cannot list {}: {error}", folder.display()));
         let files = folder.read_dir().map_err(unlisted)?.flatten().map(|entry| entry.path());
         let tables = files.filter(|path| {
-            has_extension(path, self.options.table_type.extension()) && crate::files::is_usable_file(path)
+            let is_either = self.options.finds_either_format && has_extension(path, &["adt", "dbf"]);
+            (is_either || has_extension(path, &[self.options.table_type.extension()]))
+                && crate::files::is_usable_file(path)
         });
         let mut names: Vec<_> = tables.filter_map(|path| Some(path_to_bytes(path.file_name()?.as_ref()))).collect();
         names.sort_by_key(|name| name.to_ascii_lowercase());

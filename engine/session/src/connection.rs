@@ -115,8 +115,13 @@ pub(crate) struct State {
 impl Connection {
     /// The folder need not exist yet.
     pub fn open(options: ConnectOptions) -> Result<Self> {
+        Self::open_at(&paths::from_client(&options.path), options)
+    }
+
+    /// For a path that a client's code page may be unable to spell.
+    pub fn open_at(path: &Path, options: ConnectOptions) -> Result<Self> {
         options.check_server()?;
-        let path = paths::absolute(&paths::from_client(&options.path))?;
+        let path = paths::absolute(path)?;
         if Caller::is_present() {
             let outside = |error| {
                 Error::new(AE_INVALID_PATH, format!("Cannot connect to {}: {error}", options.path.escape_ascii()))

@@ -121,10 +121,27 @@ impl Cursor {
     /// The rows, with the settings brought up to date.
     #[inline]
     pub fn rows(&mut self) -> Result<&mut apace_table::Cursor> {
-        if self.revision != settings::revision() {
+        if !self.has_current_settings() {
             self.copy_settings()?;
         }
         Ok(&mut self.rows)
+    }
+
+    /// As [`apace_table::Cursor::step_quickly`].
+    #[inline(always)]
+    pub fn step_quickly(&mut self) -> bool {
+        self.has_current_settings() && self.statement_order.is_none() && self.rows.step_quickly()
+    }
+
+    /// As [`apace_table::Cursor::plain_text`].
+    #[inline(always)]
+    pub fn plain_text(&self, field: usize) -> Option<&[u8]> {
+        self.rows.plain_text(field).filter(|_| self.has_current_settings())
+    }
+
+    #[inline(always)]
+    fn has_current_settings(&self) -> bool {
+        self.revision == settings::revision()
     }
 
     #[inline]
@@ -319,14 +336,17 @@ impl Cursor {
     }
 
     /// The index of a field, from its number counted from 1.
-    #[inline]
+    #[inline(always)]
     pub fn field_numbered(&self, number: usize) -> Result<usize> {
         let (index, count) = (number.wrapping_sub(1), self.layout().fields.len());
-        if index < count {
-            return Ok(index);
-        }
+        if index < count { Ok(index) } else { Err(self.no_such_number(number)) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn no_such_number(&self, number: usize) -> Error {
         let code = if self.is_from_sql { AE_INVALID_COLUMN_NUMBER } else { AE_INVALID_FIELDNUMBER };
-        Err(Error::new(code, format!("{number} is not from 1 to {count}.")))
+        Error::new(code, format!("{number} is not from 1 to {}.", self.layout().fields.len()))
     }
 
     #[inline]

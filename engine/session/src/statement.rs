@@ -101,6 +101,16 @@ impl Statement {
         numbers.into_iter().try_for_each(|number| self.set_parameter(number, input))
     }
 
+    /// In place of the setters: a value for each marker, in order.
+    pub fn set_parameters(&mut self, values: Vec<Parameter>) -> Result<()> {
+        if values.len() != self.parameters.len() {
+            let cause = format!("The statement has {} parameters, and got {}.", self.parameters.len(), values.len());
+            return Err(Error::new(AE_INVALID_SQL_PARAM_NUMBER, cause));
+        }
+        self.parameters = values.into_iter().map(Some).collect();
+        Ok(())
+    }
+
     pub fn clear_parameters(&mut self) {
         self.parameters.fill(None);
     }
@@ -159,6 +169,13 @@ impl Statement {
         Ok(outcome.cursor.map(|rows| {
             Cursor::for_result(self.connection.clone(), rows, self.connection.with_own_collation(self.tables))
         }))
+    }
+
+    /// As [`apace_sql::stream`], for the prepared text.
+    pub fn stream<T>(&mut self, as_stored: bool, read: impl FnOnce(apace_sql::Stream) -> T) -> Result<T> {
+        self.with_context(|this, catalog, options| {
+            apace_columns::watched(this.poll(), || apace_sql::stream(&this.text, as_stored, catalog, options, read))
+        })
     }
 
     pub(crate) fn catalog(&self) -> Folder<'_> {

@@ -7,13 +7,15 @@ use std::sync::{Arc, OnceLock};
 use apace_columns::{Blanks, KeyRule, Source, TableScan};
 use apace_expr::{Class, Comparison, Expr, Node, Op, Slot, Value, trim_blanks, xbase};
 use apace_table::{IndexOrder, KeyRange as Range};
-use apace_value::{Charset, Collation, Date, FieldType, Result};
+use apace_value::{Collation, Date, FieldType, Result};
 
 use crate::plan::Scan;
 
 /// Reading a row through an index costs about as much as decoding this many in a scan,
 const SCANNED_ROWS_A_PICK: usize = 16;
-/// and a cached chunk about as much as this many rows through an index.
+/// and a cached chunk of up to this many rows
+const ROWS_A_CHUNK: u32 = 16_384;
+/// about as much as this many rows through an index.
 const PICKS_A_CACHED_CHUNK: usize = 2;
 /// Opening the index costs as much as scanning this many cached chunks.
 const CACHED_CHUNKS_AN_OPEN: usize = 16;
@@ -42,7 +44,7 @@ impl Scan {
 
     /// The most rows for which an index beats a scan.
     fn most_picks(&self, access: &Access) -> usize {
-        match access.scan.parts() {
+        match access.scan.parts().max(access.scan.rows().div_ceil(ROWS_A_CHUNK) as usize) {
             0 | 1 => 0,
             chunks if access.scan.is_cached() => chunks.saturating_sub(CACHED_CHUNKS_AN_OPEN) * PICKS_A_CACHED_CHUNK,
             _ => access.scan.rows() as usize / SCANNED_ROWS_A_PICK,
@@ -81,7 +83,7 @@ impl Scan {
         {
             // A Clipper program's index may follow a language that the site does not name.
             let is_text = ranges.iter().flatten().flatten().any(|end| matches!(end, Value::Bytes(_)));
-            let is_doubtful = *self.table.charset() == Charset::Oem && self.table.collation() == Collation::BYTES;
+            let is_doubtful = self.table.charset().is_dos() && self.table.collation() == Collation::BYTES;
             if is_text && is_doubtful && ranges.iter().any(|[low, high]| low != high) {
                 continue;
             }

@@ -19,6 +19,7 @@ mod result;
 mod routines;
 mod script;
 mod statement;
+mod stream;
 mod subquery;
 mod syntax;
 mod write;
@@ -27,9 +28,11 @@ use apace_table::Catalog;
 use apace_value::{DateFormat, Result};
 
 pub use crate::parameters::{Parameter, find_parameters, with_unicode_literals};
+pub use crate::parse::{first_statement_length, has_no_token, has_open_quote};
 pub use crate::routines::trigger::Firing;
 pub use crate::script::current_row;
 pub use crate::statement::Outcome;
+pub use crate::stream::{Stream, stream};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {

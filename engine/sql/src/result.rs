@@ -89,7 +89,7 @@ fn cell(column: &Column, row: usize) -> Cell<'_> {
 impl Rows {
     #[inline]
     fn go_to(&mut self, row_from_0: u32) -> Result<()> {
-        if !(self.first..self.first + self.batch.rows as u64).contains(&row_from_0.into()) {
+        if !self.has_at_hand(row_from_0) {
             (self.first, self.batch) = self.spool.batch_at(row_from_0.into())?;
         }
         self.row = (u64::from(row_from_0) - self.first) as usize;
@@ -123,6 +123,19 @@ impl ResultRows for Rows {
             self.layout.put(field, record, &cell)?;
         }
         Ok(())
+    }
+
+    fn has_at_hand(&self, row_from_0: u32) -> bool {
+        u64::from(row_from_0).wrapping_sub(self.first) < self.batch.rows as u64
+    }
+
+    fn short_units(&self, row_from_0: u32, field: usize, most: usize) -> &[i32] {
+        self.batch.column(self.slots[field]).short_run((u64::from(row_from_0) - self.first) as usize, most)
+    }
+
+    fn text(&self, row_from_0: u32, field: usize) -> Option<&[u8]> {
+        let (column, row) = (self.batch.column(self.slots[field]), (u64::from(row_from_0) - self.first) as usize);
+        (!column.is_null(row) && !column.is_blank(row)).then(|| column.text(row))
     }
 
     fn read_memo(&mut self, row_from_0: u32, memo: MemoRef) -> Result<Vec<u8>> {

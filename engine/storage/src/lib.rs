@@ -49,6 +49,7 @@ pub use lock_scheme::LockScheme;
 pub use memo::{Memo, MemoRef};
 pub use memo_writes::Overwrite;
 pub use mend::Fate;
+pub use names::{COMPANION_EXTENSIONS, INDEX_EXTENSIONS, TABLE_EXTENSIONS, has_extension};
 pub use names::{find_path, make_new_names_lower_case, path_from_bytes, path_to_bytes};
 pub use number::{parse_number, write_number};
 #[cfg(windows)]
@@ -56,7 +57,7 @@ pub use os::ansi_code_page;
 pub use os::own_files::copy_access;
 #[cfg(windows)]
 pub use os::windows_language::{system_language, system_oem_translation};
-pub use os::{local_time, return_free_memory, stack_end, with_signals_blocked};
+pub use os::{local_time, move_to_another_processor, return_free_memory, stack_end, with_signals_blocked};
 pub use per_thread::PerThread;
 pub use range_lock::{PATIENCE, RangeLock, wait_for};
 pub use result_layout::ResultColumn;

@@ -12,6 +12,17 @@ pub fn make_new_names_lower_case() {
     NEW_NAMES_ARE_LOWER_CASE.store(true, Ordering::Relaxed);
 }
 
+pub const INDEX_EXTENSIONS: &[&str] = &["cdx", "idx", "ntx", "adi"];
+/// A dictionary is a table too.
+pub const TABLE_EXTENSIONS: &[&str] = &["dbf", "adt", "add"];
+/// Memo files, and a dictionary's index.
+pub const COMPANION_EXTENSIONS: &[&str] = &["fpt", "dbt", "adm", "am", "ai"];
+
+/// In any letter case.
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
 /// The path that a client's bytes name.
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     os::path_from_bytes(bytes)

@@ -210,6 +210,10 @@ impl TableFile {
         Ok(self.memo_file()?.format().block_size)
     }
 
+    pub fn memo_path(&self) -> Result<&Path> {
+        Ok(self.memo_file()?.file.path())
+    }
+
     pub fn memo_file_size(&self) -> Result<u64> {
         Ok(self.memo_file()?.file.status()?.size)
     }

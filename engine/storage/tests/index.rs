@@ -260,3 +260,22 @@ fn an_adi_takes_256_tags() {
     assert_eq!(add(256).unwrap_err().code(), ace::AE_TOO_MANY_TAGS);
     assert_eq!(file.tags().unwrap()[1..], added);
 }
+
+#[test]
+fn pages_that_an_earlier_open_left_are_used_only_while_the_file_is_unchanged() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, other] = ["a.cdx", "b.cdx"].map(|name| folder.path().join(name));
+    let [before, after]: [Model; 2] = [b"AAAA", b"BBBB"].map(|key| vec![(key.to_vec(), 1)]);
+    build(&Disk, &path, IndexFormat::Cdx, definition(4, false), &before);
+    build(&Disk, &other, IndexFormat::Cdx, definition(4, false), &after);
+    let entries = || {
+        let file = IndexFile::open(&Disk, &path, Sharing::Shared).unwrap();
+        walk(&file, &file.tags().unwrap()[0], true).unwrap()
+    };
+    // Until its stamp is trusted.
+    std::thread::sleep(std::time::Duration::from_millis(2100));
+    assert_eq!([entries(), entries()], [before.clone(), before]);
+    // The same size, and the same change counter.
+    fs::write(&path, fs::read(&other).unwrap()).unwrap();
+    assert_eq!(entries(), after);
+}

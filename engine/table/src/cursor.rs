@@ -2,11 +2,14 @@
 
 mod mirror;
 mod moves;
+mod quick;
 mod travel;
 mod window;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
+use apace_simd::Moment;
 use apace_storage::{Field, Layout, Memo, MemoRef};
 use apace_value::{Charset, Error, Result, ace};
 pub use mirror::{Mirror, NOT_MIRRORED, Shape};
@@ -26,6 +29,12 @@ pub trait ResultRows: Send {
     fn count(&self) -> u32;
     fn read_row(&mut self, row_from_0: u32, record: &mut [u8]) -> Result<()>;
     fn read_memo(&mut self, row_from_0: u32, memo: MemoRef) -> Result<Vec<u8>>;
+    /// Whether the row is in memory, beside the one that was last read.
+    fn has_at_hand(&self, row_from_0: u32) -> bool;
+    /// The units of a number, for a row at hand and the next ones: at most that many, while they are few and not NULL.
+    fn short_units(&self, row_from_0: u32, field: usize, most: usize) -> &[i32];
+    /// Of a row at hand: a text, unless it is NULL.
+    fn text(&self, row_from_0: u32, field: usize) -> Option<&[u8]>;
 }
 
 enum Source {
@@ -66,6 +75,14 @@ pub struct Cursor {
     pub(crate) layout: Arc<Layout>,
     pub(crate) charset: Charset,
     pub(crate) record: Vec<u8>,
+    /// A quick step has reached a static result's row, and `record` does not hold it yet.
+    is_record_due: bool,
+    /// For each field of a static result that has been read as a double.
+    doubles: Vec<quick::Doubles>,
+    /// Why a static result's row is gone.
+    unbuilt_for: Option<Error>,
+    /// For the intents of dead writers.
+    pub(crate) looked_at: Cell<Moment>,
     /// The memo last read on this row: callers ask for its length first, and read binary values in pieces.
     pub(crate) memo: (Option<MemoRef>, Memo),
     /// Reused for converted text, so that getters do not allocate.
@@ -125,6 +142,10 @@ impl Cursor {
             is_row_gone: false,
             free_rows: 0,
             record: vec![0; layout.record_length],
+            is_record_due: false,
+            doubles: Vec::new(),
+            unbuilt_for: None,
+            looked_at: Moment::LONG_AGO.into(),
             layout,
             charset,
             memo: Default::default(),
@@ -145,6 +166,7 @@ impl Cursor {
 
     pub(crate) fn read_from(&mut self, table: Table) {
         self.source = Source::Table(table, ReadAhead::new());
+        self.doubles.clear();
     }
 
     pub fn layout(&self) -> &Arc<Layout> {
@@ -174,10 +196,12 @@ impl Cursor {
         self.orders.is_selecting()
     }
 
+    #[inline]
     pub fn is_at_bof(&self) -> bool {
         !matches!(self.position, Position::On { .. } | Position::AfterLast)
     }
 
+    #[inline]
     pub fn is_at_eof(&self) -> bool {
         matches!(self.position, Position::AfterLast | Position::Nowhere | Position::Emptied)
     }
@@ -310,10 +334,19 @@ impl Cursor {
     fn current(&self) -> Result<(u32, u32)> {
         match self.position {
             Position::On { place, row } if !self.is_row_gone => Ok((place, row)),
-            _ => Err(Error::new(ace::AE_NO_CURRENT_RECORD, "The cursor is at BOF or EOF, or its record is deleted")),
+            _ => Err(self.no_current_row()),
         }
     }
 
+    #[cold]
+    fn no_current_row(&self) -> Error {
+        match (&self.source, self.position, &self.unbuilt_for) {
+            (Source::Result(_), Position::On { .. }, Some(cause)) => cause.clone(),
+            _ => Error::new(ace::AE_NO_CURRENT_RECORD, "The cursor is at BOF or EOF, or its record is deleted"),
+        }
+    }
+
+    #[inline(always)]
     fn current_row(&self) -> Option<u32> {
         if let Position::On { row, .. } = self.position { Some(row).filter(|_| !self.is_row_gone) } else { None }
     }

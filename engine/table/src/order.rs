@@ -55,6 +55,7 @@ impl Order {
     }
 
     /// The place after the last.
+    #[inline(always)]
     pub fn end(&self) -> u32 {
         match &self.set {
             Members::Ordered(rows) => rows.count(),

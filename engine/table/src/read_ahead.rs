@@ -5,8 +5,9 @@
 //! run of quick skips.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use apace_simd::Moment;
 use apace_storage::TableFile;
 use apace_value::Result;
 
@@ -20,7 +21,7 @@ const LARGEST_GAP: usize = 6 << 10;
 pub(crate) struct ReadAhead {
     bytes: Vec<u8>,
     rows: Range<u32>,
-    read_at: Instant,
+    read_at: Moment,
     /// The file's count of this process's writes when the batch was read.
     write_count: u64,
     /// Rows served since the last pause or other kind of move.
@@ -29,7 +30,7 @@ pub(crate) struct ReadAhead {
 
 impl ReadAhead {
     pub fn new() -> Self {
-        Self { bytes: Vec::new(), rows: 0..0, read_at: Instant::now(), write_count: 0, run: 0 }
+        Self { bytes: Vec::new(), rows: 0..0, read_at: Moment::LONG_AGO, write_count: 0, run: 0 }
     }
 
     pub fn forget(&mut self) {
@@ -56,17 +57,19 @@ impl ReadAhead {
         self.read(file, self.batch(row, ahead, file.layout().record_length))
     }
 
-    /// As [`Self::load`], if that would read nothing.
+    /// The record, if [`Self::load`] would read nothing for it.
     #[inline(always)]
-    pub fn serves(&mut self, file: &TableFile, row: u32) -> bool {
-        let serves = self.rows.contains(&row) && !self.is_stale(file);
-        self.run = self.run.saturating_add(serves.into());
-        serves
+    pub fn serve(&mut self, file: &TableFile, row: u32, length: usize) -> Option<&[u8]> {
+        (self.rows.contains(&row) && !self.is_stale(file)).then(|| {
+            self.run = self.run.saturating_add(1);
+            self.record(row, length)
+        })
     }
 
     #[inline(always)]
     fn is_stale(&self, file: &TableFile) -> bool {
-        self.write_count != file.write_count() || !file.is_held_exclusively() && self.read_at.elapsed() > LIFETIME
+        self.write_count != file.write_count()
+            || !file.is_held_exclusively() && self.read_at.may_be_older_than(LIFETIME)
     }
 
     #[inline]
@@ -95,7 +98,7 @@ impl ReadAhead {
             self.bytes.resize(length, 0);
         }
         self.rows = 0..0;
-        (self.read_at, self.write_count) = (Instant::now(), file.write_count());
+        (self.read_at, self.write_count) = (Moment::now(), file.write_count());
         file.read_records(rows.start, &mut self.bytes[..length])?;
         self.rows = rows;
         Ok(())

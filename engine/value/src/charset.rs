@@ -90,6 +90,14 @@ impl Charset {
         }
     }
 
+    /// Whether the stored text is a DOS program's, whose keys follow the site's OEM language.
+    pub fn is_dos(&self) -> bool {
+        match self {
+            Self::Utf8(page) => matches!(page.number(), 437..=869 | 895),
+            other => *other == Self::Oem,
+        }
+    }
+
     pub fn to_stored<'a>(&self, client: &'a [u8]) -> Cow<'a, [u8]> {
         match self {
             Self::Oem => translate(client, &translation()[1]),

@@ -79,6 +79,11 @@ impl CodePage {
         WEB_ENCODINGS.iter().any(|&(number, encoding)| number == self.0 && !encoding.is_single_byte())
     }
 
+    /// `None` if it lacks one of the characters.
+    pub fn encode_exactly(self, text: &str) -> Option<Cow<'_, [u8]>> {
+        Some(self.encode(text)).filter(|bytes| text.is_ascii() || self.decode(bytes) == text)
+    }
+
     pub fn number(self) -> u16 {
         self.0
     }

@@ -72,6 +72,14 @@ impl FieldType {
         matches!(self, Self::AutoInc | Self::RowVersion | Self::ModTime)
     }
 
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Char | Self::CiChar | Self::Varchar | Self::Memo) || self.is_unicode()
+    }
+
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Binary | Self::Image | Self::Raw | Self::Varbinary)
+    }
+
     /// Whether the value is UTF-16.
     pub fn is_unicode(self) -> bool {
         matches!(self, Self::NChar | Self::NVarchar | Self::NMemo)

@@ -4,21 +4,24 @@ use apace_value::Result;
 
 use crate::boundary::{Bookmark, Buffer, Out};
 use crate::far::Remote;
-use crate::handles::{FromHandle, Handle, Order, Table};
+use crate::handles::{FromHandle, Glance, Handle, Order, Table, Unlocked};
 
-#[inline]
-pub fn at_bof(table: Table, answer: Out<u16>) -> Result<()> {
-    answer.set(table.is_at_bof())
+#[inline(always)]
+pub fn at_bof(table: Glance, answer: Out<u16>) -> Result<()> {
+    answer.set(table.without_record().is_at_bof())
 }
 
-#[inline]
-pub fn at_eof(table: Table, answer: Out<u16>) -> Result<()> {
-    answer.set(table.is_at_eof())
+#[inline(always)]
+pub fn at_eof(table: Glance, answer: Out<u16>) -> Result<()> {
+    answer.set(table.without_record().is_at_eof())
 }
 
-#[inline]
-pub fn skip(order: Order, records: i32) -> Result<()> {
-    order.moving(|cursor| cursor.rows()?.skip(records))
+#[inline(always)]
+pub fn skip(order: Unlocked<Order>, records: i32) -> Result<()> {
+    if records == 1 && order.step_quickly() {
+        return Ok(());
+    }
+    order.or_fully(move |order| order.moving(|cursor| cursor.rows()?.skip(records)))
 }
 
 pub fn goto_top(order: Order) -> Result<()> {

@@ -9,6 +9,15 @@ pub fn guarded<T>(body: impl FnOnce() -> T) -> T {
     out_of_line(body)
 }
 
+/// Whether an inexact result is rounded to the nearest, and does not trap. Most callers have it so, Delphi's too.
+#[inline(always)]
+pub fn rounds_quietly() -> bool {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    return x86::rounds_quietly();
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+    true
+}
+
 /// Runs a callback in the state that the program had when it called the library.
 pub fn as_caller<T>(callback: impl FnOnce() -> T) -> T {
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
@@ -117,11 +126,25 @@ mod x86 {
     }
 
     #[inline(always)]
+    pub fn rounds_quietly() -> bool {
+        const ROUNDING_AND_INEXACT_MASK: u32 = 0x7000;
+        (mxcsr() ^ SAFE_MXCSR) & ROUNDING_AND_INEXACT_MASK == 0
+    }
+
+    #[inline(always)]
+    fn mxcsr() -> u32 {
+        let mut word = 0;
+        // SAFETY: stores into the local.
+        unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut word, options(nostack)) };
+        word
+    }
+
+    #[inline(always)]
     fn control_words() -> (u32, u16) {
-        let (mut mxcsr, mut x87) = (0, 0);
-        // SAFETY: stores into the two locals.
-        unsafe { asm!("stmxcsr [{}]", "fnstcw [{}]", in(reg) &raw mut mxcsr, in(reg) &raw mut x87, options(nostack)) };
-        (mxcsr, x87)
+        let mut x87 = 0;
+        // SAFETY: stores into the local.
+        unsafe { asm!("fnstcw [{}]", in(reg) &raw mut x87, options(nostack)) };
+        (mxcsr(), x87)
     }
 
     fn load_mxcsr(word: u32) {
@@ -140,6 +163,18 @@ mod x86 {
             }
             asm!("fldcw [{}]", in(reg) &word, options(nostack));
         }
+    }
+
+    #[test]
+    fn only_rounding_and_the_inexact_trap_rule_out_a_bare_division() {
+        let before = mxcsr();
+        let verdicts = [SAFE_MXCSR, 0x1900, 0x7F80, 0x3F80, 0x0F80].map(|word| {
+            load_mxcsr(word);
+            let verdict = rounds_quietly();
+            load_mxcsr(before);
+            verdict
+        });
+        assert_eq!(verdicts, [true, true, false, false, false]);
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod cache;
 mod connect;
 mod habits;
 mod link;
+mod session;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -18,6 +19,7 @@ use apace_value::{Error, FieldType, Result, ace};
 use self::cache::Cache;
 pub use self::connect::{companions_of, connect_by_string, connection_to, is_served, link_by_path, names_own_file};
 pub use self::link::Link;
+pub use self::session::{ServerRows, ServerSession};
 use crate::export::{self, Export, Route};
 use crate::handles::{Entry, Handle, Object, ledger};
 

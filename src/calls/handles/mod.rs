@@ -4,6 +4,7 @@
 pub(crate) mod ledger;
 mod leftovers;
 mod orders;
+mod quick;
 mod slots;
 mod typed;
 
@@ -15,9 +16,12 @@ pub use leftovers::leave_parents_work;
 pub use leftovers::write_idle_tables;
 use orders::Links;
 pub use orders::{Index, Order};
+pub use quick::{Glance, Unlocked};
 pub(crate) use slots::CAPACITY;
-use slots::Slots;
+use slots::{Guard, Slots};
 pub use typed::{FromHandle, Statement, Table};
+
+use crate::boundary::floats;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Handle(pub usize);
@@ -69,6 +73,19 @@ pub struct Entry {
 }
 
 static SLOTS: Slots<Entry> = Slots::new();
+
+impl Entry {
+    /// Whoever is not on the quick path calls this first.
+    #[inline(always)]
+    fn ready(&mut self) -> &mut Self {
+        if let Object::Cursor(cursor) = &mut self.object
+            && cursor.is_record_due()
+        {
+            floats::guarded(|| cursor.plain_rows().build_record());
+        }
+        self
+    }
+}
 
 impl Handle {
     /// The owner of the connections.
@@ -129,16 +146,23 @@ impl Handle {
             .collect()
     }
 
+    #[inline(always)]
+    fn lock(self) -> Option<Guard<'static, Entry>> {
+        let mut guard = SLOTS.lock(self.0)?;
+        guard.as_mut()?.ready();
+        Some(guard)
+    }
+
     #[inline]
     pub fn with<T>(self, action: impl FnOnce(&mut Entry) -> T) -> Result<T> {
-        let mut guard = SLOTS.lock(self.0);
+        let mut guard = self.lock();
         let entry = guard.as_mut().and_then(|guard| guard.as_mut());
         entry.map(action).ok_or_else(|| self.invalid(AE_INVALID_HANDLE, "handle"))
     }
 
     /// As [`Self::with`], but `None` while the handle is in use.
     pub(crate) fn try_with<T>(self, action: impl FnOnce(&mut Entry) -> T) -> Option<T> {
-        SLOTS.try_lock(self.0)?.as_mut().map(action)
+        SLOTS.try_lock(self.0)?.as_mut().map(Entry::ready).map(action)
     }
 
     /// Closes it, and all that it owns.

@@ -6,7 +6,7 @@ use apace_session::{Cursor, OrderId, Relation};
 use apace_value::ace::{AE_CYCLIC_RELATION, AE_INVALID_HANDLE, AE_INVALID_INDEX_HANDLE};
 use apace_value::{Error, Result};
 
-use super::{Entry, FromHandle, Handle, Object, SLOTS, Table};
+use super::{Entry, FromHandle, Handle, Object, Table};
 
 /// The other handles that a table's handle knows.
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub struct Links {
     /// Those given out so far.
     pub(super) indexes: Vec<(OrderId, Handle)>,
     /// With the child's index.
-    relations: Vec<(Handle, Relation)>,
+    pub(super) relations: Vec<(Handle, Relation)>,
 }
 
 /// A table, a cursor or an index: what can be moved through.
@@ -27,7 +27,7 @@ impl FromHandle for Order {
     #[inline(always)]
     fn from_handle(handle: Handle) -> Result<Self> {
         let invalid = || handle.invalid(AE_INVALID_HANDLE, "table, cursor or index");
-        let guard = SLOTS.lock(handle.0).ok_or_else(invalid)?;
+        let guard = handle.lock().ok_or_else(invalid)?;
         match *guard {
             Some(Entry { object: Object::Cursor(_), .. }) => Ok(Self(Table(guard))),
             Some(Entry { object: Object::Index(id), .. }) => {

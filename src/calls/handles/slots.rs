@@ -2,12 +2,12 @@
 //! Slots never move, and each has its own lock: using a handle touches nothing that another handle uses.
 
 use std::collections::VecDeque;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, TryLockError};
+use std::time::{Duration, Instant};
 
 use apace_session::forks::{self, ProcessWide};
-
-use crate::lock;
+use spin::mutex::{SpinMutex, SpinMutexGuard};
 
 const INDEX_BITS: u32 = 18;
 pub const CAPACITY: usize = 1 << INDEX_BITS;
@@ -16,6 +16,13 @@ const GENERATIONS: usize = (1 << (31 - INDEX_BITS)) - 1;
 const BLOCK: usize = 256;
 /// A freed slot waits behind this many others, so a handle's value returns only after two million more.
 const QUARANTINE: usize = 255;
+
+/// Most calls take less, so a thread that waits for a handle sleeps only after this.
+const SHORT_WAIT: Duration = Duration::from_micros(50);
+const LONGEST_PAUSE: Duration = Duration::from_millis(1);
+
+/// It holds `Some`. Unlocking is a plain store, which halves the cost of a getter's lock, and so wakes nobody.
+pub type Guard<'a, T> = SpinMutexGuard<'a, Option<T>>;
 
 pub struct Slots<T> {
     blocks: [OnceLock<Box<[Slot<T>]>>; CAPACITY / BLOCK],
@@ -27,7 +34,7 @@ pub struct Slots<T> {
 struct Slot<T> {
     /// The handle in the low half and its owner in the high half, or 0. Listing reads this and takes no slot's lock.
     label: AtomicU64,
-    value: Mutex<Option<T>>,
+    value: SpinMutex<Option<T>>,
 }
 
 struct Free {
@@ -58,32 +65,27 @@ impl<T> Slots<T> {
         };
         let index = previous % CAPACITY;
         let handle = (previous / CAPACITY % GENERATIONS + 1) * CAPACITY + index;
-        let empty = |_| Slot { label: AtomicU64::new(0), value: Mutex::new(None) };
+        let empty = |_| Slot { label: AtomicU64::new(0), value: SpinMutex::new(None) };
         let slot = &self.blocks[index / BLOCK].get_or_init(|| (0..BLOCK).map(empty).collect())[index % BLOCK];
-        let mut guard = lock(&slot.value);
+        let mut guard = slot.wait();
         *guard = Some(value);
         slot.label.store((owner as u64) << 32 | handle as u64, Ordering::Release);
         Some(handle)
     }
 
-    /// The guard holds `Some`.
     #[inline(always)]
-    pub fn lock(&self, handle: usize) -> Option<MutexGuard<'_, Option<T>>> {
+    pub fn lock(&self, handle: usize) -> Option<Guard<'_, T>> {
+        // A stale handle must not make its slot's next one look busy.
         let slot = self.slot(handle).filter(|slot| slot.holds(handle))?;
-        let guard = match slot.value.try_lock() {
-            Ok(guard) => guard,
-            // The holder may be the very call that is calling back.
-            Err(TryLockError::WouldBlock) if apace_session::is_in_callback() => return None,
-            Err(_) => lock(&slot.value),
-        };
-        // It may have been closed while we waited.
+        let guard = slot.value.try_lock().or_else(|| slot.wait_unless_called_back())?;
+        // It may have been closed meanwhile.
         slot.holds(handle).then_some(guard)
     }
 
     /// As [`Self::lock`], but `None` too while the handle is in use.
-    pub fn try_lock(&self, handle: usize) -> Option<MutexGuard<'_, Option<T>>> {
+    pub fn try_lock(&self, handle: usize) -> Option<Guard<'_, T>> {
         let slot = self.slot(handle)?;
-        slot.value.try_lock().ok().filter(|_| slot.holds(handle))
+        slot.value.try_lock().filter(|_| slot.holds(handle))
     }
 
     /// Ends the handle without touching its value. The slot is never used again.
@@ -118,6 +120,25 @@ impl<T> Slots<T> {
 }
 
 impl<T> Slot<T> {
+    #[cold]
+    fn wait_unless_called_back(&self) -> Option<Guard<'_, T>> {
+        // The holder may be the very call that is calling back.
+        (!apace_session::is_in_callback()).then(|| self.wait())
+    }
+
+    fn wait(&self) -> Guard<'_, T> {
+        let mut since = None;
+        loop {
+            if let Some(guard) = self.value.try_lock() {
+                return guard;
+            }
+            match since.get_or_insert_with(Instant::now).elapsed() {
+                waited if waited < SHORT_WAIT => std::thread::yield_now(),
+                waited => std::thread::sleep((waited / 8).min(LONGEST_PAUSE)),
+            }
+        }
+    }
+
     #[inline(always)]
     fn holds(&self, handle: usize) -> bool {
         handle != 0 && self.label.load(Ordering::Acquire) as u32 as usize == handle
@@ -163,6 +184,15 @@ mod tests {
             assert!((CAPACITY..1 << 31).contains(&next));
             next
         });
+    }
+
+    #[test]
+    fn threads_take_turns_with_one_handle() {
+        let slots = Slots::new();
+        let handle = slots.insert(0, 0).unwrap();
+        let add = || (0..5000).for_each(|_| *slots.lock(handle).unwrap().as_mut().unwrap() += 1);
+        std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(add))));
+        assert_eq!(slots.remove(handle), Some(20_000));
     }
 
     #[test]

@@ -1,13 +1,12 @@
 //! Handles of a known kind, as the safe functions take them.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::MutexGuard;
 
 use apace_session::Cursor;
 use apace_value::Result;
 use apace_value::ace::{AE_INVALID_CONNECTION_HANDLE, AE_INVALID_SQLSTATEMENT_HANDLE, AE_INVALID_TABLE_HANDLE};
 
-use super::{ConnectionHandle, Entry, Handle, Object, OpenStatement, SLOTS};
+use super::{ConnectionHandle, Entry, Guard, Handle, Object, OpenStatement};
 
 pub trait FromHandle: Sized {
     fn from_handle(handle: Handle) -> Result<Self>;
@@ -41,12 +40,19 @@ impl FromHandle for Option<ConnectionHandle> {
 macro_rules! locked_handle {
     ($(#[$doc:meta])* $name:ident, $variant:ident($target:ty), $code:expr, $kind:literal) => {
         $(#[$doc])*
-        pub struct $name(pub(super) MutexGuard<'static, Option<Entry>>);
+        pub struct $name(pub(super) Guard<'static, Entry>);
 
         impl FromHandle for $name {
             #[inline(always)]
             fn from_handle(handle: Handle) -> Result<Self> {
-                match SLOTS.lock(handle.0) {
+                Self::from_guard(handle, handle.lock())
+            }
+        }
+
+        impl $name {
+            #[inline(always)]
+            pub(super) fn from_guard(handle: Handle, guard: Option<Guard<'static, Entry>>) -> Result<Self> {
+                match guard {
                     Some(guard) if matches!(*guard, Some(Entry { object: Object::$variant(_), .. })) => Ok(Self(guard)),
                     _ => Err(handle.invalid($code, $kind)),
                 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use apace_expr::{Slot, Type};
+use apace_simd::Isa;
 use apace_storage::{Layout, TableFile};
 use apace_value::Result;
 
@@ -235,7 +236,14 @@ impl Source for TableScan {
 fn record_numbers(rows: Range<u32>) -> Column {
     let bounds = Bounds { min: i64::from(rows.start) + 1, max: rows.end.into() };
     let data = match i32::try_from(bounds.max + 1) {
-        Ok(end) => Data::I32((bounds.min as i32..end).collect(), bounds),
+        Ok(end) => {
+            let mut numbers = Vec::with_capacity(rows.len());
+            Isa::best().vectorize(
+                #[inline(always)]
+                || numbers.extend(bounds.min as i32..end),
+            );
+            Data::I32(numbers, bounds)
+        }
         Err(_) => Data::I64((bounds.min..bounds.max + 1).collect(), bounds),
     };
     Column::new(Type::LONG, data)

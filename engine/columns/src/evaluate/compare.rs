@@ -56,6 +56,13 @@ pub(super) fn test(call: &Call) -> Option<Bitmap> {
             !column.is_null(row) && set.contains(&column.value(row))
         })),
         (Op::Like(pattern), [Lanes(column)])
+            if let Data::Text(texts) = &column.data
+                && call.active.is_none_or(|active| active.count() > call.rows / 4)
+                && let Some(likely) = may_start_with(texts, &pattern.prefix()) =>
+        {
+            Some(Bitmap::of_active(call.rows, Some(&likely.and(call.active)), |row| pattern.matches(texts.get(row))))
+        }
+        (Op::Like(pattern), [Lanes(column)])
             if let (Data::Text(texts), Some(landmark)) = (&column.data, pattern.landmark())
                 && call.active.is_none_or(|active| active.count() > call.rows / 4)
                 && let Some(width) = texts.fixed_width() =>
@@ -174,6 +181,17 @@ fn nearest_inside(end: &Value, scale: u8, included: bool, inward: i128) -> Optio
         side => side as i128 == inward,
     };
     if is_inside { Some(units) } else { units.checked_add(inward) }
+}
+
+/// The rows whose first eight bytes allow it. `None` unless the texts have one width, and the prefix is not empty.
+fn may_start_with(texts: &Texts, prefix: &[u8]) -> Option<Bitmap> {
+    let width = texts.fixed_width()?;
+    let length = Some(prefix.len().min(width).min(8)).filter(|&length| length > 0)?;
+    let own_bytes = u64::MAX >> (64 - 8 * length);
+    let wanted = u64::from_le_bytes(std::array::from_fn(|at| prefix.get(at).copied().unwrap_or(0))) & own_bytes;
+    Some(Bitmap::from_fn(texts.count, |row| {
+        texts.bytes[row * width..].first_chunk().is_none_or(|&start| u64::from_le_bytes(start) & own_bytes == wanted)
+    }))
 }
 
 fn texts_with_constant(texts: &Texts, how: Comparison, constant: &[u8], active: Option<&Bitmap>) -> Bitmap {

@@ -51,16 +51,7 @@ impl<'a> DenseKeys<'a> {
             dense.domains.push(domain);
         }
         if let Some(selection) = selection {
-            let bytes = bytemuck::cast_slice::<u64, u8>(selection.words());
-            for (eight, &byte) in dense.codes.to_mut().chunks_mut(8).zip(bytes) {
-                let spread = (u64::from(!byte).wrapping_mul(0x0101_0101_0101_0101) & 0x8040_2010_0804_0201)
-                    + 0x7f7f_7f7f_7f7f_7f7f;
-                let unselected = ((spread >> 7 & 0x0101_0101_0101_0101) * u64::from(UNSELECTED)).to_le_bytes();
-                match eight.first_chunk_mut::<8>() {
-                    Some(whole) => *whole = (u64::from_le_bytes(*whole) | u64::from_le_bytes(unselected)).to_le_bytes(),
-                    None => eight.iter_mut().zip(unselected).for_each(|(code, mark)| *code |= mark),
-                }
-            }
+            Isa::best().mark_unselected(dense.codes.to_mut(), selection.words());
         } else if let [only] = keys {
             dense.is_full = only.nulls.is_none() && matches!(only.data, Data::Coded { uses_every_code: true, .. });
         }

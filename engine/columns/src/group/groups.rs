@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use apace_expr::{Expr, Value};
-use apace_simd::count_by_code;
+use apace_simd::{count_and_sum_by_code, count_by_code};
 use apace_value::Result;
 
 use super::concatenation::{Concatenation, Lists};
@@ -14,7 +14,7 @@ use crate::budget::Reservation;
 use crate::key_table::{KeyTable, Share};
 use crate::keys::KeyLayout;
 use crate::sort::sorted_rows;
-use crate::vector::{Builder, batch_rows_for};
+use crate::vector::{Builder, Data, batch_rows_for};
 use crate::{Batch, Bitmap, Column, Spool};
 
 /// Below one selected row in this many, copying them out beats passing over the others.
@@ -131,7 +131,7 @@ impl Groups {
         let selected = selection.as_ref().map_or(batch.rows, Bitmap::count);
         if keys.is_empty() {
             self.rows[0] += selected as u64;
-            return self.feed(&arguments, &Membership::One(selection.as_ref()));
+            return self.feed(&arguments, &Membership::One(selection.as_ref()), None);
         }
         let is_dense = DenseKeys::fit(&keys);
         if let Some(sparse) = selection.take_if(|_| !is_dense || selected < batch.rows / SPARSE) {
@@ -144,16 +144,39 @@ impl Groups {
         if !DenseKeys::fit(&keys) {
             let groups = self.number(&plan.layout.encode_all(&keys)?)?;
             groups.iter().for_each(|&group| self.rows[group as usize] += 1);
-            return self.feed(&arguments, &Membership::Each(&groups));
+            return self.feed(&arguments, &Membership::Each(&groups), None);
         }
         let dense = DenseKeys::new(&keys, selection.as_ref());
-        let (present, counts) = present_codes(&dense, !plan.grouping.measures.is_empty());
+        let summed = self.sum_while_counting(&dense, &arguments);
+        let (present, counts) = match &summed {
+            Some((_, counts, _)) => (codes_with_rows(&dense, counts), *counts),
+            None => present_codes(&dense, !plan.grouping.measures.is_empty()),
+        };
         let mut groups = [NO_GROUP; 256];
         for (&code, group) in present.iter().zip(self.number(&plan.layout.encode_all(&dense.keys_of(&present))?)?) {
             groups[code as usize] = group;
             self.rows[group as usize] += u64::from(counts[code as usize]);
         }
-        self.feed(&arguments, &Membership::ByCode(&dense.codes, &groups))
+        if let Some((nth, _, sums)) = &summed {
+            present
+                .iter()
+                .try_for_each(|&code| self.tallies[*nth].add_sum(groups[code as usize], sums[code as usize]))?;
+        }
+        self.feed(&arguments, &Membership::ByCode(&dense.codes, &groups), summed.map(|summed| summed.0))
+    }
+
+    /// The first argument that only wants a sum and allows it, with each code's rows and sum.
+    fn sum_while_counting(
+        &self,
+        dense: &DenseKeys,
+        arguments: &[Arc<Column>],
+    ) -> Option<(usize, [u32; 256], [i64; 256])> {
+        self.plan.arguments.iter().zip(arguments).enumerate().find_map(|(nth, (argument, column))| match &column.data {
+            Data::I32(lanes, bounds) if argument.wants_sum && !argument.wants_extremes && column.nulls.is_none() => {
+                count_and_sum_by_code(&dense.codes, lanes, bounds.magnitude()).map(|(counts, sums)| (nth, counts, sums))
+            }
+            _ => None,
+        })
     }
 
     fn number(&mut self, keys: &[u64]) -> Result<Vec<u32>> {
@@ -163,12 +186,14 @@ impl Groups {
         Ok(groups)
     }
 
-    fn feed(&mut self, arguments: &[Arc<Column>], membership: &Membership) -> Result<()> {
+    /// `done` is an argument that needs no more.
+    fn feed(&mut self, arguments: &[Arc<Column>], membership: &Membership, done: Option<usize>) -> Result<()> {
         for (nth, column) in arguments[self.tallies.len()..].iter().enumerate() {
             self.lists[nth].add(column, membership)?;
             self.reserve(0)?;
         }
-        self.tallies.iter_mut().zip(arguments).try_for_each(|(tally, column)| tally.add(column, membership))
+        let mut due = self.tallies.iter_mut().zip(arguments).enumerate().filter(|(nth, _)| Some(*nth) != done);
+        due.try_for_each(|(_, (tally, column))| tally.add(column, membership))
     }
 
     pub fn absorb(&mut self, other: Self) -> Result<()> {
@@ -241,12 +266,15 @@ fn gather(columns: &[Arc<Column>], rows: &[u32]) -> Vec<Arc<Column>> {
 
 /// The codes that some row has, and the rows of each code if they are wanted.
 fn present_codes(dense: &DenseKeys, wants_counts: bool) -> (Vec<u32>, [u32; 256]) {
-    let codes = 0..dense.len() as u32;
     if dense.is_full && !wants_counts {
-        return (codes.collect(), [0; 256]);
+        return ((0..dense.len() as u32).collect(), [0; 256]);
     }
     let counts = count_by_code(&dense.codes);
-    (codes.filter(|&code| counts[code as usize] > 0).collect(), counts)
+    (codes_with_rows(dense, &counts), counts)
+}
+
+fn codes_with_rows(dense: &DenseKeys, counts: &[u32; 256]) -> Vec<u32> {
+    (0..dense.len() as u32).filter(|&code| counts[code as usize] > 0).collect()
 }
 
 /// The keys of the selected rows, with repeats left out where that is cheap.

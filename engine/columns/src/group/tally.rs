@@ -190,6 +190,11 @@ impl Tally {
         Ok(())
     }
 
+    /// For an argument that wants no extremes.
+    pub fn add_sum(&mut self, group: u32, sum: i64) -> Result<()> {
+        self.take(group as usize, sum.into(), Default::default())
+    }
+
     fn take(&mut self, group: usize, sum: i128, (min, max): (i128, i128)) -> Result<()> {
         if let Some(total) = self.sums.get_mut(group) {
             *total = total

@@ -82,7 +82,7 @@ impl Batch {
         joined
     }
 
-    pub(crate) fn memory(&self) -> usize {
+    pub fn memory(&self) -> usize {
         let columns: usize = self.columns.iter().flatten().map(|column| column.memory()).sum();
         size_of::<Self>() + size_of_val(&self.columns[..]) + columns
     }

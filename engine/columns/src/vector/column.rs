@@ -153,6 +153,17 @@ impl Column {
         }
     }
 
+    /// As [`Self::short_units`], for up to that many rows. It ends before a row that has none.
+    #[inline(always)]
+    pub fn short_run(&self, first: usize, most: usize) -> &[i32] {
+        let Data::I32(lanes, _) = &self.data else { return &[] };
+        let mut rows = first..lanes.len().min(first + most);
+        if self.nulls.is_some() || self.blanks.is_some() {
+            rows.end = rows.clone().find(|&row| self.is_null(row) || self.is_blank(row)).unwrap_or(rows.end);
+        }
+        &lanes[rows]
+    }
+
     /// As `Value::bytes`.
     #[inline(always)]
     pub fn text(&self, row: usize) -> &[u8] {

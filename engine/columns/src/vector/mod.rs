@@ -18,7 +18,7 @@ pub(crate) use gather::Pick;
 pub(crate) use texts::Texts;
 
 /// The most rows of a batch: its widest lanes still fit the second-level cache.
-pub(crate) const BATCH_ROWS: usize = 16_384;
+pub(crate) const BATCH_ROWS: usize = 32_768;
 /// Batches of wide rows have fewer, to stay near this size.
 const BATCH_BYTES: usize = 2 << 20;
 

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant, SystemTime};
 
 use apace_dictionary::security_path;
 use apace_storage::find_path;
+use apace_storage::{INDEX_EXTENSIONS, has_extension};
 use apace_table::Table;
 use apace_table::upkeep::{Subject, while_still};
 use apace_value::{Error, Result, ace};
 use rayon::prelude::*;
 
 use super::destination::{Destination, is_list, plain};
-use super::inventory::{Inventory, has_extension, is_journal};
+use super::inventory::{Inventory, is_journal};
 use super::mirror::Mirror;
 use super::{Finding, Findings, Hints, Problem, Watcher};
 
@@ -176,7 +177,7 @@ fn copy(path: &Path, plan: Plan, folder: &Path, hints: &Hints, watcher: &dyn Wat
         }
         mirrors.par_iter_mut().zip(&members).try_for_each(|(mirrors, member)| catch_up(mirrors, member))?;
         // An index whose name does not tell its table may still be one's.
-        let mut indexes = others.iter_mut().filter(|other| has_extension(&other.from, &["ntx", "idx", "cdx", "adi"]));
+        let mut indexes = others.iter_mut().filter(|other| has_extension(&other.from, INDEX_EXTENSIONS));
         indexes.try_for_each(|index| index.catch_up(&()).map(drop))?;
         Ok(Some(unwritten))
     })?;

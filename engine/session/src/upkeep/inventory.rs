@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use apace_dictionary::slot::table as slot;
 use apace_dictionary::{Dictionary, Kind, security_path};
-use apace_storage::find_path;
+use apace_storage::{COMPANION_EXTENSIONS, INDEX_EXTENSIONS, TABLE_EXTENSIONS, find_path, has_extension};
 use apace_table::upkeep::{ListedFile, ORIGINALS, Subject, is_same_file};
 use apace_value::ace::{ADS_DD_TABLE_ENCRYPTED, ADS_DD_TABLE_IS_OEM, AE_FILE_NOT_FOUND, AE_INVALID_OPTION};
 use apace_value::{Error, Result};
@@ -13,9 +13,6 @@ use apace_value::{Error, Result};
 use super::{Finding, Findings, Hints, Problem};
 use crate::dictionary::index_files::orders_in;
 use crate::{TextMode, configuration, paths};
-
-const TABLES: &[&str] = &["dbf", "adt", "add"];
-const INDEXES: &[&str] = &["cdx", "idx", "ntx", "adi"];
 
 #[derive(Default)]
 pub(super) struct Inventory {
@@ -42,15 +39,15 @@ impl Inventory {
         if status.is_dir() {
             inventory.add_folder(&path).map_err(unreadable)?;
         } else if !status.is_file()
-            || has_extension(&path, INDEXES)
-            || has_extension(&path, &["fpt", "dbt", "adm", "am", "ai"])
+            || has_extension(&path, INDEX_EXTENSIONS)
+            || has_extension(&path, COMPANION_EXTENSIONS)
         {
             return Err(Error::new(AE_INVALID_OPTION, format!("{} is no table, folder or dictionary", path.display())));
         } else {
             let mut neighbours = files_in(path.parent().unwrap_or(&path)).unwrap_or_default();
             neighbours.retain(|file| !is_same_file(file, &path));
             neighbours.push(path.clone());
-            let is_table = |file: &&PathBuf| has_extension(file, TABLES) || **file == path;
+            let is_table = |file: &&PathBuf| has_extension(file, TABLE_EXTENSIONS) || **file == path;
             let tables: Vec<_> = neighbours.iter().filter(is_table).collect();
             let own = neighbours.iter().filter(|file| owner_of(file, &tables) == Some(&path));
             let index_files = hints
@@ -92,7 +89,7 @@ impl Inventory {
     fn add_folder(&mut self, folder: &Path) -> io::Result<()> {
         let (folders, mut files): (Vec<_>, Vec<_>) = files_in(folder)?.into_iter().partition(|path| path.is_dir());
         files.retain(|file| file.is_file());
-        let tables: Vec<_> = files.iter().filter(|file| has_extension(file, TABLES)).collect();
+        let tables: Vec<_> = files.iter().filter(|file| has_extension(file, TABLE_EXTENSIONS)).collect();
         let owners: Vec<_> = files.iter().filter_map(|file| Some((file, owner_of(file, &tables)?))).collect();
         for &table in &tables {
             let likely_index_files =
@@ -159,7 +156,7 @@ impl Inventory {
         let has_table = |file: &PathBuf| {
             listed.contains(file) || self.tables.iter().any(|table| table.likely_index_files.contains(file))
         };
-        for file in self.files.iter().filter(|file| has_extension(file, INDEXES) && !has_table(file)) {
+        for file in self.files.iter().filter(|file| has_extension(file, INDEX_EXTENSIONS) && !has_table(file)) {
             let what = "not checked: its name does not tell its table. Give that table, with --index";
             self.findings.add(Finding::new(Problem::Remark, file, what));
         }
@@ -169,7 +166,7 @@ impl Inventory {
 /// The table with the longest name that starts the index file's, or else the only one.
 fn owner_of<'t>(index: &Path, tables: &[&'t PathBuf]) -> Option<&'t PathBuf> {
     let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-    let name = has_extension(index, INDEXES).then(|| stem(index))?;
+    let name = has_extension(index, INDEX_EXTENSIONS).then(|| stem(index))?;
     let suits = |table: &&PathBuf| {
         !has_extension(table, &["add"]) && has_extension(table, &["adt"]) == has_extension(index, &["adi"])
     };
@@ -187,8 +184,4 @@ fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
 
 pub(super) fn is_journal(path: &Path) -> bool {
     has_extension(path, &["apace"]) && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-}
-
-pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }

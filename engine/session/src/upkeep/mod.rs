@@ -8,13 +8,13 @@ mod mirror;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use apace_table::upkeep::Subject;
-pub use apace_table::upkeep::{Consent, Finding, Findings, Problem, Repaired, Watcher};
+use apace_storage::has_extension;
+pub use apace_table::upkeep::{Consent, Finding, Findings, Problem, Repaired, Subject, Watcher};
 use apace_value::Result;
 use rayon::prelude::*;
 
 pub use self::backup::{Backup, back_up};
-use self::inventory::{Inventory, has_extension};
+use self::inventory::Inventory;
 use crate::TextMode;
 use crate::dictionary::index_files;
 use crate::paths::absolute;
@@ -41,6 +41,11 @@ impl Report {
     pub fn is_sound(&self) -> bool {
         self.findings.count(|problem| problem.is_fault() || problem == Problem::Unchecked) == 0
     }
+}
+
+/// The tables that the path stands for, with their index files. A dictionary is one of them.
+pub fn tables_at(path: &Path) -> Result<Vec<Subject>> {
+    Ok(Inventory::of(path, &Hints::default())?.tables)
 }
 
 /// Fails only if the path leads to no table.

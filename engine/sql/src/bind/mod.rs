@@ -44,6 +44,14 @@ pub fn query(query: &Query, context: &Context) -> Result<Answer> {
     with_binder(context, |binder| binder.statement(query))
 }
 
+/// With `as_stored`, text does not end at a NUL, and a blank date of Visual FoxPro stays blank.
+pub fn static_query(query: &Query, as_stored: bool, context: &Context) -> Result<Answer> {
+    with_binder(context, |binder| {
+        binder.reads_as_stored = as_stored;
+        binder.query_rows(query).map(|rows| binder.static_answer(rows))
+    })
+}
+
 /// The value of an expression outside any select. It must suit that type, but is not converted. Text is the client's.
 pub fn value(expr: &syntax::Expr, ty: Type, context: &Context) -> Result<Value<'static>> {
     let mut binder = Binder::new(context, TextCoding::Client);
@@ -88,6 +96,7 @@ struct Binder<'a> {
     slots: usize,
     text: TextCoding,
     client_has_utf8: bool,
+    reads_as_stored: bool,
     /// Those of the tables met so far, each once.
     collations: Vec<Collation>,
     /// The operator at hand has its text as UTF-8, because an operand is Unicode.
@@ -116,6 +125,7 @@ impl<'a> Binder<'a> {
             slots: 0,
             text,
             client_has_utf8: false,
+            reads_as_stored: false,
             collations: Vec::new(),
             is_in_unicode: false,
             is_in_result: false,

@@ -84,6 +84,7 @@ impl Binder<'_> {
         if let Some(null) = self.in_place_of_hidden(table, &table.layout().fields[index]) {
             return null;
         }
+        let input = if self.reads_as_stored { Input::Field(index) } else { input };
         let slot = self.input(&mut scope.scans[scan], input);
         let table = &scope.scans[scan].table;
         let field = &table.layout().fields[index];

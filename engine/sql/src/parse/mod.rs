@@ -9,6 +9,7 @@ mod rights;
 mod routines;
 mod script;
 mod select;
+mod split;
 mod statement;
 mod transactions;
 mod write;
@@ -19,6 +20,7 @@ use bumpalo::Bump;
 pub use self::from::MOST_TABLES;
 pub use self::lexer::literals;
 use self::lexer::{Class, Lexer, Token};
+pub use self::split::{first_statement_length, has_no_token, has_open_quote};
 use crate::syntax::{Name, Query, Script, TypeName};
 
 /// Bounds the memory of the tree and the plan.

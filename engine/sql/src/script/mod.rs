@@ -122,7 +122,7 @@ fn run_text(
     Ok(Outcome { cursor: run.cursor, changed: run.variables.changed })
 }
 
-fn declare(script: &Script) -> Result<Variables> {
+pub fn declare(script: &Script) -> Result<Variables> {
     let mut variables = Variables::default();
     for &(name, declared) in script.declarations {
         let entry = if let Declared::Variable(ty) = declared {

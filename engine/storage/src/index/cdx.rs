@@ -5,6 +5,7 @@ use std::ops::Range;
 use apace_value::{Error, Result, ace};
 
 use super::codec::{Codec, HeaderFields, put, put_u16, u16_at, u32_at, until_nul};
+use super::key_bytes::{filled_length, shared_length};
 use super::node::Node;
 use super::{Content, Definition, IndexFormat, Tag, adi};
 use crate::cell::array;
@@ -139,13 +140,16 @@ impl Packing {
 /// For each key from `first` on, the part that a leaf stores: what it neither shares with the key before, nor drops.
 #[inline]
 fn stored_parts(node: &Node, first: usize, filler: u8) -> impl Iterator<Item = Range<usize>> {
-    let mut previous: &[u8] = &[];
-    node.keys[first * node.key_length..].chunks_exact(node.key_length).map(move |key| {
-        let key = &key[..key.iter().rposition(|&byte| byte != filler).map_or(0, |last| last + 1)];
-        let shared = key.iter().zip(previous).take_while(|(own, other)| own == other).count();
-        previous = key;
-        shared..key.len()
-    })
+    let mut previous: (&[u8], usize) = (&[], 0);
+    node.keys[first * node.key_length..].chunks_exact(node.key_length).map(
+        #[inline(always)]
+        move |key| {
+            let length = filled_length(key, filler);
+            let shared = shared_length(key, previous.0).min(length).min(previous.1);
+            previous = (key, length);
+            shared..length
+        },
+    )
 }
 
 fn mask(bits: u32) -> u64 {
@@ -187,10 +191,22 @@ fn encode_leaf(tag: &Tag, node: &Node, page: &mut [u8]) {
     for (nth, stored) in stored_parts(node, 0, tag.definition.filler).enumerate() {
         let counts = (stored.start | (node.key_length - stored.end) << count_bits) as u64;
         let packed = u64::from(node.records[nth]) | counts << (8 * bytes as u32 - 2 * count_bits);
-        put(page, start, &packed.to_le_bytes()[..bytes]);
+        // While there is room, whole words are written. The next entry overwrites what was too much.
+        let has_room = end - start >= 16;
+        let last_eight = node.keys[..nth * node.key_length + stored.end].last_chunk::<8>();
+        match last_eight.filter(|_| has_room && stored.len() <= 8) {
+            Some(last_eight) => {
+                page[start..start + 8].copy_from_slice(&packed.to_le_bytes());
+                page[end - 8..end].copy_from_slice(last_eight);
+            }
+            None => {
+                put(page, start, &packed.to_le_bytes()[..bytes]);
+                put(page, end - stored.len(), &node.key(nth)[stored.clone()]);
+            }
+        }
         (start, end) = (start + bytes, end - stored.len());
-        put(page, end, &node.key(nth)[stored]);
     }
+    page[start..end].fill(0);
     put_u16(page, 12, end - start);
     put(page, 14, &(mask(record_bits) as u32).to_le_bytes());
     // One mask for each count, or one for both if it needs two bytes.
@@ -214,12 +230,18 @@ impl Codec for Cdx {
         }
         let (mut records, mut key_bytes, page_size) = (0, 0, tag.format.page_size());
         let entries = stored_parts(node, first, tag.definition.filler).zip(&node.records[first..]).zip(1..);
-        let fitting = entries.take_while(|((stored, record), count)| {
-            records |= *record;
+        let mut entry_bytes = Packing::new(tag, records).bytes;
+        for ((stored, record), count) in entries {
+            if record & !records != 0 {
+                records |= record;
+                entry_bytes = Packing::new(tag, records).bytes;
+            }
             key_bytes += stored.len();
-            LEAF_START + count * Packing::new(tag, records).bytes + key_bytes <= page_size
-        });
-        fitting.count()
+            if LEAF_START + count * entry_bytes + key_bytes > page_size {
+                return count - 1;
+            }
+        }
+        node.len() - first
     }
 
     fn decode(&self, tag: &Tag, page: &[u8]) -> Option<Node> {

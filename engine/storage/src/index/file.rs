@@ -103,7 +103,11 @@ impl IndexFile {
             Some(format) if format.is_adi() && !adi::has_known_version(&header) => {
                 refuse(ace::AE_UNKNOWN_ADI_VERSION, "is an ADI of an unknown version (offset 8)")
             }
-            Some(format) => Ok(Self::over(file, path, format)),
+            Some(format) => {
+                let opened = Self::over(file, path, format);
+                opened.state().pages.resume(&header);
+                Ok(opened)
+            }
         }
     }
 

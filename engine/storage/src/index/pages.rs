@@ -8,6 +8,7 @@ use apace_value::{Error, Result, ace};
 
 use super::codec::{Codec, put};
 use super::node::Node;
+use super::parked::Parked;
 use super::{IndexFormat, Tag, adi};
 use crate::{FileStatus, SharedFile};
 
@@ -18,7 +19,10 @@ const SINGLE_READS: u32 = 12;
 const BLOCK_SIZE: usize = 16 << 10;
 /// Holds each format's change counter, and an ADI's page size and collation.
 const START_SIZE: usize = 24;
+/// The most that a closed file may leave behind.
+const PARKED_BYTES: usize = CACHE_BYTES / 16;
 
+static PARKED: Parked<(Seen, usize, AHashMap<u32, Page>)> = Parked::new();
 static GENERATIONS: AtomicU64 = AtomicU64::new(1);
 
 struct Page {
@@ -67,6 +71,16 @@ pub(super) struct Pages {
     has_counted: bool,
 }
 
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // With one round, no page is older than what was seen.
+        let is_worth_keeping = self.round == 1 && self.staged.is_empty() && self.cached_bytes <= PARKED_BYTES;
+        if let Some(seen) = self.seen.take().filter(|seen| seen.is_settled && is_worth_keeping) {
+            PARKED.put(self.file.id, (seen, self.cached_bytes, std::mem::take(&mut self.pages)));
+        }
+    }
+}
+
 impl Pages {
     pub fn new(file: Arc<SharedFile>, format: IndexFormat) -> Self {
         Self {
@@ -84,6 +98,21 @@ impl Pages {
             size: 0,
             staged: Vec::new(),
             has_counted: false,
+        }
+    }
+
+    /// Takes over what an earlier open of the file had read, if the file's stamp and its first bytes are as they were.
+    pub fn resume(&mut self, header: &[u8]) {
+        // Read first, so that a write after the look at the stamp counts as unseen.
+        let own_writes = self.file.write_count();
+        let is_same = |(seen, ..): &(Seen, _, _)| {
+            header.starts_with(&seen.start) && self.file.status().is_ok_and(|status| status == seen.status)
+        };
+        if let Some((seen, cached_bytes, pages)) = PARKED.take(self.file.id).filter(is_same) {
+            (self.size, self.cached_bytes, self.pages) = (seen.status.size, cached_bytes, pages);
+            self.round = 1;
+            self.seen = Some(Seen { own_writes, ..seen });
+            self.next_generation();
         }
     }
 

@@ -107,7 +107,7 @@ impl Tag {
     pub fn compare(&self, key: &[u8], prefix: &[u8]) -> Ordering {
         let start = &key[..prefix.len().min(key.len())];
         let ordering = match self.definition.weights {
-            None => start.cmp(prefix),
+            None => super::key_bytes::compare(start, prefix),
             Some(weights) => compare_weights(weights, start, prefix),
         };
         if self.is_stored_descending() { ordering.reverse() } else { ordering }

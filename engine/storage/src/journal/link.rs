@@ -1,10 +1,10 @@
 //! From an open table to its journal, which comes and goes with the table's writers.
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
 
 use apace_value::{Error, Result, ace};
 
@@ -25,8 +25,6 @@ pub(crate) struct Link {
     path: OnceLock<PathBuf>,
     /// The folder takes no new file.
     is_forbidden: AtomicBool,
-    /// In microseconds from the first look.
-    looked_at: AtomicU64,
     has_failure: AtomicBool,
     failure: Mutex<Option<(Error, bool, Instant)>>,
 }
@@ -111,18 +109,6 @@ impl TableFile {
     /// `None` while a query is reading the table.
     pub fn try_lock_for_commit(&self) -> Result<Option<RangeLock>> {
         self.file.try_lock(QUERIES..QUERIES + 1)
-    }
-
-    /// True at most once in each such time.
-    #[inline]
-    pub fn is_look_due(&self, interval: Duration) -> bool {
-        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-        let now = (START.elapsed() + interval).as_micros() as u64;
-        let is_due = now.saturating_sub(self.link.looked_at.load(Relaxed)) >= interval.as_micros() as u64;
-        if is_due {
-            self.link.looked_at.store(now, Relaxed);
-        }
-        is_due
     }
 
     /// Why the last recovery failed, whether it had put the rows right by then, and when that was.

@@ -49,3 +49,23 @@ pub fn return_free_memory() {
         libc::malloc_trim(0);
     }
 }
+
+/// Linux often queues a new thread behind its maker, though another processor is idle. This moves it there.
+#[allow(unsafe_code)]
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub fn move_to_another_processor(thread: &std::thread::JoinHandle<()>) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the sets are plain data of the size given, and the handle keeps the thread's identity valid.
+    unsafe {
+        let thread = std::os::unix::thread::JoinHandleExt::as_pthread_t(thread);
+        let (size, mut allowed) = (size_of::<libc::cpu_set_t>(), std::mem::zeroed());
+        if let Ok(own @ ..1024) = usize::try_from(libc::sched_getcpu())
+            && libc::sched_getaffinity(0, size, &mut allowed) == 0
+        {
+            let mut others = allowed;
+            libc::CPU_CLR(own, &mut others);
+            libc::pthread_setaffinity_np(thread, size, &others);
+            libc::pthread_setaffinity_np(thread, size, &allowed);
+        }
+    }
+}

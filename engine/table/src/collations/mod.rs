@@ -120,7 +120,7 @@ impl Table {
         match code_page_of(self.file().code_page_mark()).filter(|_| is_visual) {
             Some(_) if !repository::exists() => Collation::BYTES,
             Some(code_page) => by_short_name(b"MACHINE", code_page).unwrap_or_default(),
-            None if *self.charset() == apace_value::Charset::Oem => Collation::site_oem(),
+            None if self.charset().is_dos() => Collation::site_oem(),
             None => Collation::site_ansi(),
         }
     }

@@ -79,7 +79,10 @@ impl Cursor {
         let from = match position {
             _ if rows == 0 => return Ok(()),
             _ if self.is_in_index_order() => return self.look_now_and_then().and_then(|()| self.skip_in_order(rows)),
-            _ if rows == 1 && self.step_within_batch()? => return Ok(()),
+            _ if rows == 1 && self.step_quickly() => {
+                self.build_record();
+                return self.record().map(drop);
+            }
             Position::AfterLast if rows > 0 => return Ok(()),
             Position::AfterLast => {
                 self.refresh_count()?;

@@ -15,25 +15,6 @@ pub(crate) enum Ahead<'a> {
 }
 
 impl Cursor {
-    /// A skip by one, if that only takes the next row of a result or of the batch at hand.
-    #[inline(always)]
-    pub(super) fn step_within_batch(&mut self) -> Result<bool> {
-        let Position::On { place, .. } = self.position else { return Ok(false) };
-        let Some(place) = self.order.next_unmasked(place).filter(|_| !self.filters.hide_rows()) else {
-            return Ok(false);
-        };
-        let row = self.order.row_at(place);
-        if let Source::Table(table, batch) = &mut self.source
-            && (!batch.serves(table.file(), row) || {
-                let record = batch.record(row, self.record.len());
-                self.layout.is_deleted(record) && (!self.shows_deleted || table.file().is_placeholder(record))
-            })
-        {
-            return Ok(false);
-        }
-        self.settle(place, row).map(|()| true)
-    }
-
     /// Moves by visible rows, or to `beyond` if they run out.
     pub(super) fn travel(
         &mut self,

@@ -1,7 +1,7 @@
 //! Numbers, logicals, days and milliseconds.
 
 use apace_storage::{Cell, parse_number};
-use apace_value::{Date, Decimal, Error, FieldType as T, POWERS_OF_TEN, Result, ace};
+use apace_value::{Date, Decimal, Error, FieldType as T, Result, ace};
 
 use crate::Cursor;
 
@@ -33,13 +33,6 @@ impl Cursor {
             Some((units, power)) => Ok(f64::from(units) / f64::from(power)),
             None => self.any_double(field),
         }
-    }
-
-    /// The units of a short numeric, and how many of them make 1.
-    #[inline(always)]
-    fn short_number(&self, field: usize) -> Option<(i32, i32)> {
-        let field = &self.layout.fields[field];
-        Some((field.short_number(self.record().ok()?)?, POWERS_OF_TEN[usize::from(field.decimals)] as i32))
     }
 
     fn any_double(&self, field: usize) -> Result<f64> {

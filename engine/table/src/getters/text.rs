@@ -26,7 +26,7 @@ impl Trim {
     }
 
     #[inline]
-    fn apply<Unit: Copy + Into<u16>>(self, mut text: &[Unit]) -> &[Unit] {
+    pub fn apply<Unit: Copy + Into<u16>>(self, mut text: &[Unit]) -> &[Unit] {
         let is_space = |unit: &&Unit| matches!((**unit).into(), 9..=13 | 32);
         if matches!(self, Self::Right | Self::Both) {
             text = &text[..text.len() - text.iter().rev().take_while(is_space).count()];

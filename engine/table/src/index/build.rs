@@ -7,7 +7,8 @@ use apace_storage::index::{Definition, Entries, IndexFile, IndexFormat};
 use apace_storage::{Files, path_to_bytes};
 use apace_value::{Collation, Error, Result, ace};
 
-use super::order::{Keys, OTHER_LANGUAGE, logical};
+use super::key_rules::{Keys, logical};
+use super::order::OTHER_LANGUAGE;
 use super::progress::Progress;
 use super::{IndexOrder, OrderId};
 use crate::recovery::Rebuild;

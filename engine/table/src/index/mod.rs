@@ -10,6 +10,7 @@ mod in_transaction;
 mod inspect;
 mod inspect_bits;
 mod key;
+mod key_rules;
 mod laps;
 mod lookup;
 mod maintain;
@@ -27,6 +28,7 @@ mod renames;
 mod renew;
 mod segments;
 mod statement_order;
+mod table_files;
 mod walk;
 
 pub use build::{IndexOptions, NewIndex};

@@ -8,7 +8,7 @@ use apace_storage::index::{Definition, Entries, IndexFormat};
 use apace_value::{Error, Result, ace};
 
 use super::field_numbers;
-use super::order::Keys;
+use super::key_rules::Keys;
 use super::progress::Progress;
 use crate::{Compiled, Cursor, ExpressionSettings, Purpose, Table, TableType};
 

@@ -9,7 +9,7 @@ use apace_storage::{Files, Layout};
 use apace_value::{Error, Result, ace};
 
 use super::key::Segment;
-use super::order::logical;
+use super::key_rules::logical;
 use super::plan::check_key_length;
 use crate::compiled::Columns;
 use crate::{Cursor, Purpose};

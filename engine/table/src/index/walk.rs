@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 use std::sync::atomic::{self, AtomicU64};
-use std::time::Instant;
 
+use apace_simd::Moment;
 use apace_storage::index::{Freshness, IndexFormat, Position, Tree};
 use apace_value::{Error, Result, ace};
 
@@ -33,7 +33,7 @@ pub struct OpenOrder {
     pub(super) position: Position,
     pub(super) raw_key: RawKey,
     /// When the file was last asked for changes, and the quick skips since the last pause.
-    checked_at: Instant,
+    checked_at: Moment,
     run: u32,
     pub(crate) laps: Laps,
 }
@@ -48,7 +48,7 @@ impl OpenOrder {
             scope: [None, None],
             position: Position::default(),
             raw_key: RawKey::default(),
-            checked_at: Instant::now(),
+            checked_at: Moment::LONG_AGO,
             run: 0,
             laps: Laps::default(),
         }
@@ -179,10 +179,9 @@ impl OpenOrder {
     pub(super) fn is_on(&mut self, record: u32) -> Result<bool> {
         let mut freshness = Freshness::OwnWrites;
         if !self.order.file.is_held_exclusively() {
-            let now = Instant::now();
-            self.run = if now - self.checked_at > LIFETIME { 0 } else { self.run.saturating_add(1) };
+            self.run = if self.checked_at.may_be_older_than(LIFETIME) { 0 } else { self.run.saturating_add(1) };
             if self.run < SHORTEST_RUN {
-                (freshness, self.checked_at) = (Freshness::Latest, now);
+                (freshness, self.checked_at) = (Freshness::Latest, Moment::now());
             }
         }
         Ok(self.position.record() == Some(record) && self.order.knows(&self.position, freshness)?)

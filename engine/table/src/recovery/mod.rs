@@ -9,6 +9,7 @@ mod wire;
 use std::sync::Arc;
 use std::time::Duration;
 
+use apace_simd::Moment;
 use apace_storage::index::Sentry;
 use apace_storage::{Held, TableFile};
 use apace_value::{Error, Result};
@@ -101,27 +102,26 @@ impl Drop for Standstill {
 
 impl Cursor {
     pub fn recover(&self) -> Result<()> {
-        self.look_if(|_| true)
+        self.table().map(Table::file).filter(|file| !file.is_held_exclusively()).map_or(Ok(()), |file| recover(file))
     }
 
     /// Before a jump. While no writer is known, one cannot come and die between two looks.
     #[inline]
     pub(crate) fn look_for_orphans(&self) -> Result<()> {
-        self.look_if(|file| file.known_journal().is_some() || file.is_look_due(LIFETIME))
+        match self.table().is_some_and(|table| table.file().known_journal().is_some()) {
+            true => self.recover(),
+            false => self.look_now_and_then(),
+        }
     }
 
     /// Before a skip.
     #[inline]
     pub(crate) fn look_now_and_then(&self) -> Result<()> {
-        self.look_if(|file| file.is_look_due(LIFETIME))
-    }
-
-    #[inline]
-    fn look_if(&self, is_due: impl Fn(&TableFile) -> bool) -> Result<()> {
-        match self.table().map(Table::file) {
-            Some(file) if !file.is_held_exclusively() && is_due(file) => recover(file),
-            _ => Ok(()),
+        if !self.looked_at.get().may_be_older_than(LIFETIME) {
+            return Ok(());
         }
+        self.looked_at.set(Moment::now());
+        self.recover()
     }
 }
 

@@ -54,14 +54,14 @@ pub enum Input<'a> {
 impl Input<'_> {
     pub(super) fn check_type(&self, field: &Field) -> Result<()> {
         let kind = field.kind;
-        let is_bytes = kind.is_in_memo_file() || is_text(kind) || matches!(kind, T::Varbinary | T::Raw);
+        let is_bytes = kind.is_in_memo_file() || kind.is_text() || matches!(kind, T::Varbinary | T::Raw);
         let is_accepted = match self {
             Self::Field(_) | Self::Empty | Self::Null => true,
             Self::Timestamp(_) if field.has_reserved_null() => true,
             Self::Raw(_) => !kind.is_in_memo_file(),
             Self::FieldWide(_) => !matches!(kind, T::Binary | T::Image | T::Varbinary | T::Raw),
             Self::String(_) => is_bytes || kind == T::Logical,
-            Self::StringWide(_) => is_text(kind) || kind == T::Logical,
+            Self::StringWide(_) => kind.is_text() || kind == T::Logical,
             Self::Double(_) | Self::Integer(_) | Self::Money(_) => is_number(kind),
             Self::Logical(_) => kind == T::Logical,
             Self::Julian(_) | Self::Date(_) | Self::Timestamp(_) => {
@@ -70,7 +70,9 @@ impl Input<'_> {
             Self::Milliseconds(_) | Self::Time(_) => has_time(kind),
             Self::TimestampRaw(_) => matches!(kind, T::Timestamp | T::ModTime),
             Self::Binary { kind: given, .. } if kind == T::Varbinary => *given == T::Binary,
-            Self::Binary { kind: given, .. } if field.format == CellFormat::AdtMemo => kind == *given && !is_text(kind),
+            Self::Binary { kind: given, .. } if field.format == CellFormat::AdtMemo => {
+                kind == *given && !kind.is_text()
+            }
             // Only the tables with ten-digit memo fields mark what kind a value is.
             Self::Binary { kind: given, .. } if field.format == CellFormat::MemoDigits => {
                 kind == T::Memo || kind == *given
@@ -89,10 +91,6 @@ pub(super) fn wrong_type(field: &Field) -> Error {
 fn no_value(field: &Field, text: &[u8]) -> Error {
     let (text, name, kind) = (text.escape_ascii(), field.name.escape_ascii(), field.kind);
     Error::new(ace::AE_INVALID_DATA_TYPE, format!("\"{text}\" is no value for field {name}, of type {kind:?}"))
-}
-
-pub(super) fn is_text(kind: T) -> bool {
-    matches!(kind, T::Char | T::CiChar | T::Varchar | T::Memo) || kind.is_unicode()
 }
 
 /// The conventions of a program's text.
@@ -161,8 +159,16 @@ impl Encoder<'_> {
                 let text = self.code_page.decode(text);
                 return store_bytes(field, record, text.encode_utf16().flat_map(u16::to_le_bytes).collect());
             }
-            kind if is_text(kind) && !field.is_binary => {
-                return store_bytes(field, record, self.charset.to_stored(text));
+            kind if kind.is_text() && !field.is_binary => {
+                let stored = self.charset.to_stored(text);
+                if let Charset::Utf8(page) = self.charset
+                    && *self.charset.to_client(&stored) != *text
+                {
+                    let (name, page) = (field.name.escape_ascii(), page.number());
+                    let cause = format!("Field {name} is in code page {page}, which lacks a character of the text");
+                    return Err(Error::new(ace::AE_INVALID_VALUE, cause));
+                }
+                return store_bytes(field, record, stored);
             }
             T::Char | T::Varchar | T::Memo | T::Binary | T::Image | T::Varbinary | T::Raw => {
                 return store_bytes(field, record, text.into());
@@ -230,7 +236,7 @@ pub(super) fn store_bytes(field: &Field, record: &mut [u8], bytes: Cow<[u8]>) ->
 }
 
 fn store_raw(field: &Field, record: &mut [u8], bytes: &[u8]) -> Result<()> {
-    if is_text(field.kind) || field.kind == T::Varbinary {
+    if field.kind.is_text() || field.kind == T::Varbinary {
         return store_bytes(field, record, bytes.into()).map(drop);
     }
     field.set_null(record, false);

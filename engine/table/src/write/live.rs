@@ -121,6 +121,7 @@ impl Cursor {
         self.table().map_or(0, |table| table.file().write_count())
     }
 
+    #[inline(always)]
     pub(crate) fn has_writes_to_follow(&self) -> bool {
         self.edit.live.as_ref().is_some_and(|live| live.listener.has_rows())
     }

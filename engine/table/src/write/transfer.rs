@@ -3,7 +3,7 @@
 use apace_storage::{Cell, CellFormat, Field, Memo};
 use apace_value::{FieldType as T, Result, ace};
 
-use super::input::{Encoder, Input, is_text, store_bytes, wrong_type};
+use super::input::{Encoder, Input, store_bytes, wrong_type};
 use crate::{Cursor, FieldText, Trim};
 
 /// Where a field of the other table gets its value.
@@ -60,7 +60,7 @@ impl Cursor {
         }
         let held = if kind.is_in_memo_file() { self.memo_data_type(from)? } else { kind };
         let trim = if matches!(kind, T::Char | T::CiChar | T::NChar) { Trim::Right } else { Trim::None };
-        let takes_bytes = is_text(to.kind) || matches!(to.kind, T::Binary | T::Image | T::Varbinary);
+        let takes_bytes = to.kind.is_text() || matches!(to.kind, T::Binary | T::Image | T::Varbinary);
         match held {
             T::Binary | T::Image | T::Raw | T::Varbinary if takes_bytes => {
                 let memo = store_bytes(to, record, self.get_binary(from, 0)?.into())?;
@@ -68,18 +68,18 @@ impl Cursor {
                 Ok(memo.map(|memo| Memo { marked_as: memo.marked_as.or(mark), ..memo }))
             }
             // Stored text needs no translation, which could lose letters.
-            _ if is_text(held) && takes_bytes && (is_same_text || held.is_unicode() && to.kind.is_unicode()) => {
+            _ if held.is_text() && takes_bytes && (is_same_text || held.is_unicode() && to.kind.is_unicode()) => {
                 let bytes = if kind.is_in_memo_file() { self.memo_bytes(from)? } else { self.binary_in_record(from)? };
                 let blank: &[u8] = if held.is_unicode() { b" \0" } else { b" " };
                 let padding =
                     bytes.rchunks(blank.len()).take_while(|&unit| trim == Trim::Right && unit == blank).count();
                 store_bytes(to, record, bytes[..bytes.len() - padding * blank.len()].into())
             }
-            T::Logical if !is_text(to.kind) && to.kind != T::Logical => {
+            T::Logical if !to.kind.is_text() && to.kind != T::Logical => {
                 to.store(record, &Cell::Integer(self.get_logical(from)?.into())).map(|()| None)
             }
             T::Double | T::CurDouble | T::Date | T::CompactDate if takes_bytes => Err(wrong_type(to)),
-            _ if is_text(held) || takes_bytes || to.kind == T::Logical => {
+            _ if held.is_text() || takes_bytes || to.kind == T::Logical => {
                 let trim = if to.kind == T::Logical { Trim::Both } else { trim };
                 let (FieldText::Text(text) | FieldText::Binary(text)) = self.get_field(from, trim, encoder.dates)?;
                 let is_no_date = |code| matches!(code, ace::AE_INVALID_DAY | ace::AE_INVALID_MONTH);

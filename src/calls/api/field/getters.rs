@@ -6,8 +6,8 @@ use apace_value::ace::{ADS_GET_FORMAT_WEB, ADS_GET_UTF8, ADS_TRIM};
 
 use super::index;
 use super::metadata::in_units;
-use crate::boundary::{Buffer, Field, Out};
-use crate::handles::Table;
+use crate::boundary::{Buffer, Field, Out, floats};
+use crate::handles::{Glance, Table};
 
 /// The field's index, and how to trim its text.
 #[inline(always)]
@@ -28,8 +28,30 @@ fn special_text(cursor: &mut Cursor, field: usize, trim: Trim, option: u16) -> R
     Ok(if u32::from(option) & ADS_GET_UTF8 != 0 { rows.get_utf8(field, trim)?.map(<[u8]>::to_vec) } else { None })
 }
 
-#[inline]
-pub fn get_field(mut table: Table, field: Field, value: Buffer<u8, u32>, option: u16) -> Result<()> {
+/// Saves looking a name up twice.
+#[inline(always)]
+fn numbered(table: &Glance, field: Field) -> Result<Field<'static>> {
+    Ok(Field::Number(index(table.without_record(), field)? + 1))
+}
+
+/// The value of a char field, if no option but trimming has a say in it.
+#[inline(always)]
+fn plain_text<'a>(table: &'a Glance, field: Field, option: u16) -> Result<Option<&'a [u8]>> {
+    let cursor = table.without_record();
+    let (field, trim) = text_request(cursor, field, option)?;
+    Ok(cursor.plain_text(field).filter(|_| u32::from(option) <= ADS_TRIM).map(|text| trim.apply(text)))
+}
+
+#[inline(always)]
+pub fn get_field(table: Glance, field: Field, value: Buffer<u8, u32>, option: u16) -> Result<()> {
+    let field = numbered(&table, field)?;
+    match plain_text(&table, field, option)? {
+        Some(text) => value.set_text(text),
+        None => table.or_fully(move |table| any_field(table, field, value, option)),
+    }
+}
+
+fn any_field(mut table: Table, field: Field, value: Buffer<u8, u32>, option: u16) -> Result<()> {
     let (field, trim) = text_request(&table, field, option)?;
     if u32::from(option) > ADS_TRIM
         && let Some(text) = special_text(&mut table, field, trim, option)?
@@ -50,8 +72,16 @@ pub fn get_field_w(mut table: Table, field: Field, value: Buffer<u16, u32>, opti
     value.set_text(table.get_field_wide(field, trim)?)
 }
 
-#[inline]
-pub fn get_string(mut table: Table, field: Field, value: Buffer<u8, u32>, option: u16) -> Result<()> {
+#[inline(always)]
+pub fn get_string(table: Glance, field: Field, value: Buffer<u8, u32>, option: u16) -> Result<()> {
+    let field = numbered(&table, field)?;
+    match plain_text(&table, field, option)? {
+        Some(text) => value.set_text(text),
+        None => table.or_fully(move |table| any_string(table, field, value, option)),
+    }
+}
+
+fn any_string(mut table: Table, field: Field, value: Buffer<u8, u32>, option: u16) -> Result<()> {
     let (field, trim) = text_request(&table, field, option)?;
     if u32::from(option) & ADS_GET_UTF8 != 0
         && let Some(text) = table.rows()?.get_utf8(field, trim)?
@@ -80,14 +110,31 @@ pub fn get_time(mut table: Table, field: Field, value: Buffer<u8, u16>) -> Resul
     value.set_text(table.rows()?.get_time(field)?)
 }
 
-#[inline]
-pub fn get_double(table: Table, field: Field, value: Out<f64>) -> Result<()> {
-    value.set(table.get_double(index(&table, field)?)?)
+#[inline(always)]
+pub fn get_double(mut table: Glance, field: Field, value: Out<f64>) -> Result<()> {
+    let (cursor, field) = (table.without_record(), index(table.without_record(), field)?);
+    let quick = match cursor.is_record_due() {
+        true => cursor.converted_double(field).or_else(|| table.convert_ahead(field)),
+        false => match cursor.short_number(field) {
+            Some((units, 1)) => Some(units.into()),
+            Some((units, power)) if floats::rounds_quietly() => Some(f64::from(units) / f64::from(power)),
+            _ => None,
+        },
+    };
+    match quick {
+        Some(number) => value.set(number),
+        None => table.or_fully(move |table| value.set(table.get_double(field)?)),
+    }
 }
 
-#[inline]
-pub fn get_long(table: Table, field: Field, value: Out<i32>) -> Result<()> {
-    value.set(table.get_long(index(&table, field)?)?)
+#[inline(always)]
+pub fn get_long(table: Glance, field: Field, value: Out<i32>) -> Result<()> {
+    let field = index(table.without_record(), field)?;
+    match table.without_record().short_number(field) {
+        Some((units, 1)) => value.set(units),
+        Some((units, power)) => value.set(units / power),
+        None => table.or_fully(move |table| value.set(table.get_long(field)?)),
+    }
 }
 
 pub fn get_long_long(table: Table, field: Field, value: Out<i64>) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Functions that take or make text.
 
-use apace_value::{Charset, Collation, FieldType, Result};
+use apace_value::{Collation, FieldType, Result};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
@@ -71,7 +71,7 @@ pub(super) fn mapped(call: Call, map: impl Fn(Collation, &[u8]) -> Vec<u8> + Sen
 
 /// As in the vendor's engine, the site's language decides even under a named collation. Keys depend on that.
 fn in_case(call: Call, map: fn(Collation, &[u8]) -> Vec<u8>) -> Result<Term> {
-    let language = if call.options().charset == Charset::Oem { Collation::site_oem() } else { Collation::site_ansi() };
+    let language = if call.options().charset.is_dos() { Collation::site_oem() } else { Collation::site_ansi() };
     mapped(call, move |_, text| map(language, text))
 }
 
