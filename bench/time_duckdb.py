@@ -53,6 +53,7 @@ def main() -> None:
     gc.disable()
     job = json.load(sys.stdin)
     connection = duckdb.connect(config={"threads": job["threads"], "autoinstall_known_extensions": False})
+    connection.execute("SET enable_progress_bar = false")
     for table in job["tables"]:
         load(connection, table["name"], table["csv"], table["columns"])
     print(json.dumps([measure(connection, method, job["queries"]) for method in METHODS]))

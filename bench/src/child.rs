@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
@@ -28,55 +29,82 @@ pub struct Job {
 
 #[derive(Serialize, Deserialize)]
 pub enum Task {
-    Time { workload: String, dialect: Dialect, table: Table, variants: Range<Variant> },
+    Time {
+        workload: String,
+        dialect: Dialect,
+        table: Table,
+        variants: Range<Variant>,
+    },
     Execute(Vec<String>),
+    /// Its rows are not read.
+    Query(String),
     Network(std::net::SocketAddr, crate::network::Test),
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Reply {
     pub samples: Vec<Sample>,
+    /// For loading the library and connecting.
+    pub start_seconds: f64,
+    /// Once connected. This and the sizes are known on Linux only.
+    pub threads: Option<u64>,
+    pub resident_kb: Option<u64>,
     pub peak_resident_kb: Option<u64>,
 }
 
 /// The whole life of a child process. It replies `null` for a workload that the library does not implement.
 pub fn serve() -> Result<()> {
     let job: Job = serde_json::from_reader(io::stdin())?;
-    if let Task::Network(server, test) = &job.task {
-        return Ok(writeln!(io::stdout(), "{}", crate::network::run(ace_loader::load(&job.library)?, *server, test)?)?);
-    }
-    let reply = match run(&job) {
-        Err(error) if Refusal::is(&error, ace_loader::bindings::AE_NOT_IMPLEMENTED) => None,
-        samples => Some(Reply { samples: samples?, peak_resident_kb: peak_resident_kb() }),
-    };
-    Ok(writeln!(io::stdout(), "{}", serde_json::to_string(&reply)?)?)
-}
-
-fn run(job: &Job) -> Result<Vec<Sample>> {
-    let connection = Connection::open(ace_loader::load(&job.library)?, &job.folder)?;
-    let samples = match &job.task {
+    let reply = match &job.task {
+        Task::Network(server, test) => crate::network::run(ace_loader::load(&job.library)?, *server, test)?.to_string(),
         Task::Time { workload, dialect, table, variants } => {
-            let workload = WORKLOADS.iter().find(|known| known.name == workload).context("no such workload")?;
-            if workload.data == Data::Adt {
-                connection.expect_adt()?;
-            }
-            let run = |variant| workload.run(&connection, *dialect, *table, variant);
-            variants.clone().map(run).collect::<Result<_>>()?
+            connected(&job, |connection| time(connection, workload, *dialect, *table, variants.clone()))?
         }
-        Task::Execute(statements) => {
-            statements.iter().try_for_each(|text| connection.execute(&CString::new(&**text)?))?;
-            Vec::new()
+        Task::Execute(statements) => connected(&job, |connection| {
+            statements.iter().try_for_each(|text| connection.execute(&CString::new(&**text)?)).map(|()| Vec::new())
+        })?,
+        Task::Query(text) => {
+            connected(&job, |connection| connection.query(&CString::new(&**text)?)?.close().map(|()| Vec::new()))?
         }
-        Task::Network(..) => Vec::new(),
     };
-    connection.close()?;
-    Ok(samples)
+    Ok(writeln!(io::stdout(), "{reply}")?)
 }
 
-/// Known on Linux only.
-fn peak_resident_kb() -> Option<u64> {
+fn connected(job: &Job, work: impl FnOnce(&Connection) -> Result<Vec<Sample>>) -> Result<String> {
+    ace_loader::leave_network();
+    let start = Instant::now();
+    let connection = Connection::open(ace_loader::load_in_place(&job.library)?, &job.folder)?;
+    let (start_seconds, threads) = (start.elapsed().as_secs_f64(), status("Threads:"));
+    let samples = match work(&connection) {
+        Err(error) if Refusal::is(&error, ace_loader::bindings::AE_NOT_IMPLEMENTED) => return Ok("null".into()),
+        samples => samples?,
+    };
+    let reply =
+        Reply { samples, start_seconds, threads, resident_kb: status("VmRSS:"), peak_resident_kb: status("VmHWM:") };
+    connection.close()?;
+    Ok(serde_json::to_string(&reply)?)
+}
+
+fn time(
+    connection: &Connection,
+    name: &str,
+    dialect: Dialect,
+    table: Table,
+    variants: Range<Variant>,
+) -> Result<Vec<Sample>> {
+    let workload = WORKLOADS.iter().find(|known| known.name == name).context("no such workload")?;
+    match workload.data {
+        Data::Adt => connection.expect_adt()?,
+        Data::Wide => connection.hide_deleted()?,
+        _ => {}
+    }
+    variants.map(|variant| workload.run(connection, dialect, table, variant)).collect()
+}
+
+/// A figure that Linux keeps about this process.
+fn status(name: &str) -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
+    status.split_once(name)?.1.split_whitespace().next()?.parse().ok()
 }
 
 /// Runs a command that reads a job and writes a reply.

@@ -7,7 +7,7 @@ use std::{fs, thread};
 use anyhow::{Context, Result};
 
 use crate::library::Library;
-use crate::sales::{SCHEMAS, Sales};
+use crate::schema::Schema;
 use crate::table::Table;
 
 /// Apace trusts a file's stamp only once it is two seconds old, and checks the bytes of a younger file at each query.
@@ -22,6 +22,8 @@ pub enum Data {
     /// The same rows in `typed.adt`.
     Adt,
     Sales,
+    /// `contacts.dbf`, which is queried with its deleted rows hidden.
+    Wide,
 }
 
 /// Writes the tables, and waits until they are as old as tables at rest. Apace makes the indexes and the ADT.
@@ -36,8 +38,8 @@ pub fn install(needed: &[Data], table: Table, apace: &Library, folder: &Path) ->
         statements.push("CREATE TABLE [typed.adt] (ID INTEGER, TAG CHAR(4), AMT NUMERIC(7,2))".into());
         statements.push("INSERT INTO [typed.adt] SELECT * FROM bench".into());
     }
-    for schema in SCHEMAS.iter().filter(|_| needed.contains(&Data::Sales)) {
-        schema.write_dbf(Sales(table), folder).with_context(|| format!("cannot write {}", schema.name))?;
+    for schema in Schema::all_of(needed) {
+        schema.write_dbf(table, folder).with_context(|| format!("cannot write {}", schema.name))?;
         statements.extend(schema.indexed.iter().map(|key| format!("CREATE INDEX {key} ON {} ({key})", schema.name)));
     }
     apace.execute(statements, folder)?;

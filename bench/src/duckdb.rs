@@ -10,7 +10,7 @@ use crate::answer::{number_cell, text_cell};
 use crate::child::ask;
 use crate::data::Data;
 use crate::library::{Times, median};
-use crate::sales::{SCHEMAS, Sales};
+use crate::schema::Schema;
 use crate::table::{FIELDS, Field, Table};
 use crate::workloads::{Dialect, Target, Work, Workload};
 
@@ -40,7 +40,10 @@ impl Source {
             (b'N', 0) => (name, "INTEGER".into()),
             (b'N', _) => (name, format!("DECIMAL({length},{decimals})")),
             (b'D', _) => (name, "DATE".into()),
-            _ => (name, if ["TAG", "REGION", "STATUS"].contains(&name) { "ENUM" } else { "VARCHAR" }.into()),
+            _ => (
+                name,
+                if ["TAG", "REGION", "STATUS", "COUNTRY", "CITY"].contains(&name) { "ENUM" } else { "VARCHAR" }.into(),
+            ),
         };
         Self { name, csv: folder.join(name).with_extension("csv"), columns: fields.iter().map(column).collect(), data }
     }
@@ -77,9 +80,9 @@ impl DuckDb {
         ensure!(Self::is_installed(), "DuckDB is missing: {PYTHON} -m pip install -r bench/requirements.txt");
         let mut sources = vec![Source::new("bench", &FIELDS, Data::Plain, folder)];
         table.write_csv(&sources[0].csv)?;
-        for schema in SCHEMAS.iter().filter(|_| needed.contains(&Data::Sales)) {
-            let source = Source::new(schema.name, schema.fields, Data::Sales, folder);
-            schema.write_csv(Sales(table), &source.csv)?;
+        for schema in Schema::all_of(needed) {
+            let source = Source::new(schema.name, schema.fields, schema.data, folder);
+            schema.write_csv(table, &source.csv)?;
             sources.push(source);
         }
         Ok(Self { table, sources })
@@ -87,7 +90,7 @@ impl DuckDb {
 
     /// Whether the workload is a query that needs no index and no file format.
     pub fn runs(workload: &Workload) -> bool {
-        workload.is_query() && matches!(workload.data, Data::Plain | Data::Sales)
+        workload.is_query() && matches!(workload.data, Data::Plain | Data::Sales | Data::Wide)
     }
 
     /// The warm time by the fastest way of fetching. `None` unless the workload is a query.

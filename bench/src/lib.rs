@@ -1,13 +1,17 @@
 //! The benchmark. It times ACE libraries through the C ABI, and verifies every answer that it times.
 
 mod answer;
+mod chart;
 mod child;
+mod contacts;
 mod data;
 mod duckdb;
+mod footprint;
 mod library;
 mod network;
 mod report;
 mod sales;
+mod schema;
 mod table;
 mod workloads;
 

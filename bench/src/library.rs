@@ -84,7 +84,7 @@ impl Library {
         self.ask(Task::Execute(statements), folder, None)?.map(drop).context("the tables cannot be made")
     }
 
-    fn ask(&self, task: Task, folder: &Path, budget_mb: Option<u32>) -> Result<Option<Reply>> {
+    pub(crate) fn ask(&self, task: Task, folder: &Path, budget_mb: Option<u32>) -> Result<Option<Reply>> {
         let (mut command, job) = self.child(task, folder)?;
         ask(command.envs(budget_mb.map(|mb| ("APACE_MEMORY_MB", mb.to_string()))), &job)
     }

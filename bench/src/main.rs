@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use ace_loader::server::Server;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use bench::{CHILD_FLAG, Data, Dialect, DuckDb, Library, Report, Table, Times, WORKLOADS, Workload, install, serve};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
@@ -31,6 +31,9 @@ struct Options {
     /// Print CSV
     #[arg(long)]
     csv: bool,
+    /// Draw the scans of bench.dbf in this SVG file too
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     /// Time another ACE library too; ACE_VENDOR_DIR adds the vendor's
     #[arg(long, value_name = "PATH")]
     library: Vec<PathBuf>,
@@ -53,6 +56,9 @@ struct Options {
     /// In place of the workloads, count a grid's round trips, and time 1, 16 and 200 clients of the server
     #[arg(long, conflicts_with_all = ["library", "duckdb", "csv", "only", "memory_check", "served"])]
     network: bool,
+    /// In place of the workloads, time loading and connecting, count threads, and weigh the wide table's cached columns
+    #[arg(long, conflicts_with_all = ["duckdb", "csv", "only", "memory_check", "served", "network"])]
+    footprint: bool,
 }
 
 fn main() -> ExitCode {
@@ -74,7 +80,11 @@ fn run(options: &Options) -> Result<()> {
         |is_kept: fn(&Workload) -> bool| -> Vec<_> { workloads.iter().copied().filter(|one| is_kept(one)).collect() };
     let scans = only(|workload| workload.is_query() && workload.data == Data::Plain);
     let needed: Vec<_> = if options.memory_check { &scans } else { &workloads }.iter().map(|one| one.data).collect();
-    let needed = if options.network { vec![Data::Keyed] } else { needed };
+    let needed = match (options.network, options.footprint) {
+        (true, _) => vec![Data::Keyed],
+        (_, true) => vec![Data::Wide],
+        _ => needed,
+    };
     let default_rows = if options.memory_check { Table::ROWS_IN_A_GIGABYTE } else { DEFAULT_ROWS };
     let table = Table { rows: options.rows.unwrap_or(default_rows), seed: SEED };
     let folder = tempfile::Builder::new().prefix("apace-bench-").tempdir()?;
@@ -87,6 +97,9 @@ fn run(options: &Options) -> Result<()> {
     install(&needed, table, &libraries[0], folder)?;
     if options.memory_check {
         return check_memory(&libraries[0], &scans, table, folder);
+    }
+    if options.footprint {
+        return measure_footprint(&libraries, folder);
     }
     let server = (options.served || options.network).then(|| Server::start([folder])).transpose()?;
     if let Some(server) = &server {
@@ -113,9 +126,13 @@ fn run(options: &Options) -> Result<()> {
         time("duckdb", &only(DuckDb::runs), &|workload| duckdb.measure(workload, options.repeats.get()))?;
     }
     print!("{}", if options.csv { report.csv() } else { report.text() });
+    if let Some(path) = &options.chart {
+        let chart = report.chart(&format!("SQL on {} rows: shorter is faster, on a logarithmic axis", table.rows))?;
+        std::fs::write(path, chart).with_context(|| format!("cannot write {}", path.display()))?;
+    }
     eprintln!("Every answer was verified. Times are medians; a ratio is the engine's time over Apace's.");
     eprintln!(
-        "One mean covers the queries of bench.dbf, without the first run of the bare count, and one the reports."
+        "The means cover the queries of bench.dbf (without the bare count's first run), the reports and the wide table."
     );
     Ok(())
 }
@@ -145,6 +162,20 @@ fn measure_network(apace: &Library, server: &Server, repeats: usize, table: Tabl
     println!("\nclients  action  per_second  median_ms  p99_ms");
     for clients in [1, 16, 200] {
         apace.measure_crowd(server, clients, repeats as f64, table, folder)?.iter().for_each(|line| println!("{line}"));
+    }
+    Ok(())
+}
+
+fn measure_footprint(libraries: &[Library], folder: &Path) -> Result<()> {
+    for library in libraries {
+        let start = library.measure_start(folder)?;
+        let threads = start.threads.map(|count| format!(", and starts {count} threads")).unwrap_or_default();
+        println!("{} loads and connects in {:.2} ms{threads}", library.name, start.seconds * 1e3);
+    }
+    if cfg!(target_os = "linux") {
+        let cached = libraries[0].measure_cache(folder)?;
+        let [in_memory, in_file] = [cached.in_memory, cached.in_file].map(|bytes| bytes as f64 / 1e6);
+        println!("apace caches all columns of a {in_file:.0} MB table in {in_memory:.0} MB");
     }
     Ok(())
 }

@@ -6,7 +6,8 @@ use crate::workloads::Workload;
 
 const HEADER: [&str; 6] = ["engine", "workload", "first_ms", "warm_ms", "first_ratio", "warm_ratio"];
 
-const MEANS: [(&str, Data); 2] = [("geometric-mean", Data::Plain), ("reports-mean", Data::Sales)];
+const MEANS: [(&str, Data); 3] =
+    [("geometric-mean", Data::Plain), ("reports-mean", Data::Sales), ("wide-mean", Data::Wide)];
 
 /// A workload, and its times unless the engine does not implement it.
 type Measured = (&'static Workload, Option<Times>);
@@ -58,6 +59,22 @@ impl Report {
             }
         }
         rows
+    }
+
+    /// The scans of `bench.dbf`: the first engine's first and warm times, and the warm ones of the others.
+    pub fn chart(&self, title: &str) -> Result<String, std::fmt::Error> {
+        let Some((own, measured)) = self.engines.first() else { return Ok(String::new()) };
+        let warm = self.engines.iter().map(|(engine, _)| format!("{engine}, warm"));
+        let series: Vec<_> = [format!("{own}, first query")].into_iter().chain(warm).collect();
+        let group = |&(workload, times): &Measured| {
+            let warm = |(_, measured): &(_, Vec<Measured>)| {
+                Some(measured.iter().find(|one| one.0.name == workload.name)?.1?.warm)
+            };
+            let seconds = [times?.first].into_iter().chain(self.engines.iter().map(warm));
+            Some((workload.name, seconds.map(|time| Some(time? * 1e3)).collect::<Option<_>>()?))
+        };
+        let scans = measured.iter().filter(|(workload, _)| workload.scans && workload.data == Data::Plain);
+        crate::chart::draw(title, &series, &scans.filter_map(group).collect::<Vec<_>>())
     }
 
     pub fn csv(&self) -> String {

@@ -1,12 +1,8 @@
 //! The sales schema: customers, orders and lines, with wide rows and texts that hardly repeat.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::Path;
-
-use anyhow::Result;
-
-use crate::table::{Field, Table, scramble, write_header};
+use crate::data::Data;
+use crate::schema::{Schema, amount, iso};
+use crate::table::Table;
 
 pub const REGIONS: [&str; 8] = ["ALPS", "BALTIC", "COAST", "DELTA", "EAST", "FJORDS", "NORTH", "WEST"];
 pub const STATUSES: [&str; 4] = ["BILLED", "OPEN", "PAID", "VOID"];
@@ -38,16 +34,6 @@ pub struct Line {
 #[derive(Clone, Copy)]
 pub struct Sales(pub Table);
 
-/// One of the three tables.
-pub struct Schema {
-    pub name: &'static str,
-    pub fields: &'static [Field],
-    pub indexed: &'static [&'static str],
-    count: fn(Sales) -> u32,
-    /// A date is CCYY-MM-DD.
-    cells: fn(Sales, u32) -> Vec<String>,
-}
-
 pub const SCHEMAS: [Schema; 3] = [
     Schema {
         name: "customers",
@@ -58,12 +44,15 @@ pub const SCHEMAS: [Schema; 3] = [
             ("EMAIL", b'C', 50, 0),
             ("ADDRESS", b'C', 200, 0),
         ],
+        data: Data::Sales,
         indexed: &["ID"],
-        count: Sales::customer_count,
-        cells: |sales, id| {
+        count: |table| Sales(table).customer_count(),
+        is_deleted: |_, _| false,
+        cells: |table, id| {
+            let sales = Sales(table);
             let (region, [email, address]) = (
                 REGIONS[sales.customer(id).region],
-                [(30, 5), (120, 6)].map(|(length, column)| sales.letters(id, column, length)),
+                [(30, 5), (120, 6)].map(|(length, column)| table.letters(id, column, length)),
             );
             vec![id.to_string(), sales.customer_name(id), region.into(), email, address]
         },
@@ -77,11 +66,14 @@ pub const SCHEMAS: [Schema; 3] = [
             ("STATUS", b'C', 6, 0),
             ("REFERENCE", b'C', 100, 0),
         ],
+        data: Data::Sales,
         indexed: &["ID", "CUSTOMER"],
-        count: Sales::order_count,
-        cells: |sales, id| {
+        count: |table| Sales(table).order_count(),
+        is_deleted: |_, _| false,
+        cells: |table, id| {
+            let sales = Sales(table);
             let Order { customer, date, status, .. } = sales.order(id);
-            vec![id.to_string(), customer.to_string(), iso(date), STATUSES[status].into(), sales.letters(id, 7, 40)]
+            vec![id.to_string(), customer.to_string(), iso(date), STATUSES[status].into(), table.letters(id, 7, 40)]
         },
     },
     Schema {
@@ -94,37 +86,26 @@ pub const SCHEMAS: [Schema; 3] = [
             ("NOTE", b'C', 40, 0),
             ("REMARKS", b'C', 80, 0),
         ],
+        data: Data::Sales,
         indexed: &["ORDERID"],
-        count: |sales| sales.0.rows,
-        cells: |sales, id| {
+        count: |table| table.rows,
+        is_deleted: |_, _| false,
+        cells: |table, id| {
+            let sales = Sales(table);
             let Line { order, product, quantity, cents, .. } = sales.line(id);
-            let price = format!("{}.{:02}", cents / 100, cents % 100);
             vec![
                 order.to_string(),
                 sales.sku(product),
                 quantity.to_string(),
-                price,
+                amount(cents),
                 sales.note(id),
-                sales.letters(id, 8, 50),
+                table.letters(id, 8, 50),
             ]
         },
     },
 ];
 
-pub fn iso([year, month, day]: [u32; 3]) -> String {
-    format!("{year}-{month:02}-{day:02}")
-}
-
 impl Sales {
-    fn random(self, id: u32, column: u64) -> u64 {
-        scramble(scramble(u64::from(self.0.seed) << 32 | u64::from(id)) ^ column)
-    }
-
-    fn letters(self, id: u32, column: u64, length: u64) -> String {
-        let start = self.random(id, column);
-        (0..length).map(|nth| char::from(b'A' + (scramble(start.wrapping_add(nth)) % 26) as u8)).collect()
-    }
-
     pub fn customer_count(self) -> u32 {
         self.0.rows.div_ceil(50)
     }
@@ -134,15 +115,15 @@ impl Sales {
     }
 
     pub fn customer(self, id: u32) -> Customer {
-        Customer { id, region: (self.random(id, 0) % REGIONS.len() as u64) as usize }
+        Customer { id, region: (self.0.random(id, 0) % REGIONS.len() as u64) as usize }
     }
 
     pub fn customer_name(self, id: u32) -> String {
-        self.letters(id, 1, 22)
+        self.0.letters(id, 1, 22)
     }
 
     pub fn order(self, id: u32) -> Order {
-        let random = self.random(id, 2);
+        let random = self.0.random(id, 2);
         let part = |shift: u32, count: u32| (random >> shift) as u8 as u32 % count;
         let customer = (random >> 32) as u32 % self.customer_count() + 1;
         let date = [FIRST_YEAR + part(0, 5), 1 + part(8, 12), 1 + part(16, 28)];
@@ -150,7 +131,7 @@ impl Sales {
     }
 
     pub fn line(self, id: u32) -> Line {
-        let random = self.random(id, 3);
+        let random = self.0.random(id, 3);
         Line {
             id,
             order: id.div_ceil(LINES_AN_ORDER),
@@ -161,11 +142,11 @@ impl Sales {
     }
 
     pub fn sku(self, product: u32) -> String {
-        self.letters(product, 9, 12)
+        self.0.letters(product, 9, 12)
     }
 
     pub fn note(self, line: u32) -> String {
-        self.letters(line, 4, 32)
+        self.0.letters(line, 4, 32)
     }
 
     pub fn customers(self) -> impl Iterator<Item = Customer> {
@@ -182,31 +163,5 @@ impl Sales {
             let order = self.order(line.order);
             (line, order)
         })
-    }
-}
-
-impl Schema {
-    pub fn write_dbf(&self, sales: Sales, folder: &Path) -> Result<()> {
-        let mut out = BufWriter::new(File::create(folder.join(self.name).with_extension("dbf"))?);
-        write_header(&mut out, self.fields, (self.count)(sales))?;
-        for id in 1..=(self.count)(sales) {
-            out.write_all(b" ")?;
-            for (cell, &(_, kind, length, _)) in (self.cells)(sales, id).iter().zip(self.fields) {
-                let length = usize::from(length);
-                match kind {
-                    b'N' => write!(out, "{cell:>length$}"),
-                    b'D' => write!(out, "{}", cell.replace('-', "")),
-                    _ => write!(out, "{cell:length$}"),
-                }?;
-            }
-        }
-        out.write_all(b"\x1a")?;
-        Ok(out.flush()?)
-    }
-
-    pub fn write_csv(&self, sales: Sales, path: &Path) -> Result<()> {
-        let mut out = BufWriter::new(File::create(path)?);
-        (1..=(self.count)(sales)).try_for_each(|id| writeln!(out, "{}", (self.cells)(sales, id).join(",")))?;
-        Ok(out.flush()?)
     }
 }

@@ -51,6 +51,15 @@ impl Table {
         Row { id, tag: (random >> 32) as usize % TAGS, cents: i64::from(random as u32 % 100_000) }
     }
 
+    pub(crate) fn random(self, id: u32, column: u64) -> u64 {
+        scramble(scramble(u64::from(self.seed) << 32 | u64::from(id)) ^ column)
+    }
+
+    pub(crate) fn letters(self, id: u32, column: u64, length: u64) -> String {
+        let start = self.random(id, column);
+        (0..length).map(|nth| char::from(b'A' + (scramble(start.wrapping_add(nth)) % 26) as u8)).collect()
+    }
+
     pub fn iter(self) -> impl Iterator<Item = Row> {
         (1..=self.rows).map(move |id| self.row(id))
     }

@@ -76,3 +76,10 @@ fn a_grid_takes_few_round_trips_and_a_crowd_gets_right_answers() {
     );
     assert_eq!(apace().measure_crowd(&server, 16, 0.5, table, folder.path()).unwrap().len(), 3);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn loading_and_connecting_start_no_thread() {
+    let report = bench(&["--footprint", "--repeats", "1"]);
+    assert!(report.contains("and starts 0 threads") && report.contains("of a 2 MB table"), "{report}");
+}

@@ -4,6 +4,7 @@ mod keyed;
 pub(crate) mod navigation;
 mod queries;
 mod reports;
+mod wide;
 mod writes;
 
 use std::ffi::CString;
@@ -12,7 +13,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::answer::{Answer, Sample, number_cell, text_cell};
+use crate::answer::{Answer, Cell, Sample, number_cell, text_cell};
 use crate::data::Data;
 use crate::table::Table;
 use ace_loader::client::Connection;
@@ -29,6 +30,10 @@ pub const WORKLOADS: &[Workload] = &[
     queries::BETWEEN,
     queries::UNION_ALL,
     queries::HAVING,
+    queries::MOST_COUNT,
+    queries::MOST_SUMS,
+    queries::MOST_GROUPS,
+    writes::AFTER_WRITE,
     writes::CREATE_INDEXED,
     writes::APPEND_SHARED,
     writes::APPEND_SHARED_INDEXED,
@@ -53,6 +58,12 @@ pub const WORKLOADS: &[Workload] = &[
     reports::IDLE_CUSTOMERS,
     reports::LARGE_ORDERS,
     reports::BUYERS,
+    wide::CONTAINS,
+    wide::STARTS,
+    wide::DATES,
+    wide::CITIES,
+    wide::NAMES,
+    wide::FIRST_NAMES,
     queries::COUNT_TAG.on_adt("adt-count-tag"),
     queries::WHERE_TAG.on_adt("adt-where-tag"),
     queries::AGGREGATES.on_adt("adt-aggregates"),
@@ -152,24 +163,35 @@ impl Workload {
     }
 }
 
-/// Times executing, fetching every column of every row, and closing.
+/// Times executing, fetching every column of every row, and closing. Summing the rows up is left out, as for DuckDB.
 fn time_query(connection: &Connection, sql: String, columns: &[Column]) -> Result<Sample> {
+    const HELD_CELLS: usize = 8192;
     let sql = CString::new(sql)?;
-    let (mut answer, mut row, mut buffer) = (Answer::default(), vec![0; columns.len()], [0; 64]);
-    let start = Instant::now();
+    let (mut answer, mut cells, mut buffer) = (Answer::default(), Vec::with_capacity(HELD_CELLS), [0; 64]);
+    let mut sum_up = |cells: &mut Vec<Cell>| {
+        let start = Instant::now();
+        cells.chunks(columns.len()).for_each(|row| answer.push(row));
+        cells.clear();
+        start.elapsed()
+    };
+    let mut start = Instant::now();
     let cursor = connection.query(&sql)?;
     while !cursor.at_end()? {
-        for (index, (cell, column)) in row.iter_mut().zip(columns).enumerate() {
-            *cell = match column {
-                Column::Number => number_cell(cursor.number(index + 1)?),
-                Column::Text => text_cell(cursor.text(index + 1, &mut buffer)?.trim_ascii_end()),
-            };
+        for (number, column) in (1..).zip(columns) {
+            cells.push(match column {
+                Column::Number => number_cell(cursor.number(number)?),
+                Column::Text => text_cell(cursor.text(number, &mut buffer)?.trim_ascii_end()),
+            });
         }
-        answer.push(&row);
+        if cells.len() + columns.len() > HELD_CELLS {
+            start += sum_up(&mut cells);
+        }
         cursor.skip(1)?;
     }
     cursor.close()?;
-    Ok(Sample { seconds: start.elapsed().as_secs_f64(), answer })
+    let seconds = start.elapsed().as_secs_f64();
+    sum_up(&mut cells);
+    Ok(Sample { seconds, answer })
 }
 
 #[cfg(test)]

@@ -55,7 +55,7 @@ pub const GROUP_BY: Workload = query(
     "group-by",
     &[Text, Number, Number],
     |target, _| format!("SELECT TAG, COUNT(*), SUM(AMT) FROM {} GROUP BY TAG", target.table_name()),
-    |table, _| groups(table).map(|(tag, count, sum)| [tag, whole_cell(count), sum]).collect(),
+    |table, _| totals(table.iter()),
 );
 
 pub const ORDER_LIMIT: Workload = Workload {
@@ -86,7 +86,7 @@ pub const DISTINCT: Workload = query(
     "distinct",
     &[Text],
     |target, _| format!("SELECT DISTINCT TAG FROM {}", target.table_name()),
-    |table, _| groups(table).map(|(tag, ..)| [tag]).collect(),
+    |table, _| groups(table.iter()).map(|(tag, ..)| [tag]).collect(),
 );
 
 pub const BETWEEN: Workload = query(
@@ -121,10 +121,52 @@ pub const HAVING: Workload = query(
         )
     },
     |table, variant| {
-        let large = groups(table).filter(|&(_, count, _)| count > threshold(variant));
+        let large = groups(table.iter()).filter(|&(_, count, _)| count > threshold(variant));
         large.map(|(tag, count, _)| [tag, whole_cell(count)]).collect()
     },
 );
+
+pub const MOST_COUNT: Workload = query(
+    "most-count",
+    &[Number],
+    |target, variant| format!("SELECT COUNT(*) FROM {} WHERE AMT > {}", target.table_name(), floor(variant)),
+    |table, variant| Answer::from_iter([[whole_cell(most_rows(table, variant).count() as i64)]]),
+);
+
+pub const MOST_SUMS: Workload = query(
+    "most-sums",
+    &[Number, Number],
+    |target, variant| {
+        let tag = tag_text(variant);
+        format!("SELECT COUNT(*), SUM(AMT) FROM {} WHERE TAG <> '{}'", target.table_name(), tag.escape_ascii())
+    },
+    |table, variant| {
+        let others = table.iter().filter(|row| row.tag != variant % TAGS);
+        Answer::from_iter([others.fold([0, 0], |[count, sum], row| [count + whole_cell(1), sum + row.cents])])
+    },
+);
+
+pub const MOST_GROUPS: Workload = query(
+    "most-groups",
+    &[Text, Number, Number],
+    |target, variant| {
+        let name = target.table_name();
+        format!("SELECT TAG, COUNT(*), SUM(AMT) FROM {name} WHERE AMT > {} GROUP BY TAG", floor(variant))
+    },
+    |table, variant| totals(most_rows(table, variant)),
+);
+
+fn floor(variant: Variant) -> i64 {
+    50 + variant as i64 % 50
+}
+
+fn most_rows(table: Table, variant: Variant) -> impl Iterator<Item = Row> {
+    table.iter().filter(move |row| row.cents > whole_cell(floor(variant)))
+}
+
+pub(super) fn totals(rows: impl Iterator<Item = Row>) -> Answer {
+    groups(rows).map(|(tag, count, sum)| [tag, whole_cell(count), sum]).collect()
+}
 
 fn limit(variant: Variant) -> usize {
     10 + variant % (KEPT_ROWS - 10)
@@ -148,9 +190,9 @@ fn rows_with_tag(table: Table, tag: usize) -> impl Iterator<Item = [Cell; 2]> {
 }
 
 /// Each tag that occurs, with its number of rows and its sum.
-fn groups(table: Table) -> impl Iterator<Item = (Cell, i64, Cell)> {
+fn groups(rows: impl Iterator<Item = Row>) -> impl Iterator<Item = (Cell, i64, Cell)> {
     let mut groups: [_; TAGS] = std::array::from_fn(|tag| (text_cell(&tag_text(tag)), 0, 0));
-    for row in table.iter() {
+    for row in rows {
         groups[row.tag].1 += 1;
         groups[row.tag].2 += row.cents;
     }

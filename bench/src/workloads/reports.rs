@@ -7,14 +7,15 @@ use super::Column::{Number, Text};
 use super::{Column, Dialect, Target, Variant, Work, Workload};
 use crate::answer::{Answer, Cell, text_cell, whole_cell};
 use crate::data::Data;
-use crate::sales::{FIRST_YEAR, Line, REGIONS, STATUSES, Sales, iso};
+use crate::sales::{FIRST_YEAR, Line, REGIONS, STATUSES, Sales};
+use crate::schema::iso;
 use crate::table::Table;
 
 const WITH_ORDERS: &str = "lines l INNER JOIN orders o ON o.ID = l.ORDERID";
 const WITH_CUSTOMERS: &str = "INNER JOIN customers c ON c.ID = o.CUSTOMER";
 const REVENUE: &str = "SUM(l.QTY * l.PRICE)";
 
-const fn report(
+pub(super) const fn report(
     name: &'static str,
     columns: &'static [Column],
     sql: fn(Target, Variant) -> String,
@@ -173,11 +174,11 @@ pub const BUYERS: Workload = report(
     },
 );
 
-fn text(text: &str) -> Cell {
+pub(super) fn text(text: &str) -> Cell {
     text_cell(text.as_bytes())
 }
 
-fn first(target: Target, count: usize, body: &str) -> String {
+pub(super) fn first(target: Target, count: usize, body: &str) -> String {
     match target.dialect {
         Dialect::DuckDb => format!("SELECT {body} LIMIT {count}"),
         _ => format!("SELECT TOP {count} {body}"),

@@ -1,15 +1,17 @@
 //! Workloads that write.
 
 use std::ffi::CStr;
+use std::fs;
 use std::time::Instant;
 
 use anyhow::Result;
 
 use super::navigation::{check_order_by_amount, remove_table};
-use super::{Work, Workload, same_rows};
+use super::queries::totals;
+use super::{Column, Dialect, Variant, Work, Workload, same_rows, time_query};
 use crate::answer::{Answer, Sample, number_cell, text_cell, whole_cell};
 use crate::data::Data;
-use crate::table::{Table, read_dbf, tag_text};
+use crate::table::{Row, Table, read_dbf, tag_text};
 use ace_loader::client::{Connection, Cursor};
 
 pub const CREATE: Workload = Workload {
@@ -50,6 +52,16 @@ pub const UPDATE: Workload = Workload {
 pub const UPDATE_INDEXED: Workload = Workload {
     name: "update-indexed",
     work: Work::Calls(|connection, _, table, _| update(connection, table, true)),
+    ..CREATE
+};
+
+pub const AFTER_WRITE: Workload = Workload {
+    name: "after-write",
+    work: Work::Calls(query_after_write),
+    expected: |table, variant| {
+        let raised = |row: Row| Row { cents: row.cents + i64::from(row.id == changed_id(table, variant)), ..row };
+        totals(table.iter().map(raised))
+    },
     ..CREATE
 };
 
@@ -94,6 +106,28 @@ fn update(connection: &Connection, table: Table, is_indexed: bool) -> Result<Sam
     table.iter().try_for_each(|row| cursor.set_number(3, row.cents as f64 / 100.0).and_then(|()| cursor.skip(1)))?;
     cursor.close()?;
     checked(connection, start.elapsed().as_secs_f64(), is_indexed)
+}
+
+fn changed_id(table: Table, variant: Variant) -> u32 {
+    (table.random(variant as u32, 0) % u64::from(table.rows)) as u32 + 1
+}
+
+/// Times `group-by` on a shared table whose columns were cached before one row changed.
+fn query_after_write(connection: &Connection, _: Dialect, table: Table, variant: Variant) -> Result<Sample> {
+    let path = connection.folder.join(NAME.to_str()?);
+    fs::copy(connection.folder.join("bench.dbf"), &path)?;
+    let query = || {
+        let sql = "SELECT TAG, COUNT(*), SUM(AMT) FROM created GROUP BY TAG";
+        time_query(connection, sql.into(), &[Column::Text, Column::Number, Column::Number])
+    };
+    query()?;
+    let (cursor, row) = (connection.open_table(NAME)?, table.row(changed_id(table, variant)));
+    cursor.go_to(row.id)?;
+    cursor.set_number(3, (row.cents + 1) as f64 / 100.0)?;
+    cursor.write()?;
+    let sample = query()?;
+    cursor.close()?;
+    remove_table(&path).map(|()| sample)
 }
 
 fn checked(connection: &Connection, seconds: f64, is_indexed: bool) -> Result<Sample> {
