@@ -24,7 +24,7 @@ pub use evaluate::{BatchFunction, call_on_batches};
 pub use group::{Aggregate, Concatenation, Grouping, Measure, group};
 pub use join::{FirstMatches, Join, JoinKey, JoinTable, join};
 pub use keys::{Blanks, KeyRule};
-pub use limits::{Limits, budget, configure, threads, trusts_stamps};
+pub use limits::{Limits, budget, configure, threads};
 pub use sort::{Order, sort};
 pub use source::{Source, chain, filter, for_each_in_order, project};
 pub use spool::Spool;

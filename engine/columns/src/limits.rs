@@ -2,8 +2,8 @@
 
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 const DEFAULT_BUDGET: usize = if usize::BITS == 32 { 128 << 20 } else { 2 << 30 };
 /// The budget that pays for one thread, or for one part in flight. A part's own columns are not reserved
@@ -29,20 +29,15 @@ impl Default for Limits {
 static BUDGET: AtomicUsize = AtomicUsize::new(DEFAULT_BUDGET);
 /// 0 for one a processor.
 static THREADS: AtomicUsize = AtomicUsize::new(0);
-static TRUST_STAMPS: AtomicBool = AtomicBool::new(true);
 
 pub fn configure(limits: Limits) {
     BUDGET.store(limits.memory_budget.unwrap_or(DEFAULT_BUDGET), Relaxed);
     THREADS.store(limits.threads.map_or(0, |threads| threads.max(1)), Relaxed);
-    TRUST_STAMPS.store(limits.trust_file_stamps, Relaxed);
+    apace_storage::set_trust_in_stamps(limits.trust_file_stamps);
 }
 
 pub fn budget() -> usize {
     BUDGET.load(Relaxed)
-}
-
-pub fn trusts_stamps() -> bool {
-    TRUST_STAMPS.load(Relaxed)
 }
 
 pub(crate) fn parts_in_flight() -> usize {

@@ -24,7 +24,7 @@ pub mod upkeep;
 mod writing;
 
 pub use apace_storage::index::IndexFormat;
-pub use apace_storage::{Cell, CellFormat, Field, Layout, forks, local_time, per_thread};
+pub use apace_storage::{Cell, CellFormat, Field, Layout, close_idle_files, forks, local_time, per_thread};
 pub use apace_storage::{Memo, fence};
 pub use apace_table::{AofOptions, Customization, Membership};
 pub use apace_table::{

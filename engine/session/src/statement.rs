@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use apace_columns::Poll;
 use apace_sql::Parameter;
-use apace_table::{Input, report_progress};
+use apace_table::{Input, KeptTables, report_progress};
 use apace_value::ace::{
     ADS_ANSI, AE_INVALID_SQL_PARAM_NAME, AE_INVALID_SQL_PARAM_NUMBER, AE_INVALID_VALUE, AE_NOT_PREPARED,
     AE_SQL_CANCELLED,
@@ -39,6 +39,7 @@ pub struct Statement {
     /// By position. They outlive a run, and the text too.
     parameters: Vec<Option<Parameter>>,
     changed: Option<u32>,
+    kept: KeptTables,
 }
 
 impl Statement {
@@ -58,6 +59,7 @@ impl Statement {
             parameter_names,
             parameters,
             changed: Some(0),
+            kept: KeptTables::default(),
         }
     }
 
@@ -153,11 +155,13 @@ impl Statement {
     /// Runs the prepared text. A fault of the statement itself has [`Error::sql`] set.
     pub fn execute(&mut self) -> Result<Option<Cursor>> {
         self.connection.state().truncation = None;
-        let mut outcome = self.with_context(|this, catalog, options| {
-            apace_columns::watched(this.poll(), || {
-                apace_sql::execute_with(&this.text, &this.parameters, catalog, options)
-            })
-        })?;
+        let mut kept = std::mem::take(&mut self.kept);
+        let outcome = self.with_context(|this, catalog, options| {
+            let run = || apace_sql::execute_with(&this.text, &this.parameters, catalog, options);
+            kept.during(|| apace_columns::watched(this.poll(), run))
+        });
+        self.kept = kept;
+        let mut outcome = outcome?;
         self.changed = outcome.changed;
         if let Some(warning) = self.connection.state().truncation.take() {
             return Err(warning.in_sql());

@@ -4,12 +4,24 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 use crate::os;
 
 /// A file system's clock may tick this coarsely, so a second write within it may leave the same stamp.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
+
+static TRUSTS_STAMPS: AtomicBool = AtomicBool::new(true);
+
+/// A program that writes through a memory mapping leaves no stamp.
+pub fn set_trust_in_stamps(trusts: bool) {
+    TRUSTS_STAMPS.store(trusts, Relaxed);
+}
+
+pub fn trusts_stamps() -> bool {
+    TRUSTS_STAMPS.load(Relaxed)
+}
 
 /// Identifies a file whichever path names it. The system may reuse it once the file is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,9 +42,13 @@ pub struct Stamp {
 impl Stamp {
     /// Whether any write from now on must give another stamp.
     pub fn is_settled(&self) -> bool {
+        self.was_settled_at(SystemTime::now())
+    }
+
+    pub(crate) fn was_settled_at(&self, moment: SystemTime) -> bool {
         // Every write sets the change time, and no program can set it back or forward.
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        self.changed <= now.saturating_sub(SETTLING_TIME).as_nanos() as i128
+        let moment = moment.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        trusts_stamps() && self.changed <= moment.saturating_sub(SETTLING_TIME).as_nanos() as i128
     }
 }
 
@@ -54,6 +70,11 @@ pub enum Sharing {
 pub trait FileSystem {
     /// For writing too, where that is permitted.
     fn open(&self, path: &Path, sharing: Sharing) -> io::Result<Box<dyn RawFile>>;
+
+    /// A quick look that may save an open. False says nothing.
+    fn surely_lacks(&self, _path: &Path) -> bool {
+        false
+    }
 
     /// Makes an empty file and its folders, unless there is a file already.
     fn make(&self, path: &Path) -> io::Result<()> {
@@ -125,6 +146,10 @@ impl FileSystem for Disk {
     fn open(&self, path: &Path, sharing: Sharing) -> io::Result<Box<dyn RawFile>> {
         let (file, is_writable) = os::open(path, sharing)?;
         Ok(Box::new(DiskFile { has_reliable_stamps: os::has_reliable_stamps(&file), file, is_writable }))
+    }
+
+    fn surely_lacks(&self, path: &Path) -> bool {
+        os::surely_lacks(path)
     }
 }
 

@@ -26,6 +26,10 @@ impl FileSystem for Files {
         SYSTEM.get().open(path, sharing)
     }
 
+    fn surely_lacks(&self, path: &Path) -> bool {
+        fence::may_look_at(path) && SYSTEM.get().surely_lacks(path)
+    }
+
     fn make(&self, path: &Path) -> io::Result<()> {
         fence::check(path)?;
         SYSTEM.get().make(path)

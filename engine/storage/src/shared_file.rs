@@ -49,6 +49,7 @@ pub struct SharedFile {
     writes: AtomicU64,
     is_half_written: AtomicBool,
     pub id: FileId,
+    pub(crate) has_stamps: bool,
     /// The path that first opened the file.
     path: PathBuf,
     pub exclusive_epoch: Option<u64>,
@@ -67,8 +68,11 @@ impl SharedFile {
             Error::new(code, format!("Cannot open {}: {cause}", path.display()))
         };
         let raw = system.open(path, sharing).map_err(refuse)?;
-        let FileStatus { id, size, .. } = raw.status().map_err(refuse)?;
+        let FileStatus { id, size, stamp } = raw.status().map_err(refuse)?;
 
+        if sharing == Sharing::Exclusive && open_files().contains_key(&(id.device, id.inode)) {
+            crate::close_idle_files();
+        }
         let mut files = open_files();
         let known = files.get(&(id.device, id.inode)).and_then(|(file, _)| file.upgrade());
         if let Some(file) = known {
@@ -88,6 +92,7 @@ impl SharedFile {
             writes: AtomicU64::new(0),
             is_half_written: AtomicBool::new(false),
             id,
+            has_stamps: stamp.is_some(),
             path: path.to_owned(),
             exclusive_epoch,
         });

@@ -152,6 +152,10 @@ impl TableFile {
         *self.code_page.get_or_init(|| from_cpg().or(self.marked_code_page))
     }
 
+    pub fn has_sought_code_page(&self) -> bool {
+        self.code_page.get().is_some()
+    }
+
     pub fn code_page_mark(&self) -> u8 {
         self.code_page_mark
     }

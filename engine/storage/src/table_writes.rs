@@ -50,11 +50,16 @@ impl TableFile {
             let extension = if self.is_dictionary() { "ai" } else { "adi" };
             return Ok(find_companion(self.path(), &[extension]).map(|(path, _)| path));
         }
-        let is_flagged = self.flags()? & HAS_STRUCTURAL_INDEX != 0;
-        Ok(is_flagged
+        Ok(self
+            .may_have_index()?
             .then(|| find_companion(self.path(), &["cdx", "mdx", "dcx", "nsx"]))
             .flatten()
             .map(|(path, _)| path))
+    }
+
+    /// An ADT's header does not tell.
+    pub fn may_have_index(&self) -> Result<bool> {
+        Ok(self.dialect() == Dialect::Adt || self.flags()? & HAS_STRUCTURAL_INDEX != 0)
     }
 
     pub fn set_index_flag(&self, is_set: bool) -> Result<()> {

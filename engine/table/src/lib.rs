@@ -10,6 +10,7 @@ mod filter;
 mod getters;
 mod hooks;
 mod index;
+mod kept;
 mod order;
 mod read_ahead;
 mod recovery;
@@ -32,6 +33,7 @@ pub use index::{
     ScopeEnd, Seek, SeekKey, has_progress_callback, is_in_callback, renamed, report_progress, set_progress_callback,
     structural_changes, with_field_names, with_field_numbers,
 };
+pub use kept::KeptTables;
 pub use order::RowSet;
 pub use recovery::{Standstill, recover};
 pub use routines::{Container, Definer, Definition, Routine, RoutineName, StoredFunction, StoredProcedure, StoredView};

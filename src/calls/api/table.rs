@@ -136,9 +136,10 @@ pub fn close_all_tables() -> Result<()> {
     Handle::ROOT.cursors().into_iter().map(close).fold(written, Result::and)
 }
 
-/// No table stays open after its last handle closes, but the journals of those that SQL has used do.
+/// Only SQL leaves files open without a handle: journals, and the tables of a statement's last run.
 pub fn close_cached_tables(connection: ConnectionHandle) -> Result<()> {
     connection.session.transactions().release_journals();
+    apace_session::close_idle_files();
     Ok(())
 }
 

@@ -11,8 +11,8 @@ use apace_value::Result;
 use super::read::{Decoded, read_chunk};
 use super::sql_view::as_sql_sees;
 use super::store::{CachedTable, Ground, Version};
+use crate::Source;
 use crate::vector::{Batch, Bitmap, Bounds, Column, Data, batch_rows_for};
-use crate::{Source, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input {
@@ -67,7 +67,7 @@ impl TableScan {
         let snapshot = file.snapshot()?;
         let hides_deleted = hides_deleted || layout.is_adt && (!inputs.is_empty() || file.free_rows()? > 0);
         let hidden = if hides_deleted || layout.is_adt { Vec::new() } else { file.hidden_rows(snapshot.rows)? };
-        let stamp = snapshot.stamp.filter(|stamp| limits::trusts_stamps() && stamp.is_settled());
+        let stamp = snapshot.stamp.filter(|stamp| stamp.is_settled());
         let ground = file.exclusive_epoch().map(Ground::Exclusive).or(stamp.map(Ground::Stamp));
         let field = |(_, input): &(Slot, Input)| input.field();
         let mut fields: Vec<usize> = inputs.iter().filter_map(field).collect();

@@ -37,7 +37,7 @@ impl Mirror {
     /// Says whether anything had changed.
     pub fn catch_up(&mut self, watcher: &dyn Watcher) -> Result<bool> {
         let (source, _) = SharedFile::open(&Files, &self.from, Sharing::Shared)?;
-        let stamp = source.status()?.stamp.filter(|stamp| stamp.is_settled() && apace_columns::trusts_stamps());
+        let stamp = source.status()?.stamp.filter(|stamp| stamp.is_settled());
         if stamp.is_some() && stamp == self.stamp {
             return Ok(false);
         }

@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use apace_value::{Error, Result, ace};
 
 use super::bulk::Image;
 use super::pages::Pages;
 use super::{Definition, Entries, IndexFormat, OwnKeys, Position, Tag, Tree, TreeEdit, adi, cdx, directory, ntx};
-use crate::{FileId, FileSystem, Held, LockScheme, SharedFile, Sharing};
+use crate::{FileId, FileSystem, Held, LockScheme, SharedFile, Sharing, Witness};
 
 const NTX_LOCK: u64 = 1_000_000_000;
 const CDX_LOCK: u64 = 0x7fff_fffe;
@@ -183,6 +183,16 @@ impl IndexFile {
     /// Changes with each write by this process.
     pub fn write_count(&self) -> u64 {
         self.file.write_count()
+    }
+
+    /// For a file that was opened after that moment.
+    pub fn witness(&self, since: SystemTime) -> Option<Witness> {
+        Witness::of(&self.file, &self.path, since)
+    }
+
+    /// Whether its cached pages are few enough to stay in memory while nobody uses it.
+    pub fn is_light(&self) -> bool {
+        self.state().pages.is_light()
     }
 
     /// The error for a fault in the position's page.

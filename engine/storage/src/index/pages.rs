@@ -74,7 +74,7 @@ pub(super) struct Pages {
 impl Drop for Pages {
     fn drop(&mut self) {
         // With one round, no page is older than what was seen.
-        let is_worth_keeping = self.round == 1 && self.staged.is_empty() && self.cached_bytes <= PARKED_BYTES;
+        let is_worth_keeping = self.round == 1 && self.staged.is_empty() && self.is_light();
         if let Some(seen) = self.seen.take().filter(|seen| seen.is_settled && is_worth_keeping) {
             PARKED.put(self.file.id, (seen, self.cached_bytes, std::mem::take(&mut self.pages)));
         }
@@ -114,6 +114,10 @@ impl Pages {
             self.seen = Some(Seen { own_writes, ..seen });
             self.next_generation();
         }
+    }
+
+    pub fn is_light(&self) -> bool {
+        self.cached_bytes <= PARKED_BYTES
     }
 
     pub fn is_exclusive(&self) -> bool {

@@ -1,4 +1,4 @@
-//! The pages of index files that were closed lately. Each SQL statement opens its indexes anew, and finds them here.
+//! The pages of index files that were closed lately. The next statement that opens one finds them here.
 
 use crate::FileId;
 use crate::forks::ProcessWide;

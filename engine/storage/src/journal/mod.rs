@@ -55,6 +55,10 @@ pub fn journal_path(table: &Path) -> PathBuf {
 impl Journal {
     /// `None` if there is none. With a `model`, it is made in that case, with that file's permissions.
     pub fn open(path: &Path, model: Option<&Path>) -> Result<Option<Arc<Self>>> {
+        // Readers ask several times a statement, and mostly there is none.
+        if model.is_none() && Files.surely_lacks(path) {
+            return Ok(None);
+        }
         let mut failure = None;
         for _ in 0..MOST_OPENS {
             let file = match (SharedFile::open(&Files, path, Sharing::Shared), model) {

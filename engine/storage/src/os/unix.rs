@@ -1,7 +1,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::OsStr;
-use std::fs::{File, OpenOptions};
+use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
@@ -83,7 +83,19 @@ pub(crate) fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<usi
 }
 
 pub(crate) fn status(file: &File) -> io::Result<FileStatus> {
-    let metadata = file.metadata()?;
+    status_from(&file.metadata()?)
+}
+
+/// Of the file that the path names now.
+pub(crate) fn status_at(path: &Path) -> Option<FileStatus> {
+    status_from(&path.metadata().ok()?).ok()
+}
+
+pub(crate) fn surely_lacks(path: &Path) -> bool {
+    path.try_exists().is_ok_and(|exists| !exists)
+}
+
+fn status_from(metadata: &Metadata) -> io::Result<FileStatus> {
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }

@@ -121,6 +121,16 @@ pub fn ansi_code_page() -> CodePage {
     CodePage::from_number(GetACP() as u16).unwrap_or(CodePage::WINDOWS_1252)
 }
 
+/// No stamp is trusted here, so there is nothing to compare.
+pub(crate) fn status_at(_path: &Path) -> Option<FileStatus> {
+    None
+}
+
+/// A look would be an open too.
+pub(crate) fn surely_lacks(_path: &Path) -> bool {
+    false
+}
+
 pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     ansi_code_page().decode(bytes).replace('/', "\\").into()
 }

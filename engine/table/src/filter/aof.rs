@@ -72,7 +72,7 @@ pub(super) struct Foresight {
 
 impl Foresight {
     fn begin(file: &TableFile) -> Result<Self> {
-        let (stamp, now) = (file.stamp()?.filter(|_| apace_columns::trusts_stamps()), Instant::now());
+        let (stamp, now) = (file.stamp()?.filter(|_| apace_storage::trusts_stamps()), Instant::now());
         let stamp_expires = stamp.is_none_or(|stamp| !stamp.is_settled()).then(|| now + YOUNG_STAMP_LIFETIME);
         Ok(Self { failed: RowBits::default(), stamp, stamp_expires, last_move: now })
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use apace_storage::index::{IndexFile, IndexFormat};
-use apace_storage::{Files, Sharing};
+use apace_storage::{Files, Sharing, has_extension};
 use apace_value::{Error, Result, ace};
 
 use super::IndexOrder;
@@ -12,10 +12,14 @@ use crate::recovery::IndexSentry;
 use crate::{ExpressionSettings, Table, TableType};
 
 impl Table {
-    /// The orders of the index file that the table's header names. Each call opens and reads it afresh.
+    /// The orders of the index file that the table's header names, as it is now.
     pub fn structural_orders(&self) -> Result<Vec<IndexOrder>> {
-        let Some(path) = self.file().flagged_index()?.filter(|path| is_readable(path)) else { return Ok(Vec::new()) };
-        self.orders_of(&self.open_index_file(&path)?, &ExpressionSettings::default(), true)
+        let open = || {
+            let path = self.file().flagged_index()?.filter(|path| is_readable(path));
+            path.map(|path| self.open_index_file(&path)).transpose()
+        };
+        let file = self.kept.upgrade().map_or_else(open, |kept| kept.structural_index(open))?;
+        file.map_or(Ok(Vec::new()), |file| self.orders_of(&file, &ExpressionSettings::default(), true))
     }
 
     /// Those, and the orders of the other files that its dictionary lists.
@@ -76,7 +80,7 @@ impl Table {
 
 /// A DBF's header may flag the index of another product.
 pub(super) fn is_readable(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| ["cdx", "adi", "ai"].iter().any(|own| extension.eq_ignore_ascii_case(own)))
+    has_extension(path, &["cdx", "adi", "ai"])
 }
 
 pub(super) fn of_another_table_type(table: &Table, file: &IndexFile) -> Error {
