@@ -1,7 +1,7 @@
 //! The options of the commands that connect to tables.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use apace_api::{Database, Options, internal};
 use apace_value::CodePage;
@@ -64,4 +64,9 @@ impl Access {
         let options = Options::default().show_deleted(self.show_deleted).ignore_missing_memo(self.ignore_missing_memo);
         self.login.open(path, self.encoding, options.writable(is_writable))
     }
+}
+
+pub fn entries_of(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let listing = folder.read_dir().and_then(|listing| listing.map(|entry| Ok(entry?.path())).collect());
+    listing.map_err(|error| Failure::Path(folder.into(), error))
 }

@@ -8,8 +8,6 @@ pub const DECLARATION_KEY: &str = "apace.field.v1";
 
 /// 1 January 1970, from which Arrow counts, as a Julian day.
 pub const UNIX_EPOCH_DAY: i32 = 2_440_588;
-/// The days that mean something, up to 31 December 9999.
-pub const DAYS: std::ops::RangeInclusive<i32> = 1..=5_373_484;
 
 const NAMES: [(T, &str); 26] = [
     (T::Logical, "LOGICAL"),

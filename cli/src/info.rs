@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use apace_columns::{Source, TableScan, for_each_in_order};
 use apace_session::upkeep::{Subject, Watcher, tables_at};
-use apace_storage::has_extension;
 use apace_storage::index::IndexFile;
-use apace_storage::{Dialect, Files, Sharing, TableFile, find_path};
+use apace_storage::{Dialect, Files, Layout, Sharing, TableFile, find_path, has_extension};
+use apace_table::with_field_names;
 use apace_value::{CodePage, Result};
 use serde::Serialize;
 
@@ -137,7 +137,7 @@ fn facts_of(table: &Subject) -> Result<Facts> {
         code_page: file.code_page().map(CodePage::number),
         memo_file: file.layout().has_memos().then(|| memo_file().unwrap_or_else(failed)),
         fields: file.layout().fields.iter().map(field).collect(),
-        indexes: indexes_of(table, page),
+        indexes: indexes_of(table, file.layout(), page),
     })
 }
 
@@ -152,7 +152,7 @@ fn count_rows(file: &Arc<TableFile>) -> Result<(u64, u64)> {
     Ok((live, all - live))
 }
 
-pub fn indexes_of(table: &Subject, page: CodePage) -> Vec<Index> {
+pub fn indexes_of(table: &Subject, layout: &Layout, page: CodePage) -> Vec<Index> {
     let mut paths: Vec<_> =
         table.index_files.iter().chain(&table.likely_index_files).filter_map(|path| find_path(path)).collect();
     paths.sort();
@@ -160,11 +160,16 @@ pub fn indexes_of(table: &Subject, page: CodePage) -> Vec<Index> {
     let orders = |path: &Path| {
         let index = |definition: &apace_storage::index::Definition, error| {
             let text = |bytes: &[u8]| page.decode(bytes).into_owned();
+            // An ADI has the fields' numbers.
+            let named = |stored: &[u8]| match layout.is_adt.then(|| with_field_names(stored, layout)) {
+                Some(Ok(named)) => text(&named),
+                _ => text(stored),
+            };
             Index {
                 file: path.file_name().unwrap_or_default().display().to_string(),
                 name: text(&definition.name),
-                expression: text(&definition.expression),
-                condition: text(&definition.condition),
+                expression: named(&definition.expression),
+                condition: named(&definition.condition),
                 unique: definition.is_unique,
                 descending: definition.is_descending,
                 error,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use apace_api::internal::without_padding;
+use apace_api::internal::{DAYS, without_padding};
 use apace_columns::{Batch, Column};
 use apace_expr::{Class, Type};
 use apace_value::{FieldType, MILLISECONDS_A_DAY, POWERS_OF_TEN};
@@ -16,7 +16,7 @@ use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef, TimeUnit};
 
 use super::result::{Exported, Output, is_missing};
 use crate::failure::Failure;
-use crate::fields::{DAYS, DECLARATION_KEY, UNIX_EPOCH_DAY};
+use crate::fields::{DECLARATION_KEY, UNIX_EPOCH_DAY};
 
 /// Arrow counts the bytes of a column in 32 bits.
 const MOST_BYTES: usize = i32::MAX as usize;

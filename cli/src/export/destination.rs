@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use apace_storage::{COMPANION_EXTENSIONS, INDEX_EXTENSIONS, TABLE_EXTENSIONS, has_extension};
 use tempfile::{Builder, NamedTempFile, TempDir};
 
+use crate::data::entries_of;
 use crate::failure::Failure;
 
 pub fn check_vacant(path: &Path, may_replace: bool) -> Result<(), Failure> {
@@ -125,8 +126,6 @@ fn earlier_parts(path: &Path) -> Result<Option<Vec<PathBuf>>, Failure> {
         has_extension(file, &["parquet"])
             && file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part-"))
     };
-    let files =
-        path.read_dir().and_then(|listing| listing.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>());
     let refusal = || Failure::Input(format!("{} is no earlier data set, and is not replaced.", path.display()));
-    files.ok().filter(|files| files.iter().all(is_part)).map(Some).ok_or_else(refusal)
+    entries_of(path).ok().filter(|files| files.iter().all(is_part)).map(Some).ok_or_else(refusal)
 }

@@ -10,13 +10,13 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use apace_api::Database;
-use apace_api::internal::{self};
+use apace_api::internal;
 use apace_session::upkeep::tables_at;
 use apace_storage::has_extension;
 
 use self::destination::{DataSet, NewFile};
 use self::result::Exported;
-use crate::data::{Access, quoted};
+use crate::data::{Access, entries_of, quoted};
 use crate::failure::Failure;
 use crate::output::{self, counted};
 use crate::progress::{self, Bar};
@@ -140,7 +140,7 @@ fn export_all(database: &Database, arguments: &Arguments) -> Result<(), Failure>
 }
 
 fn note_inner_folders(source: &Path) {
-    let entries = source.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let entries = entries_of(source).into_iter().flatten();
     for folder in entries.filter(|path| path.is_dir() && tables_at(path).is_ok_and(|tables| !tables.is_empty())) {
         let name = output::printable(&folder.display().to_string()).to_string();
         crate::report("note", &format!("The tables in {name} are left out. Export that folder by itself."));

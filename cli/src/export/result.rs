@@ -15,7 +15,6 @@ use apace_storage::Cell;
 use apace_value::{Charset, CodePage};
 
 use crate::failure::Failure;
-use crate::fields::DAYS;
 use crate::progress::{Bar, check_interrupt};
 
 pub struct Output {
@@ -118,10 +117,10 @@ impl Output {
             Lane::Logical(value) => Cell::Logical(value),
             Lane::Number(number) => Cell::Number(number),
             Lane::Double(value) => Cell::Double(value),
-            Lane::Date(date) if DAYS.contains(&date.0) => Cell::Date(date),
+            Lane::Date(date) => Cell::Date(date),
             Lane::Time(time) => Cell::Time(time),
-            Lane::Timestamp(at) if DAYS.contains(&at.date().0) => Cell::Timestamp(at),
-            Lane::Null | Lane::Date(_) | Lane::Timestamp(_) => Cell::Null,
+            Lane::Timestamp(at) => Cell::Timestamp(at),
+            Lane::Null => Cell::Null,
         })
     }
 }

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
+use apace_api::internal::DAYS;
 use apace_api::internal::scalar;
 use apace_api::{Decimal, Time, Value};
 use apace_session::upkeep::Watcher;
@@ -20,8 +21,9 @@ use parquet::basic::{Compression, Type as Physical};
 use parquet::schema::types::TypePtr;
 
 use super::source::{Column, Source, Texts, Visitor, misfit};
+use crate::data::entries_of;
 use crate::failure::Failure;
-use crate::fields::{DAYS, DECLARATION_KEY, UNIX_EPOCH_DAY, declared};
+use crate::fields::{DECLARATION_KEY, UNIX_EPOCH_DAY, declared};
 use crate::progress::{Bar, check_interrupt};
 
 pub struct Columnar {
@@ -99,8 +101,7 @@ impl Columnar {
     pub fn open(path: &Path, is_parquet: bool, rounds: bool) -> Result<Self, Failure> {
         let mut files = vec![path.to_owned()];
         if path.is_dir() {
-            let listing = path.read_dir().and_then(|listing| listing.map(|entry| Ok(entry?.path())).collect());
-            files = listing.map_err(|error| Failure::Path(path.into(), error))?;
+            files = entries_of(path)?;
             if files.iter().any(|file| file.is_dir()) {
                 return Err(Failure::Input(format!(
                     "{} has folders inside, and a partitioned data set is not read.",

@@ -11,6 +11,9 @@ use crate::progress::Bar;
 /// Stands in until a year of two digits has been met, which is an error without `--epoch`.
 const SOME_EPOCH: i32 = 1950;
 
+/// So many of a column's first texts tell whether it was meant to be one of numbers or dates.
+const TELLING_TEXTS: u64 = 200;
+
 #[derive(clap::Args)]
 pub struct Conventions {
     /// What comes before a number's decimals [default: detected]
@@ -50,6 +53,8 @@ struct Evidence {
     short_year: Option<(u64, String)>,
     currency: Option<char>,
     values: u64,
+    /// How many of the telling texts look like a number or a date.
+    lookalikes: u64,
 }
 
 /// A source whose texts are read as what they stand for.
@@ -117,6 +122,7 @@ impl Evidence {
             || !self.has_field && texts == Texts::Moments && !spelling::is_iso(text);
         let mut first: Option<Value> = None;
         self.values += 1;
+        self.lookalikes += u64::from(self.values <= TELLING_TEXTS && spelling::looks_like_value(text));
         for candidate in self.candidates.iter_mut().filter(|candidate| candidate.failure.is_none()) {
             let Some(value) = conventions.read(text, candidate.reading, self.has_field).filter(|_| !is_barred) else {
                 candidate.failure = Some((row, text.into()));
@@ -170,6 +176,7 @@ impl<'a> Typed<'a> {
                 short_year: None,
                 currency: None,
                 values: 0,
+                lookalikes: 0,
             }
         };
         let (mut all, mut first_row): (Vec<_>, _) = ((0..columns.len()).map(evidence).collect(), None);
@@ -201,10 +208,12 @@ impl<'a> Typed<'a> {
             let reading = match (viable.first(), &evidence.doubt) {
                 (None, _) if evidence.has_field => evidence.nearest().map(|candidate| candidate.reading),
                 (None, _) => {
+                    let is_mostly_values = matches!(texts, Texts::Anything { .. })
+                        && 2 * evidence.lookalikes > evidence.values.min(TELLING_TEXTS);
                     if let Some((row, text)) = evidence
                         .nearest()
                         .and_then(|nearest| nearest.failure.as_ref())
-                        .filter(|failure| Some(failure.0) > first_row.map(|first| first + 2))
+                        .filter(|failure| is_mostly_values || Some(failure.0) > first_row.map(|first| first + 2))
                     {
                         super::note(&format!(
                             "Column {} is text, because row {row} has {}.",

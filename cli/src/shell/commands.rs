@@ -8,6 +8,7 @@ use apace_storage::has_extension;
 use clap::ValueEnum;
 
 use super::Shell;
+use super::session::Local;
 use crate::failure::Failure;
 use crate::fields::shown_type;
 use crate::output::{Format, printable};
@@ -81,8 +82,8 @@ fn show_schema(shell: &Shell, table: &str) -> Result<(), Failure> {
 }
 
 fn show_indexes(shell: &Shell, table: &str) -> Result<(), Failure> {
-    if let Some((path, page)) = shell.session.structure(table)?.file {
-        let indexes = tables_at(&path)?.into_iter().flat_map(|table| crate::info::indexes_of(&table, page));
+    if let Some(Local { path, layout, page }) = shell.session.structure(table)?.file {
+        let indexes = tables_at(&path)?.into_iter().flat_map(|table| crate::info::indexes_of(&table, &layout, page));
         return indexes.into_iter().try_for_each(|index| say(&index.to_string()));
     }
     let call = format!("EXECUTE PROCEDURE sp_GetIndexInfo(NULL, NULL, '{}', FALSE, FALSE)", table.replace('\'', "''"));

@@ -31,7 +31,14 @@ pub struct Structure {
     pub names: Vec<String>,
     pub layout: Arc<Layout>,
     /// Of a table whose files are at hand, with its encoding.
-    pub file: Option<(PathBuf, CodePage)>,
+    pub file: Option<Local>,
+}
+
+pub struct Local {
+    pub path: PathBuf,
+    /// With the fields that the user may not see.
+    pub layout: Arc<Layout>,
+    pub page: CodePage,
 }
 
 impl Session {
@@ -102,9 +109,11 @@ impl Session {
         let describe = |cursor: &mut Cursor, page| Structure {
             names: internal::column_names(cursor, page),
             layout: cursor.layout().clone(),
-            file: cursor
-                .table()
-                .map(|table| (table.file().path().into(), table.file().code_page().unwrap_or(CodePage::WINDOWS_1252))),
+            file: cursor.table().map(|table| Local {
+                path: table.file().path().into(),
+                layout: table.file().layout().clone(),
+                page: table.file().code_page().unwrap_or(CodePage::WINDOWS_1252),
+            }),
         };
         let structure = match self {
             Self::Files(database) => {

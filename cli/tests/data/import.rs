@@ -40,6 +40,7 @@ fn a_csv_as_people_save_it_gives_the_same_table() {
         utf16,
         CLEAN.replace("2024-01-31", "31-Jan-2024").replace("2024-02-01", "\"February 1, 2024\"").into(),
         american.replace("paid,\n", "paid, \n").into(),
+        american.replace("paid,\n", "paid, \n").replace(",\"", ",  \"").into(),
     ];
     let clean = imported("in.csv", CLEAN, &[]);
     for variant in variants {
@@ -73,6 +74,22 @@ fn what_is_ambiguous_is_named_with_the_option_that_settles_it() {
     assert_says(&refused("a,b\n1,\"x\"\"y\" \n2,\"Big\" Joe\n"), &["Row 3", "closing quote"]);
     assert_says(&refused("d\n24-05-17\n"), &["Row 2", "ymd"]);
     assert!(imported("in.csv", "d\n24-05-17\n", &["--date-order", "ymd", "--epoch", "1950"]).ends_with("2024-05-17\n"));
+}
+
+#[test]
+fn a_note_tells_of_rows_passed_over_and_of_a_word_among_numbers() {
+    for (text, notes) in [
+        ("a,b\nx,1\n,\n\n,\ny,2\n", "note: Passed over 2 rows without any value.\n"),
+        ("a\nx\n\"\"\ny\n\u{1a}", "note: Passed over 1 row without any value.\n"),
+        ("a,b\n1,none yet\n2,5\n3,6\n", "note: Column b is text, because row 2 has \"none yet\".\n"),
+        ("a,b\n1,Bonn\n2,5\n3,Ulm\n", ""),
+    ] {
+        let site = Site::new();
+        site.write("in.csv", text);
+        let said = String::from_utf8(site.feed(&["import", "in.csv", "t.dbf"], "").stderr).unwrap();
+        let about_rows = said.split_inclusive('\n').filter(|line| line.contains(" row"));
+        assert_eq!(about_rows.collect::<String>(), notes, "{text}");
+    }
 }
 
 #[test]

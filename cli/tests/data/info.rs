@@ -36,3 +36,11 @@ fn a_damaged_table_fails_the_command_but_hides_no_other() {
     assert_says(&String::from_utf8_lossy(&output.stdout), &["broken.dbf", "error", "orders.dbf"]);
     assert_eq!(output.status.code(), Some(1));
 }
+
+#[test]
+fn the_keys_of_an_adt_show_the_names_of_their_fields() {
+    let site = Site::new();
+    site.script(".", "CREATE TABLE [t.adt] (a INTEGER, city CHAR(9)); CREATE INDEX k ON t (city, a);");
+    assert_says(&site.run(&["info", "t.adt"]), &["K: city;a"]);
+    assert_says(&site.script(".", ".indexes t"), &["K: city;a"]);
+}

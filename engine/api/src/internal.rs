@@ -8,6 +8,9 @@ use crate::{Database, Date, Decimal, Error, Rows, Time, Value};
 
 pub const LIST_TABLES: &str = "SELECT TABLE_NAME FROM (EXECUTE PROCEDURE sp_GetTables(NULL, NULL, NULL, 'TABLE')) t";
 
+/// The Julian days that mean something, up to 31 December 9999.
+pub const DAYS: std::ops::RangeInclusive<i32> = 1..=5_373_484;
+
 pub fn connection(database: &Database) -> &Connection {
     &database.connection
 }
@@ -55,14 +58,13 @@ pub fn current_row(cursor: &mut Cursor, page: CodePage) -> Result<Option<Vec<Val
 /// Any cell but text and bytes.
 pub fn scalar(cell: Cell) -> Value {
     match cell {
-        Cell::Date(apace_value::Date::BLANK) | Cell::Timestamp(Timestamp(0)) => Value::Null,
         Cell::Logical(value) => Value::Logical(value),
         Cell::Number(value) => Value::Decimal(Decimal(value)),
         Cell::Integer(value) => value.into(),
         Cell::Double(value) => Value::Double(value),
-        Cell::Date(date) => Value::Date(Date(date)),
+        Cell::Date(date) if DAYS.contains(&date.0) => Value::Date(Date(date)),
         Cell::Time(time) => Value::Time(Time(time)),
-        Cell::Timestamp(at) => Value::Timestamp(Date(at.date()), Time(at.time())),
+        Cell::Timestamp(at) if DAYS.contains(&at.date().0) => Value::Timestamp(Date(at.date()), Time(at.time())),
         _ => Value::Null,
     }
 }

@@ -56,3 +56,16 @@ fn errors_have_a_code_and_a_place() {
     );
     assert!(Database::open("nowhere").unwrap_err().to_string().contains("nowhere"));
 }
+
+#[test]
+fn a_day_past_the_year_9999_reads_as_null() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = Options::default().writable(true).open(folder.path()).unwrap();
+    database.execute("CREATE TABLE [t.adt] (d DATE); INSERT INTO t VALUES ('9999-12-31')", &[]).unwrap();
+    assert_eq!(all(&database, "SELECT * FROM t"), [[Date::new(9999, 12, 31).unwrap().into()]]);
+    let mut bytes = std::fs::read(folder.path().join("t.adt")).unwrap();
+    let day = bytes.last_chunk_mut().unwrap();
+    *day = (i32::from_le_bytes(*day) + 1).to_le_bytes();
+    std::fs::write(folder.path().join("t.adt"), bytes).unwrap();
+    assert_eq!(all(&database, "SELECT * FROM t"), [[Value::Null]]);
+}

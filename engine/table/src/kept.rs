@@ -22,7 +22,12 @@ pub(crate) struct KeptTable {
     asked: PathBuf,
     file: Arc<TableFile>,
     witnesses: Vec<Witness>,
-    structural_index: ProcessWide<Option<Arc<(Arc<IndexFile>, Witness)>>>,
+    structural_index: ProcessWide<Option<Arc<KeptIndex>>>,
+}
+
+struct KeptIndex {
+    file: Arc<IndexFile>,
+    witness: Witness,
 }
 
 apace_storage::per_thread! {
@@ -95,17 +100,17 @@ impl KeptTable {
     }
 
     fn may_rest(&self) -> bool {
-        if self.index().is_some_and(|index| !index.0.is_light()) {
+        if self.index().is_some_and(|index| !index.file.is_light()) {
             self.set_index(None);
         }
         self.has_only_stamped_state()
     }
 
-    fn index(&self) -> Option<Arc<(Arc<IndexFile>, Witness)>> {
+    fn index(&self) -> Option<Arc<KeptIndex>> {
         self.structural_index.lock().clone()
     }
 
-    fn set_index(&self, index: Option<(Arc<IndexFile>, Witness)>) {
+    fn set_index(&self, index: Option<KeptIndex>) {
         let _closed_outside_the_lock = std::mem::replace(&mut *self.structural_index.lock(), index.map(Arc::new));
     }
 
@@ -114,13 +119,17 @@ impl KeptTable {
         &self,
         open: impl FnOnce() -> Result<Option<Arc<IndexFile>>>,
     ) -> Result<Option<Arc<IndexFile>>> {
-        if let Some(index) = self.index().filter(|index| index.1.holds() && self.file.may_have_index() == Ok(true)) {
-            return Ok(Some(index.0.clone()));
+        if let Some(index) =
+            self.index().filter(|index| index.witness.holds() && self.file.may_have_index() == Ok(true))
+        {
+            return Ok(Some(index.file.clone()));
         }
         self.set_index(None);
         let before = SystemTime::now();
         let index = open()?;
-        self.set_index(index.as_ref().and_then(|index| Some((index.clone(), index.witness(before)?))));
+        self.set_index(
+            index.as_ref().and_then(|index| Some(KeptIndex { file: index.clone(), witness: index.witness(before)? })),
+        );
         Ok(index)
     }
 }

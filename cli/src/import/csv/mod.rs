@@ -3,17 +3,19 @@
 mod scan;
 mod shape;
 
+use std::cell::Cell;
 use std::num::NonZeroU64;
 use std::ops::ControlFlow;
 use std::path::Path;
 
 use apace_api::Value;
 
-use self::scan::{Row, scan};
-use self::shape::{find_delimiter, find_header, is_total, sample, starts_with_units};
+use self::scan::{Parting, Row, scan};
+use self::shape::{Sampled, find_delimiter, find_header, is_total, sample, starts_with_units};
 use super::source::{Column, Source, Texts, Visitor};
 use super::text::{TextEncoding, TextFile, encoding_named};
 use crate::failure::Failure;
+use crate::output::counted;
 use crate::progress::Bar;
 
 #[derive(clap::Args)]
@@ -41,6 +43,17 @@ pub struct Layout {
     short_rows: bool,
 }
 
+impl Layout {
+    /// Of some rows, from that line on. Without one, it has no names and lies just before them.
+    fn header(&self, rows: &[Sampled], first_line: u64) -> Result<Sampled, Failure> {
+        match self.header_row {
+            _ if self.no_header => Ok((first_line - 1, vec![String::new(); rows[0].1.len()])),
+            Some(_) => Ok(rows[0].clone()),
+            None => find_header(rows).cloned(),
+        }
+    }
+}
+
 fn delimiter_named(name: &str) -> Result<u8, &'static str> {
     match name.as_bytes() {
         b"tab" | br"\t" => Ok(b'\t'),
@@ -51,20 +64,19 @@ fn delimiter_named(name: &str) -> Result<u8, &'static str> {
 
 pub struct Csv {
     file: TextFile,
-    delimiter: u8,
+    parting: Parting,
     first_line: u64,
     last_line: Option<u64>,
     columns: Vec<Column>,
     takes_short_rows: bool,
-    /// The file has a blank after each delimiter.
-    is_spaced: bool,
+    was_read: Cell<bool>,
 }
 
 impl Csv {
     pub fn open(path: &Path, layout: &Layout) -> Result<Self, Failure> {
         let file = TextFile::open(path, layout.encoding)?;
         // Excel's way to name the delimiter.
-        let (first, _) = sample(&file, 0x1f, &(1..=1));
+        let (first, _) = sample(&file, 0x1f.into(), &(1..=1));
         let named = first.first().and_then(|row| delimiter_named(row.1[0].strip_prefix("sep=")?).ok());
         if first.iter().any(|row| row.1[0].contains('\0') || row.1[0].starts_with("PK\u{3}")) {
             return Err(Failure::Input(format!(
@@ -75,23 +87,23 @@ impl Csv {
         let lines =
             layout.header_row.map_or(1 + u64::from(named.is_some()), u64::from)..=layout.last_row.unwrap_or(u64::MAX);
         let delimiter = layout.delimiter.or(named).map_or_else(|| find_delimiter(&file, &lines), Ok)?;
-        let (rows, outcome) = sample(&file, delimiter, &lines);
-        outcome?;
-        let (header_line, mut names) = match (rows.first(), layout.header_row) {
-            (None, _) => return Err(Failure::Input(format!("{} has no rows, not even a header.", path.display()))),
-            (Some(row), _) if layout.no_header => (lines.start() - 1, vec![String::new(); row.1.len()]),
-            (Some(row), Some(_)) => row.clone(),
-            (Some(row), None) => {
-                let header = find_header(&rows)?;
-                if header.0 > row.0 {
-                    super::note(&format!(
-                        "The header is row {}, and what is above it is passed over. See --header-row.",
-                        header.0
-                    ));
-                }
-                header.clone()
+        let look = |parting| {
+            let (rows, outcome) = sample(&file, parting, &lines);
+            outcome?;
+            if rows.is_empty() {
+                return Err(Failure::Input(format!("{} has no rows, not even a header.", path.display())));
             }
+            Ok((layout.header(&rows, *lines.start())?, rows))
         };
+        let plainly = look(delimiter.into())?;
+        let after_first = plainly.0.1.get(1..).unwrap_or_default();
+        let is_spaced = !after_first.is_empty() && after_first.iter().all(|name| name.starts_with(' '));
+        let parting = Parting { delimiter, is_spaced };
+        let ((header_line, mut names), rows) = if is_spaced { look(parting)? } else { plainly };
+        if header_line > rows[0].0 {
+            let place = format!("The header is row {header_line}");
+            super::note(&format!("{place}, and what is above it is passed over. See --header-row."));
+        }
         let first_line = layout.first_row.unwrap_or(0).max(header_line + 1);
         let body = &rows[rows.partition_point(|row| row.0 < first_line)..];
         if layout.first_row.is_none() && starts_with_units(body) {
@@ -101,7 +113,6 @@ impl Csv {
                 line + 1
             )));
         }
-        let is_spaced = names.len() > 1 && names[1..].iter().all(|name| name.starts_with(' '));
         // A delimiter at the end of each line makes no column.
         let is_unused = |nth: usize| {
             rows.iter()
@@ -111,17 +122,24 @@ impl Csv {
         while !layout.no_header && names.len() > 1 && is_unused(names.len() - 1) {
             names.pop();
         }
-        let column = |name: &String| Column { name: plain(name, is_spaced).trim().into(), declared: None };
+        let column = |name: &String| Column { name: plain(name).trim().into(), declared: None };
         let (columns, last_line) = (names.iter().map(column).collect(), layout.last_row);
-        Ok(Self { file, delimiter, first_line, last_line, columns, takes_short_rows: layout.short_rows, is_spaced })
+        Ok(Self {
+            file,
+            parting,
+            first_line,
+            last_line,
+            columns,
+            takes_short_rows: layout.short_rows,
+            was_read: false.into(),
+        })
     }
 }
 
-/// Without the quotes that a blank before them has kept in, and those of Excel's `="007"`.
-fn plain(cell: &str, is_spaced: bool) -> &str {
-    let cell = if is_spaced { cell.trim_start_matches(' ') } else { cell };
-    let quoted = cell.strip_prefix("=\"").or(cell.strip_prefix('"').filter(|_| is_spaced));
-    quoted.and_then(|rest| rest.strip_suffix('"')).filter(|inside| !inside.contains('"')).unwrap_or(cell)
+/// Without the marks of Excel's `="007"`.
+fn plain(cell: &str) -> &str {
+    let inside = cell.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"'));
+    inside.filter(|inside| !inside.contains('"')).unwrap_or(cell)
 }
 
 impl Source for Csv {
@@ -130,15 +148,21 @@ impl Source for Csv {
     }
 
     fn texts(&self) -> Texts {
-        Texts::Anything { has_comma_delimiter: self.delimiter == b',' }
+        Texts::Anything { has_comma_delimiter: self.parting.delimiter == b',' }
     }
 
     fn read(&self, bar: &Bar, visit: &mut Visitor) -> Result<(), Failure> {
         let (width, mut values, mut total) = (self.columns.len(), Vec::new(), None);
-        scan(&self.file, self.delimiter, bar, |Row { line, cells: record, has_text_after_quote }| {
+        let mut empty_rows = 0;
+        scan(&self.file, self.parting, bar, |row| {
+            let Row { line, cells: record, has_text_after_quote } = row;
             if self.last_line.is_some_and(|last| line > last) {
                 return Ok(ControlFlow::Break(()));
             } else if line < self.first_line {
+                return Ok(ControlFlow::Continue(()));
+            } else if row.is_empty() {
+                // A stray blank or end-of-file mark was never a row.
+                empty_rows += u64::from(record.len() > 1 || record.as_slice().is_empty());
                 return Ok(ControlFlow::Continue(()));
             } else if has_text_after_quote {
                 let advice = "Quote the whole cell, and double the quotes inside it";
@@ -160,12 +184,15 @@ impl Source for Csv {
                     record.len()
                 )));
             }
-            let cells = record.iter().map(|cell| plain(cell, self.is_spaced));
+            let cells = record.iter().map(plain);
             values.clear();
             values.extend(cells.map(|cell| if cell.is_empty() { Value::Null } else { cell.into() }));
             values.resize(width, Value::Null);
             visit(line, &mut values).map(ControlFlow::Continue)
         })?;
+        if !self.was_read.replace(true) && empty_rows > 0 {
+            super::note(&format!("Passed over {} without any value.", counted(empty_rows, "row")));
+        }
         total.map_or(Ok(()), |line| {
             Err(Failure::Input(format!(
                 "Row {line} seems to be a total. --last-row {} leaves it out, and --last-row {line} takes it.",

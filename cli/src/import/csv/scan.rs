@@ -10,11 +10,31 @@ use crate::progress::{Bar, check_interrupt};
 /// A row after the file's last. An open quote swallows it, which the CSV reader would not mention.
 const END_MARK: &str = "\u{1a}\u{1a}";
 
+/// What lies between two cells.
+#[derive(Clone, Copy)]
+pub struct Parting {
+    pub delimiter: u8,
+    /// Blanks may follow it.
+    pub is_spaced: bool,
+}
+
+impl From<u8> for Parting {
+    fn from(delimiter: u8) -> Self {
+        Self { delimiter, is_spaced: false }
+    }
+}
+
 pub struct Row<'a> {
     pub line: u64,
     pub cells: &'a csv::StringRecord,
     /// The CSV reader drops the quotes of `"Big" Joe` without a word.
     pub has_text_after_quote: bool,
+}
+
+impl Row<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.cells.as_slice().trim_matches(|c: char| c.is_whitespace() || c == '\u{1a}').is_empty()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -30,23 +50,39 @@ struct Lines<R> {
     input: R,
     begun: u64,
     is_at_start: bool,
-    delimiter: u8,
+    parting: Parting,
     place: Place,
     has_text_after_quote: bool,
 }
 
 impl<R: BufRead> Read for Lines<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let (taken, given) = self.pass_on(buffer)?;
+            if given > 0 || taken == 0 {
+                return Ok(given);
+            }
+        }
+    }
+}
+
+impl<R: BufRead> Lines<R> {
+    /// How many bytes it took, and how many it gave. Blanks before a cell would keep its quotes from counting.
+    fn pass_on(&mut self, buffer: &mut [u8]) -> io::Result<(usize, usize)> {
         let waiting = self.input.fill_buf()?;
         let line = waiting.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
-        let length = line.len().min(buffer.len());
-        buffer[..length].copy_from_slice(&line[..length]);
+        let (length, mut given) = (line.len().min(buffer.len()), 0);
         self.begun += u64::from(std::mem::replace(&mut self.is_at_start, line[..length].ends_with(b"\n")));
         for &byte in &line[..length] {
+            if self.parting.is_spaced && matches!((self.place, byte), (Place::StartOfCell, b' ')) {
+                continue;
+            }
+            buffer[given] = byte;
+            given += 1;
             self.place = match (self.place, byte) {
                 (Place::Quoted, b'"') => Place::AfterQuote,
                 (Place::Quoted, _) | (Place::StartOfCell | Place::AfterQuote, b'"') => Place::Quoted,
-                _ if [self.delimiter, b'\r', b'\n'].contains(&byte) => Place::StartOfCell,
+                _ if [self.parting.delimiter, b'\r', b'\n'].contains(&byte) => Place::StartOfCell,
                 (Place::AfterQuote, b' ' | 0x1a) => Place::AfterQuote,
                 (place, _) => {
                     self.has_text_after_quote |= matches!(place, Place::AfterQuote);
@@ -55,14 +91,13 @@ impl<R: BufRead> Read for Lines<R> {
             };
         }
         self.input.consume(length);
-        Ok(length)
+        Ok((length, given))
     }
 }
 
-/// Visits the rows that have a cell with something in it.
 pub fn scan(
     file: &TextFile,
-    delimiter: u8,
+    parting: Parting,
     bar: &Bar,
     mut visit: impl FnMut(Row) -> Result<ControlFlow<()>, Failure>,
 ) -> Result<(), Failure> {
@@ -70,12 +105,12 @@ pub fn scan(
         input: BufReader::new(file.reader(bar)?.chain(&b"\n"[..]).chain(END_MARK.as_bytes())),
         begun: 0,
         is_at_start: true,
-        delimiter,
+        parting,
         place: Place::StartOfCell,
         has_text_after_quote: false,
     };
     let mut reader =
-        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(input);
+        csv::ReaderBuilder::new().delimiter(parting.delimiter).has_headers(false).flexible(true).from_reader(input);
     let (mut record, mut last_line) = (csv::StringRecord::new(), 0);
     loop {
         match reader.read_record(&mut record).map_err(csv::Error::into_kind) {
@@ -89,9 +124,8 @@ pub fn scan(
         // Lines that end in a lone CR are not counted there.
         last_line = reader.get_ref().begun.max(last_line + 1 + inner_lines);
         check_interrupt()?;
-        let is_empty = record.as_slice().trim_matches(|c: char| c.is_whitespace() || c == '\u{1a}').is_empty();
         let has_text_after_quote = std::mem::take(&mut reader.get_mut().has_text_after_quote);
-        if !is_empty && visit(Row { line: last_line - inner_lines, cells: &record, has_text_after_quote })?.is_break() {
+        if visit(Row { line: last_line - inner_lines, cells: &record, has_text_after_quote })?.is_break() {
             return Ok(());
         }
     }

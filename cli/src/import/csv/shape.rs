@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, RangeInclusive};
 
-use super::scan::{Row, scan};
+use super::scan::{Parting, scan};
 use crate::failure::Failure;
 use crate::import::source::shown;
 use crate::import::spelling::{is_blank, looks_like_value};
@@ -23,10 +23,12 @@ fn filled(cells: &[String]) -> usize {
     cells.iter().filter(|cell| !cell.trim().is_empty()).count()
 }
 
-pub fn sample(file: &TextFile, delimiter: u8, lines: &RangeInclusive<u64>) -> (Vec<Sampled>, Result<(), Failure>) {
+/// Without the empty rows.
+pub fn sample(file: &TextFile, parting: Parting, lines: &RangeInclusive<u64>) -> (Vec<Sampled>, Result<(), Failure>) {
     let mut rows = Vec::new();
-    let outcome = scan(file, delimiter, &Bar::hidden(), |Row { line, cells, .. }| {
-        rows.extend(lines.contains(&line).then(|| (line, cells.iter().map(String::from).collect())));
+    let outcome = scan(file, parting, &Bar::hidden(), |row| {
+        let (line, is_wanted) = (row.line, lines.contains(&row.line) && !row.is_empty());
+        rows.extend(is_wanted.then(|| (line, row.cells.iter().map(String::from).collect())));
         Ok(if rows.len() < SAMPLED_ROWS && line < *lines.end() {
             ControlFlow::Continue(())
         } else {
@@ -44,7 +46,7 @@ fn regularity(rows: &[Sampled]) -> (usize, usize) {
 
 pub fn find_delimiter(file: &TextFile, lines: &RangeInclusive<u64>) -> Result<u8, Failure> {
     let mut fits: Vec<_> =
-        DELIMITERS.map(|delimiter| (regularity(&sample(file, delimiter, lines).0), delimiter)).into();
+        DELIMITERS.map(|delimiter| (regularity(&sample(file, delimiter.into(), lines).0), delimiter)).into();
     fits.retain(|((_, width), _)| *width > 1);
     fits.sort_by_key(|&(fit, _)| std::cmp::Reverse(fit));
     match fits[..] {

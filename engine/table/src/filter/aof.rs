@@ -121,7 +121,8 @@ impl Cursor {
         let (candidates, remainder) = (bind(&plan.candidates)?, rest.map(bind).transpose()?);
         let mut rows = self.rows_where(&candidates)?;
         // The vendor's engine reports nothing left to test once the orders have ruled out every row.
-        let remainder_text = remainder_text.filter(|_| plan.level != Level::Part || rows.count() > 0);
+        let has_candidates = plan.level != Level::Part || self.has_keyed_row(&rows)?;
+        let remainder_text = remainder_text.filter(|_| has_candidates);
         let mut foresight = None;
         match (&remainder, &file) {
             (None, _) => {}
@@ -150,6 +151,24 @@ impl Cursor {
         }));
         self.forget_batch();
         Ok(())
+    }
+
+    /// An ADT's deleted rows have no keys.
+    fn has_keyed_row(&mut self, rows: &RowBits) -> Result<bool> {
+        for row in rows.rows() {
+            if !self.is_free_row(row)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn is_free_row(&mut self, row: u32) -> Result<bool> {
+        if !self.layout.is_adt {
+            return Ok(false);
+        }
+        let mut record = vec![0; self.layout.record_length];
+        self.read_row(row, &mut record).map(|()| self.layout.is_deleted(&record))
     }
 
     fn aof(&self) -> Result<&Aof> {
@@ -189,12 +208,8 @@ impl Cursor {
         let number = if number == 0 { self.record_number() } else { number };
         // An ADT's deleted row has no keys, and is a candidate only while neither they nor a scan have had a say.
         let is_narrowed = self.aof().map(|aof| aof.level != Level::None || aof.options.resolves_now)?;
-        if self.layout.is_adt && is_narrowed && (1..=self.order.source_rows).contains(&number) {
-            let mut record = vec![0; self.layout.record_length];
-            self.read_row(number - 1, &mut record)?;
-            if self.layout.is_deleted(&record) {
-                return Ok(false);
-            }
+        if is_narrowed && (1..=self.order.source_rows).contains(&number) && self.is_free_row(number - 1)? {
+            return Ok(false);
         }
         let foresight = self.aof()?.foresight.as_ref();
         let is_member = |row| self.order.is_in_mask(row) || foresight.is_some_and(|ahead| ahead.failed.has(row));
