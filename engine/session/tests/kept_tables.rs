@@ -5,13 +5,23 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use apace_session::{ConnectOptions, Connection, FieldText, Statement, TableOptions, TableType, Trim, paths};
+use apace_session::{ConnectOptions, Connection, FieldText, Input, Statement, TableOptions, TableType, Trim, paths};
+use apace_storage::{Interceptor, RawFile, Sharing, TableFile, journal_path};
 use tempfile::TempDir;
 
 const EXTENSIONS: [&str; 3] = ["dbf", "fpt", "cdx"];
 const FIND_SEVEN: &str = "SELECT note FROM t WHERE id = 7";
 
 type Change<'a> = &'a dyn Fn(&Path);
+
+#[derive(Clone)]
+struct WithoutWriteAccess;
+
+impl Interceptor for WithoutWriteAccess {
+    fn is_writable(&self, _: &dyn RawFile) -> bool {
+        false
+    }
+}
 
 fn connect(folder: &Path) -> Statement {
     let tables = TableOptions { table_type: TableType::Cdx, ..Default::default() };
@@ -86,7 +96,8 @@ fn kept_tables_follow_every_change_and_give_way() {
         ),
     ];
     let folders: Vec<_> = (0..changes.len()).map(|nth| at(&nth.to_string())).collect();
-    folders.iter().chain([&at("index")]).for_each(|folder| copy(&first, folder, &EXTENSIONS));
+    let others = ["index", "renamed", "written"].map(at);
+    folders.iter().chain(&others).for_each(|folder| copy(&first, folder, &EXTENSIONS));
     std::thread::sleep(Duration::from_millis(2100));
 
     let keeping = |folder: &Path| {
@@ -107,6 +118,23 @@ fn kept_tables_follow_every_change_and_give_way() {
     let mut statement = keeping(&at("index"));
     replace(&moved, &at("index"), &["cdx"]);
     assert_eq!(run(&mut statement, FIND_SEVEN), [""; 0]);
+
+    let (_statement, folder) = (keeping(&at("renamed")), at("renamed"));
+    let [new, old] = ["t", "old"].map(|stem| EXTENSIONS.map(|extension| folder.join(stem).with_extension(extension)));
+    new.iter().zip(&old).for_each(|(from, to)| fs::rename(from, to).unwrap());
+    assert_eq!(TableFile::open(&old[0], Sharing::Shared).unwrap().paths(), old[..2]);
+
+    let mut statement = keeping(&at("written"));
+    let mut cursor = statement.execute().unwrap().unwrap();
+    cursor.set(0, Input::String(b"changed")).and_then(|()| cursor.rows()?.write_record()).unwrap();
+    assert!(journal_path(&at("written/t.dbf")).exists());
+    drop(cursor);
+    assert_eq!((open_files(&at("written")), journal_path(&at("written/t.dbf")).exists()), (0, false));
+
+    let _statement = keeping(&first);
+    let read_only = TableFile::open_on(&WithoutWriteAccess, &first.join("t.dbf"), Sharing::Shared).unwrap();
+    assert_eq!(read_only.check_writable().unwrap_err().code(), apace_value::ace::AE_TABLE_READONLY);
+    drop(read_only);
 
     let mut statement = keeping(&first);
     run(&mut statement, "SELECT 1 FROM system.iota");

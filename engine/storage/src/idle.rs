@@ -34,8 +34,13 @@ impl<T: Any + Send + Sync> Idle<T> {
 
 impl<T> Drop for Idle<T> {
     fn drop(&mut self) {
-        HELD.lock().retain(|value| !std::ptr::addr_eq(Arc::as_ptr(value), self.0.as_ptr()));
+        stop_holding(&self.0);
     }
+}
+
+/// Ends an [`Idle`] early.
+pub fn stop_holding<T>(value: &Weak<T>) {
+    HELD.lock().retain(|held| !std::ptr::addr_eq(Arc::as_ptr(held), value.as_ptr()));
 }
 
 pub fn close_idle_files() {
@@ -65,8 +70,8 @@ impl TableFile {
     pub fn witnesses(&self, since: SystemTime) -> Option<Vec<Witness>> {
         let mut all = vec![Witness::of(&self.file, self.path(), since)?];
         if let Some(memos) = &self.memo_file {
-            let memos = &memos.as_ref().ok()?.file;
-            all.push(Witness::of(memos, memos.path(), since)?);
+            let memos = memos.as_ref().ok()?;
+            all.push(Witness::of(&memos.file, &memos.path, since)?);
         }
         Some(all)
     }

@@ -14,6 +14,10 @@ pub trait Interceptor: Clone + Send + Sync + 'static {
     fn write_at(&self, file: &dyn RawFile, offset: u64, bytes: &[u8]) -> io::Result<usize> {
         file.write_at(offset, bytes)
     }
+
+    fn is_writable(&self, file: &dyn RawFile) -> bool {
+        file.is_writable()
+    }
 }
 
 struct Intercepted<I>(Box<dyn RawFile>, I);
@@ -38,7 +42,7 @@ impl<I: Interceptor> RawFile for Intercepted<I> {
     }
 
     fn is_writable(&self) -> bool {
-        self.0.is_writable()
+        self.1.is_writable(&*self.0)
     }
 
     fn set_size(&self, size: u64) -> io::Result<()> {

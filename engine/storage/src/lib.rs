@@ -44,7 +44,7 @@ pub use draft::Draft;
 pub use file::{Disk, FileId, FileStatus, FileSystem, RawFile, Sharing, Stamp, set_trust_in_stamps, trusts_stamps};
 pub use files::{Files, with_file_system};
 pub use header::Dialect;
-pub use idle::{Idle, Witness, close_idle_files};
+pub use idle::{Idle, Witness, close_idle_files, stop_holding};
 pub use journal::{Appends, Held, Journal, journal_path};
 pub use layout::{CellFormat, Field, Layout, RecordBit};
 pub use lock_scheme::LockScheme;

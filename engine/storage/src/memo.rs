@@ -56,6 +56,8 @@ pub(crate) enum MemoKind {
 
 pub(crate) struct MemoFile {
     pub file: Arc<SharedFile>,
+    /// As this open found it. An earlier open may know the file by a name that is now another's.
+    pub path: PathBuf,
     kind: MemoKind,
     /// A pack may change it.
     block_size: AtomicU32,
@@ -127,7 +129,7 @@ impl MemoFile {
             _ => 0,
         };
         let block_size = if block_size == 0 && kind == MemoKind::Dbt { DBT_BLOCK } else { block_size.into() };
-        Ok(Self { file, kind, block_size: AtomicU32::new(block_size) })
+        Ok(Self { file, path, kind, block_size: AtomicU32::new(block_size) })
     }
 
     pub fn format(&self) -> MemoFormat {

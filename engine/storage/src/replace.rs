@@ -138,7 +138,7 @@ impl TableFile {
 
     /// The table's file, and its memo file if it has one.
     pub fn paths(&self) -> Vec<PathBuf> {
-        let memos = self.memo_file.iter().flatten().map(|memos| memos.file.path());
+        let memos = self.memo_file.iter().flatten().map(|memos| memos.path.as_path());
         [self.path()].into_iter().chain(memos).map(Path::to_owned).collect()
     }
 }

@@ -58,6 +58,15 @@ pub struct SharedFile {
 impl SharedFile {
     /// The file that the path names now, and its size.
     pub fn open(system: &dyn FileSystem, path: &Path, sharing: Sharing) -> Result<(Arc<Self>, u64)> {
+        Self::open_with(system, path, sharing, crate::close_idle_files)
+    }
+
+    /// Closing idle files may itself open a journal, so a journal's open closes none.
+    pub(crate) fn open_journal(path: &Path) -> Result<Arc<Self>> {
+        Ok(Self::open_with(&crate::Files, path, Sharing::Shared, || {})?.0)
+    }
+
+    fn open_with(system: &dyn FileSystem, path: &Path, sharing: Sharing, make_way: fn()) -> Result<(Arc<Self>, u64)> {
         let refuse = |error: io::Error| {
             let is_missing = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
             let (code, cause) = if is_missing {
@@ -70,8 +79,13 @@ impl SharedFile {
         let raw = system.open(path, sharing).map_err(refuse)?;
         let FileStatus { id, size, stamp } = raw.status().map_err(refuse)?;
 
-        if sharing == Sharing::Exclusive && open_files().contains_key(&(id.device, id.inode)) {
-            crate::close_idle_files();
+        // A descriptor that is only idle must not decide the name or the rights of a new open.
+        let is_in_the_way = |known: Arc<Self>| {
+            sharing == Sharing::Exclusive || known.path != path || known.raw.is_writable() != raw.is_writable()
+        };
+        let known = open_files().get(&(id.device, id.inode)).and_then(|(file, _)| file.upgrade());
+        if known.is_some_and(is_in_the_way) {
+            make_way();
         }
         let mut files = open_files();
         let known = files.get(&(id.device, id.inode)).and_then(|(file, _)| file.upgrade());

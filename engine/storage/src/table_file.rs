@@ -215,7 +215,7 @@ impl TableFile {
     }
 
     pub fn memo_path(&self) -> Result<&Path> {
-        Ok(self.memo_file()?.file.path())
+        Ok(&self.memo_file()?.path)
     }
 
     pub fn memo_file_size(&self) -> Result<u64> {

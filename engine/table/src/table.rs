@@ -1,13 +1,13 @@
 //! An open table: a file, and the way that its user asked to see it.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use apace_storage::{Dialect, Draft, Files, Layout, LockScheme, OwnRows, Sharing, TableDesign, TableFile};
 use apace_value::{Charset, CodePage, Collation, Error, Result, ace};
 
 use crate::Hooks;
-use crate::kept::{self, KeptTable};
+use crate::kept::{self, Visit};
 
 /// Numbered as in the API. A DBF of any dialect opens under any but `Adt`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,14 +74,14 @@ pub struct Table {
     charset: Charset,
     options: OpenOptions,
     hooks: Option<Arc<dyn Hooks>>,
-    pub(crate) kept: Weak<KeptTable>,
+    pub(crate) visit: Option<Arc<Visit>>,
 }
 
 impl Table {
     /// Finds the path in any letter case. A name without an extension gets the table type's.
     pub fn open(path: &Path, options: OpenOptions) -> Result<Self> {
-        let (file, kept) = kept::open(&options.table_type.complete(path), options.sharing)?;
-        let table = Self { kept, ..Self::over(file, options)? };
+        let (file, visit) = kept::open(&options.table_type.complete(path), options.sharing)?;
+        let table = Self { visit, ..Self::over(file, options)? };
         table.recover_at_open().map(|()| table)
     }
 
@@ -114,7 +114,7 @@ impl Table {
         if options.table_type == TableType::Vfp && layout.blank_is_null {
             Arc::make_mut(&mut layout).blank_is_null = false;
         }
-        Ok(Self { file, layout, charset, options, hooks: None, kept: Weak::new() })
+        Ok(Self { file, layout, charset, options, hooks: None, visit: None })
     }
 
     /// As a table of a data dictionary, or with `None` as its bare files.

@@ -45,6 +45,11 @@ impl TableFile {
         self.link.journal.get()
     }
 
+    /// Whether this open has a journal, or has failed to make one.
+    pub fn has_met_journal(&self) -> bool {
+        self.known_journal().is_some() || self.link.is_forbidden.load(Relaxed)
+    }
+
     /// Once found, it stays until the table closes.
     pub fn find_journal(&self) -> Result<Option<&Arc<Journal>>> {
         self.open_journal(false)

@@ -61,8 +61,8 @@ impl Journal {
         }
         let mut failure = None;
         for _ in 0..MOST_OPENS {
-            let file = match (SharedFile::open(&Files, path, Sharing::Shared), model) {
-                (Ok((file, _)), _) => file,
+            let file = match (SharedFile::open_journal(path), model) {
+                (Ok(file), _) => file,
                 (Err(error), None) if error.code() == ace::AE_NO_SUCH_FILE => return Ok(None),
                 (Err(error), Some(model)) if error.code() == ace::AE_NO_SUCH_FILE => {
                     match Files.make_hidden(path, model) {
@@ -166,7 +166,7 @@ fn cannot(verb: &str, path: &Path, cause: &dyn std::fmt::Display) -> Error {
 impl Drop for Remover {
     /// A journal that stays does no harm.
     fn drop(&mut self) {
-        let Ok((file, _)) = SharedFile::open(&Files, &self.0, Sharing::Shared) else { return };
+        let Ok(file) = SharedFile::open_journal(&self.0) else { return };
         let Ok(Some(alone)) = file.check_writable().and_then(|()| file.try_lock(USERS)) else { return };
         let Ok(head) = Head::read(&file) else { return };
         let is_idle = !head.is_busy() && head.filled_slots().next().is_none();

@@ -120,7 +120,7 @@ impl<'a> Survey<'a> {
     /// The header is mended before any value is copied, and no value is copied while another ends past the file.
     pub(super) fn check_memo_space(&mut self) -> Result<()> {
         let Ok(memos) = self.table.memo_file() else { return Ok(()) };
-        let (table, path, size) = (self.table, memos.file.path(), memos.file.status()?.size);
+        let (table, path, size) = (self.table, memos.path.as_path(), memos.file.status()?.size);
         if self.memos().is_none() {
             return self.tell(Finding::new(Problem::MemoFile, path, "its header gives no block size").at(6), None);
         }

@@ -111,7 +111,7 @@ impl TableFile {
             MemoKind::Fpt => 64,
             MemoKind::Adm => 8,
         };
-        let path = self.memo_file().map_or_else(|_| new_memo_path(self.path(), kind), |memos| memos.file.path().into());
+        let path = self.memo_file().map_or_else(|_| new_memo_path(self.path(), kind), |memos| memos.path.clone());
         let file =
             self.memo_file().map_or_else(|_| SharedFile::claim(&Files, &path), |memos| Ok(memos.file.clone()))?;
         file.set_size(0)?;

@@ -18,7 +18,7 @@ impl Table {
             let path = self.file().flagged_index()?.filter(|path| is_readable(path));
             path.map(|path| self.open_index_file(&path)).transpose()
         };
-        let file = self.kept.upgrade().map_or_else(open, |kept| kept.structural_index(open))?;
+        let file = self.visit.as_ref().map_or_else(open, |visit| visit.structural_index(open))?;
         file.map_or(Ok(Vec::new()), |file| self.orders_of(&file, &ExpressionSettings::default(), true))
     }
 
