@@ -40,6 +40,9 @@ impl Failure {
     /// `first_line` is the number of the query's first line.
     pub fn in_query(self, query: &str, first_line: usize) -> Self {
         match self {
+            Self::Engine(error) if error.detail().starts_with("The memo file of") => {
+                Self::Input(format!("{error}. --ignore-missing-memo reads the table without it."))
+            }
             Self::Engine(error) if let Some(offset) = error.sql().and_then(|fault| fault.offset) => {
                 Self::Query(error, point_at(query, offset, first_line))
             }

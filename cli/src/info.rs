@@ -2,21 +2,21 @@
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use apace_columns::{Source, TableScan, for_each_in_order};
 use apace_session::upkeep::{Subject, Watcher, tables_at};
-use apace_storage::index::IndexFile;
-use apace_storage::{Dialect, Files, Layout, Sharing, TableFile, find_path, has_extension};
-use apace_table::with_field_names;
+use apace_storage::{Dialect, Sharing, TableFile, has_extension};
 use apace_value::{CodePage, Result};
 use serde::Serialize;
 
 use crate::failure::Failure;
 use crate::fields::{shown_type, type_name};
+use crate::indexes::{Index, IndexFinder};
 use crate::output::{counted, printable};
 use crate::progress::Bar;
+use crate::warnings::{warn_of_file, warn_of_lost_index};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -34,6 +34,9 @@ pub struct Arguments {
 #[derive(Serialize)]
 struct Entry {
     path: String,
+    /// In a dictionary.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    name: String,
     #[serde(flatten)]
     facts: Option<Facts>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -72,25 +75,15 @@ struct Field {
     shown_type: String,
 }
 
-#[derive(Serialize)]
-pub struct Index {
-    file: String,
-    name: String,
-    expression: String,
-    condition: String,
-    unique: bool,
-    descending: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
-}
-
 pub fn run(Arguments { path, json }: &Arguments) -> std::result::Result<(), Failure> {
     let (tables, bar) = (tables_at(path)?, Bar::new("Counting"));
     bar.plan(tables.len() as u64);
+    let mut finder = IndexFinder::default();
     let entry = |table: &Subject| {
-        let (facts, path) = (facts_of(table), table.path.display().to_string());
+        let (facts, path) = (facts_of(table, &mut finder), table.path.display().to_string());
         bar.advance(1);
-        Entry { path, error: facts.as_ref().err().map(ToString::to_string), facts: facts.ok() }
+        let name = CodePage::WINDOWS_1252.decode(&table.name).into_owned();
+        Entry { path, name, error: facts.as_ref().err().map(ToString::to_string), facts: facts.ok() }
     };
     let entries: Vec<_> = tables.iter().filter(|table| !has_extension(&table.path, &["add"])).map(entry).collect();
     drop(bar);
@@ -105,8 +98,10 @@ pub fn run(Arguments { path, json }: &Arguments) -> std::result::Result<(), Fail
     }
 }
 
-fn facts_of(table: &Subject) -> Result<Facts> {
+fn facts_of(table: &Subject, finder: &mut IndexFinder) -> Result<Facts> {
     let file = TableFile::open(&table.path, Sharing::Shared)?;
+    warn_of_file(&file);
+    warn_of_lost_index(&file);
     let page = file.code_page().unwrap_or(CodePage::WINDOWS_1252);
     let field = |field: &apace_storage::Field| Field {
         name: page.decode(&field.name).into_owned(),
@@ -137,7 +132,7 @@ fn facts_of(table: &Subject) -> Result<Facts> {
         code_page: file.code_page().map(CodePage::number),
         memo_file: file.layout().has_memos().then(|| memo_file().unwrap_or_else(failed)),
         fields: file.layout().fields.iter().map(field).collect(),
-        indexes: indexes_of(table, file.layout(), page),
+        indexes: finder.indexes_of(table, &file),
     })
 }
 
@@ -152,50 +147,12 @@ fn count_rows(file: &Arc<TableFile>) -> Result<(u64, u64)> {
     Ok((live, all - live))
 }
 
-pub fn indexes_of(table: &Subject, layout: &Layout, page: CodePage) -> Vec<Index> {
-    let mut paths: Vec<_> =
-        table.index_files.iter().chain(&table.likely_index_files).filter_map(|path| find_path(path)).collect();
-    paths.sort();
-    paths.dedup();
-    let orders = |path: &Path| {
-        let index = |definition: &apace_storage::index::Definition, error| {
-            let text = |bytes: &[u8]| page.decode(bytes).into_owned();
-            // An ADI has the fields' numbers.
-            let named = |stored: &[u8]| match layout.is_adt.then(|| with_field_names(stored, layout)) {
-                Some(Ok(named)) => text(&named),
-                _ => text(stored),
-            };
-            Index {
-                file: path.file_name().unwrap_or_default().display().to_string(),
-                name: text(&definition.name),
-                expression: named(&definition.expression),
-                condition: named(&definition.condition),
-                unique: definition.is_unique,
-                descending: definition.is_descending,
-                error,
-            }
-        };
-        match IndexFile::open(&Files, path, Sharing::Shared).and_then(|file| file.tags()) {
-            Ok(tags) => tags.iter().map(|tag| index(&tag.definition, None)).collect(),
-            Err(error) => vec![index(&Default::default(), Some(error.detail().into()))],
-        }
-    };
-    paths.iter().flat_map(|path| orders(path)).collect()
-}
-
-impl std::fmt::Display for Index {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { file, name, expression, condition, unique, descending, error } = self;
-        write!(f, "{file}{}{name}: {}", if name.is_empty() { "" } else { ", " }, error.as_ref().unwrap_or(expression))?;
-        let marks =
-            [(" FOR ", !condition.is_empty()), (condition, true), (" UNIQUE", *unique), (" DESCENDING", *descending)];
-        marks.iter().filter(|mark| mark.1).try_for_each(|mark| f.write_str(mark.0))
-    }
-}
-
-fn described(Entry { path, facts, error }: &Entry) -> String {
+fn described(Entry { path, name, facts, error }: &Entry) -> String {
     let mut lines = vec![path.clone()];
     let mut say = |label: &str, text: String| lines.push(format!("  {label:<10} {text}"));
+    if !name.is_empty() {
+        say("name", name.clone());
+    }
     error.iter().for_each(|error| say("error", error.clone()));
     if let Some(facts) = facts {
         say("format", facts.format.into());

@@ -7,6 +7,7 @@ mod export;
 mod failure;
 mod fields;
 mod import;
+mod indexes;
 mod info;
 mod output;
 mod progress;

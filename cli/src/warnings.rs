@@ -3,16 +3,27 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 
+use apace_storage::TableFile;
 use apace_table::Table;
 use apace_value::CodePage;
 
 use crate::output::printable;
 
 pub fn warn_of_faults(table: &Table) {
-    let (file, path) = (table.file(), table.file().path().display());
-    if let Err(error) = file.check_memo_file() {
+    if let Err(error) = table.file().check_memo_file() {
         warn_once(format!("{}. Memos are left blank.", error.detail()));
     }
+    warn_of_file(table.file());
+}
+
+pub fn warn_of_lost_index(file: &TableFile) {
+    if !file.layout().is_adt && file.may_have_index() == Ok(true) && file.flagged_index() == Ok(None) {
+        warn_once(format!("The header of {} says that it has an index file, which is missing.", file.path().display()));
+    }
+}
+
+pub fn warn_of_file(file: &TableFile) {
+    let path = file.path().display();
     if let Ok(snapshot) = file.snapshot()
         && snapshot.rows < file.stated_rows()
     {

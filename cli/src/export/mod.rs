@@ -164,7 +164,8 @@ fn export(
         Rows::Query(query) => (query.to_string(), Vec::new()),
         Rows::Table(name) => {
             let query = format!("SELECT * FROM {}", quoted(name));
-            let cursor = internal::prepare(database, &query)?.execute()?;
+            let cursor = internal::prepare(database, &query)?.execute();
+            let cursor = cursor.map_err(|error| Failure::from(error).in_query(&query, 1))?;
             let fields = cursor.iter().filter(|cursor| !cursor.is_static()).flat_map(|cursor| &cursor.layout().fields);
             let declarations = fields.map(crate::fields::declaration).collect();
             (query, declarations)
@@ -173,6 +174,9 @@ fn export(
     let write = |stream| {
         let bar = if is_piped { Bar::hidden() } else { Bar::new(&out.display().to_string()) };
         let result = Exported::new(stream, declarations, bar);
+        if result.outputs.is_empty() && matches!(format, FileFormat::Parquet | FileFormat::Arrow) {
+            return Err(Failure::Input("The table has no fields, and this format needs one.".into()));
+        }
         match arguments.rows_per_file {
             _ if is_piped => write_file(&result, format, io::stdout(), arguments),
             Some(most) => {

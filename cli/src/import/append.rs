@@ -1,10 +1,11 @@
 //! Imports into a table that exists, in one transaction.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use apace_api::internal::{connection, to_ansi};
 use apace_api::{Database, Options, Value};
-use apace_session::upkeep::tables_at;
+use apace_session::upkeep::{Subject, tables_at};
 use apace_session::{Cursor, Input, OpenRequest, TableOptions, TableType, TextMode};
 use apace_storage::{Cell, Field, Memo, Sharing, TableFile, find_path, has_extension, path_to_bytes};
 use apace_value::{Charset, CodePage, FieldType};
@@ -14,7 +15,9 @@ use super::reading::Typed;
 use super::record::Encoder;
 use super::source::{Column, Source, misfit};
 use super::{Arguments, note};
+use crate::data::entries_of;
 use crate::failure::Failure;
+use crate::indexes::IndexFinder;
 use crate::progress::check_interrupt;
 
 /// A transaction holds a row this many times, and at most so many bytes of rows.
@@ -148,7 +151,8 @@ fn open(database: &Database, path: &Path, arguments: &Arguments) -> Result<Curso
         .iter()
         .map(|file| find(file).ok_or_else(|| Failure::Input(format!("There is no index file {}.", file.display()))));
     let named = named.collect::<Result<Vec<_>, _>>()?;
-    let table_type = match TableType::usual_for(TableFile::open(path, Sharing::Shared)?.dialect()) {
+    let table_file = TableFile::open(path, Sharing::Shared)?;
+    let table_type = match TableType::usual_for(table_file.dialect()) {
         TableType::Cdx if named.iter().any(|file| has_extension(file, &["ntx"])) => TableType::Ntx,
         usual => usual,
     };
@@ -162,14 +166,27 @@ fn open(database: &Database, path: &Path, arguments: &Arguments) -> Result<Curso
         cursor.rows()?.open_index(file)?;
     }
     let kept: Vec<_> = cursor.rows()?.paths().iter().filter_map(|file| find(file)).collect();
-    let likely = tables_at(path)?.into_iter().flat_map(|table| table.likely_index_files);
-    match likely.filter(|_| !arguments.force).find(|file| find(file).is_none_or(|file| !kept.contains(&file))) {
-        Some(file) => Err(Failure::Input(format!(
-            "{0} looks like an index of this table. --index {0} keeps it up to date, and --force leaves it as it is.",
-            file.display()
-        ))),
-        None => Ok(cursor),
+    if !arguments.force {
+        check_no_index_is_left(path, &table_file, |file| find(file).is_some_and(|file| kept.contains(&file)))?;
     }
+    Ok(cursor)
+}
+
+fn check_no_index_is_left(path: &Path, file: &Arc<TableFile>, is_kept: impl Fn(&Path) -> bool) -> Result<(), Failure> {
+    let likely = |table: Subject| [IndexFinder::default().guess(&table, file), table.likely_index_files].concat();
+    let left = tables_at(path)?.into_iter().flat_map(likely).filter(|index| !is_kept(index));
+    let left: Vec<_> = left.map(|index| index.display().to_string()).collect();
+    if !left.is_empty() {
+        let advice = "--index FILE keeps one up to date, and --force leaves the others as they are";
+        return Err(Failure::Input(format!("These look like indexes of this table: {}. {advice}.", left.join(", "))));
+    }
+    let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let neighbours = entries_of(std::path::absolute(path)?.parent().unwrap_or(path)).unwrap_or_default();
+    let is_dbase_index = |index: &&PathBuf| has_extension(index, &["ndx"]) && stem(index).starts_with(&stem(path));
+    neighbours.iter().filter(|_| !file.layout().is_adt).find(is_dbase_index).map_or(Ok(()), |index| {
+        let advice = "--force leaves it as it is, for its own program to rebuild";
+        Err(Failure::Input(format!("{} is an NDX, which Apace cannot keep up to date. {advice}.", index.display())))
+    })
 }
 
 /// Each column's field: by its name, or without names by its place.
@@ -187,17 +204,21 @@ fn places(columns: &[Column], fields: &[Field], page: CodePage) -> Result<Vec<us
     let names: Vec<_> = fields.iter().map(|field| page.decode(&field.name).to_lowercase()).collect();
     let mut places = Vec::new();
     for (column, short) in columns.iter().zip(dbf_names(columns)) {
-        let spellings = [column.name.to_lowercase(), String::from_utf8_lossy(&short).to_lowercase()];
-        let place = spellings
-            .iter()
-            .filter_map(|wanted| names.iter().position(|name| name == wanted))
-            .find(|place| !places.contains(place));
+        let own = column.name.to_lowercase();
+        // An export tells fields of one name apart by a number.
+        let unnumbered = own.rsplit_once('_').filter(|(_, number)| number.parse::<u16>().is_ok()).map(|(name, _)| name);
+        let repeated = unnumbered.filter(|wanted| names.iter().filter(|name| name == wanted).count() > 1);
+        let short = String::from_utf8_lossy(&short).to_lowercase();
+        let is_free = |place: &usize| !places.contains(place);
+        let find = |wanted| (0..names.len()).filter(is_free).find(|&place| names[place] == wanted);
+        let place = [&*own, &short].into_iter().chain(repeated).find_map(find);
         let lacking = || {
-            Failure::Input(format!(
-                "The table has no field for the column \"{}\". It has: {}.",
-                column.name,
-                names.join(", ")
-            ))
+            Failure::Input(match names.contains(&own) {
+                true => format!("Two columns name the field \"{}\".", column.name),
+                false => {
+                    format!("The table has no field for the column \"{}\". It has: {}.", column.name, names.join(", "))
+                }
+            })
         };
         places.push(place.ok_or_else(lacking)?);
     }

@@ -1,7 +1,7 @@
 //! Imports into a new table, whose files get their names only once they are whole.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use apace_storage::{Dialect, Draft, Files, find_path, has_extension, journal_path};
 use apace_table::{OpenOptions, TableType, design_table};
@@ -12,6 +12,7 @@ use super::reading::Typed;
 use super::record::Encoder;
 use super::source::{Source, misfit};
 use super::{Arguments, note};
+use crate::data::entries_of;
 use crate::export::destination::work_folder;
 use crate::failure::Failure;
 use crate::fields::shown_type;
@@ -70,13 +71,17 @@ pub fn create(source: &dyn Source, path: &Path, arguments: &Arguments) -> Result
     }
     drop(draft.finish()?);
     if mark.is_none() && page != CodePage::WINDOWS_1252 {
+        if let Some(namesake) = find_path(&path.with_extension(if is_adt { "dbf" } else { "adt" })) {
+            let cause = format!("The table needs a .cpg file, which {} would take for its own", namesake.display());
+            return Err(Failure::Input(format!("{cause}. Choose another name.")));
+        }
         fs::write(
             drafted.with_extension("cpg"),
             if page == CodePage::UTF_8 { "UTF-8".into() } else { page.number().to_string() },
         )?;
     }
     check_place(path, is_adt)?;
-    move_into_place(&drafted, path).map_err(|error| Failure::Path(path.into(), error))?;
+    move_into_place(entries_of(folder.path())?, path).map_err(|error| Failure::Path(path.into(), error))?;
     for (field, column) in layout.fields.iter().zip(columns) {
         let name = CodePage::WINDOWS_1252.decode(&field.name);
         let origin = if column.name.is_empty() || name.to_lowercase() == column.name.to_lowercase() {
@@ -104,16 +109,8 @@ fn check_place(path: &Path, is_adt: bool) -> Result<(), Failure> {
 }
 
 /// The table itself goes last.
-fn move_into_place(drafted: &Path, path: &Path) -> std::io::Result<()> {
-    let mut files = drafted
-        .parent()
-        .unwrap_or(drafted)
-        .read_dir()?
-        .map(|entry| Ok(entry?.path()))
-        .collect::<std::io::Result<Vec<_>>>()?;
-    files.sort_by_key(|file| {
-        file.extension().map(|own| own.to_ascii_lowercase()) == drafted.extension().map(|own| own.to_ascii_lowercase())
-    });
+fn move_into_place(mut files: Vec<PathBuf>, path: &Path) -> std::io::Result<()> {
+    files.sort_by_key(|file| has_extension(file, &["dbf", "adt"]));
     for file in files {
         fs::File::options().write(true).open(&file)?.sync_all()?;
         fs::rename(&file, path.with_file_name(file.file_name().unwrap_or_default()))?;

@@ -1,13 +1,15 @@
 //! JSON Lines: an object on each line.
 
+use std::fmt;
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::Path;
 
 use apace_api::Value;
 use indexmap::{IndexMap, IndexSet};
+use serde::de::{Deserializer, Error, MapAccess};
 use serde_json::value::RawValue;
 
-use super::source::{Column, Source, Texts, Visitor, misfit};
+use super::source::{Column, Source, Texts, Visitor, misfit, shown};
 use super::spelling::{Mark, number};
 use super::text::{TextEncoding, TextFile, not_utf8};
 use crate::failure::Failure;
@@ -25,6 +27,33 @@ pub struct JsonLines {
 
 type Object<'a> = IndexMap<String, &'a RawValue>;
 
+/// Refuses a key that comes twice, of which a plain map would keep one value.
+struct UniqueKeys;
+
+impl<'a> serde::de::Visitor<'a> for UniqueKeys {
+    type Value = Object<'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<Object<'a>, A::Error> {
+        let mut object = Object::new();
+        while let Some((key, value)) = entries.next_entry()? {
+            if let (nth, Some(_)) = object.insert_full(key, value) {
+                return Err(A::Error::custom(format!("the key {} comes twice", shown(&object.keys()[nth]))));
+            }
+        }
+        Ok(object)
+    }
+}
+
+fn object(text: &str) -> serde_json::Result<Object<'_>> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    let object = parser.deserialize_map(UniqueKeys)?;
+    parser.end().map(|()| object)
+}
+
 /// It also takes the array of `apace sql --format json`, which has an object on each line.
 fn scan(file: &TextFile, bar: &Bar, mut visit: impl FnMut(u64, Object) -> Result<(), Failure>) -> Result<(), Failure> {
     for (line, row) in BufReader::new(file.reader(bar)?).lines().zip(1..) {
@@ -34,12 +63,15 @@ fn scan(file: &TextFile, bar: &Bar, mut visit: impl FnMut(u64, Object) -> Result
                 |error| if error.kind() == ErrorKind::InvalidData { not_utf8(row) } else { file.unreadable(error) },
             )?;
         let text = line.trim().trim_end_matches(',');
-        if !["", "[", "]", "\u{1a}"].contains(&text) {
+        if text.starts_with('[') && text.contains('{') {
+            let advice = "Put each object on a line of its own, as `jq -c '.[]'` does";
+            return Err(Failure::Input(format!("Row {row} has a JSON array. {advice}.")));
+        } else if !["", "[", "]", "[]", "\u{1a}"].contains(&text) {
             let broken = |error: serde_json::Error| {
                 let cause = error.to_string().replace(" at line 1 column", ", at character");
                 Failure::Input(format!("Row {row} is no JSON object on a line of its own: {cause}."))
             };
-            visit(row, serde_json::from_str(text).map_err(broken)?)?;
+            visit(row, object(text).map_err(broken)?)?;
         }
     }
     Ok(())
@@ -71,8 +103,8 @@ fn value(json: &str) -> Option<Value> {
         &first @ (b't' | b'f') => Value::Logical(first == b't'),
         b'"' => Value::Text(serde_json::from_str(json).ok()?),
         b'[' | b'{' => json.into(),
-        _ => number(json, Mark::Point, false)
-            .or_else(|| json.parse().ok().filter(|double: &f64| double.is_finite()).map(Value::Double))?,
+        _ if json.contains(['e', 'E']) => number(json, Mark::Point, false)?,
+        _ => number(json, Mark::Point, false).unwrap_or_else(|| json.into()),
     })
 }
 

@@ -52,6 +52,7 @@ struct Evidence {
     doubt: Option<(u64, String)>,
     short_year: Option<(u64, String)>,
     currency: Option<char>,
+    other_currency: Option<(u64, String)>,
     values: u64,
     /// How many of the telling texts look like a number or a date.
     lookalikes: u64,
@@ -116,10 +117,12 @@ fn is_blank(text: &str, texts: Texts) -> bool {
 
 impl Evidence {
     fn take(&mut self, row: u64, text: &str, conventions: &Conventions, texts: Texts) {
-        let currency = spelling::currency(text);
         // Amounts in two currencies are not one column of numbers.
-        let is_barred = currency.is_some_and(|own| *self.currency.get_or_insert(own) != own)
-            || !self.has_field && texts == Texts::Moments && !spelling::is_iso(text);
+        let is_foreign = spelling::currency(text).is_some_and(|own| *self.currency.get_or_insert(own) != own);
+        if is_foreign {
+            self.other_currency.get_or_insert_with(|| (row, text.into()));
+        }
+        let is_barred = is_foreign || !self.has_field && texts == Texts::Moments && !spelling::is_iso(text);
         let mut first: Option<Value> = None;
         self.values += 1;
         self.lookalikes += u64::from(self.values <= TELLING_TEXTS && spelling::looks_like_value(text));
@@ -175,6 +178,7 @@ impl<'a> Typed<'a> {
                 doubt: None,
                 short_year: None,
                 currency: None,
+                other_currency: None,
                 values: 0,
                 lookalikes: 0,
             }
@@ -201,6 +205,11 @@ impl<'a> Typed<'a> {
                 let or_text = if evidence.has_field { "" } else { ", or --text with the column's name" };
                 Err(misfit(*row, columns, nth, &format!("{} {question}{or_text}", shown(text))))
             };
+            if let Some(amount) = &evidence.other_currency
+                && fields.is_some_and(|kinds| !kinds[nth].is_text() && !kinds[nth].is_binary())
+            {
+                return ask(amount, "is in another currency than the rows before it");
+            }
             let viable = evidence.viable();
             let mut favoured = viable.iter().copied().filter(|reading| settled.contains(reading));
             let favoured = favoured.next().filter(|_| favoured.next().is_none());

@@ -4,6 +4,8 @@ use apace_api::{Date, Decimal, Time, Value};
 
 /// What a numeric field has room for, beside a sign and a point.
 const MOST_DIGITS: usize = 30;
+/// What an exact number has room for.
+const MOST_EXACT_DIGITS: usize = 38;
 const CURRENCIES: [char; 4] = ['$', '€', '£', '¥'];
 /// Between groups of three digits, whatever the decimal mark.
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
@@ -87,11 +89,12 @@ pub fn number(text: &str, mark: Mark, may_be_code: bool) -> Option<Value> {
         && (!is_grouped || groups().enumerate().all(is_in_threes));
     let is_code = whole.len() > 1 && whole.starts_with('0')
         || fraction == Some("")
-        || fraction.is_none() && (text.starts_with('+') || whole.contains(' ') || whole.matches('.').count() == 3)
+        || fraction.is_none()
+            && (text.starts_with('+') || text.ends_with('-') || whole.contains(' ') || whole.matches('.').count() == 3)
         || fraction.is_none() && exponent.is_some_and(|power| !power.starts_with(['+', '-']));
     (is_sound && !(may_be_code && is_code)).then_some(())?;
     let (scale, sign) = (fraction.map_or(0, str::len), if negated.is_some() { -1 } else { 1 });
-    if exponent.is_none() && digits().count() <= MOST_DIGITS {
+    if exponent.is_none() && digits().count() <= if may_be_code { MOST_DIGITS } else { MOST_EXACT_DIGITS } {
         return Decimal::new(
             sign * digits().fold(0, |units, digit| 10 * units + i128::from(digit - b'0')),
             scale as u8,
@@ -101,7 +104,8 @@ pub fn number(text: &str, mark: Mark, may_be_code: bool) -> Option<Value> {
     let power = exponent.map_or(Ok(0), str::parse::<i32>).ok()?.checked_sub(scale.try_into().ok()?)?;
     let double: f64 = format!("{}e{power}", digits().map(char::from).collect::<String>()).parse().ok()?;
     // So many digits are kept only if they are a double's own.
-    let is_kept = exponent.is_some() || !may_be_code || double.to_string() == unsigned.replace(',', ".");
+    let spellings = [double.to_string(), format!("{double:.0$}", scale.min(u16::MAX.into()))];
+    let is_kept = exponent.is_some() || spellings[..2 - usize::from(may_be_code)].contains(&unsigned.replace(',', "."));
     (double.is_finite() && is_kept).then_some(Value::Double(sign as f64 * double))
 }
 

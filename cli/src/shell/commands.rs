@@ -5,12 +5,13 @@ use std::io::{self, BufReader, Write};
 
 use apace_session::upkeep::tables_at;
 use apace_storage::has_extension;
+use apace_table::upkeep::is_same_file;
 use clap::ValueEnum;
 
 use super::Shell;
-use super::session::Local;
 use crate::failure::Failure;
 use crate::fields::shown_type;
+use crate::indexes::IndexFinder;
 use crate::output::{Format, printable};
 
 /// A script that reads itself must end.
@@ -82,8 +83,11 @@ fn show_schema(shell: &Shell, table: &str) -> Result<(), Failure> {
 }
 
 fn show_indexes(shell: &Shell, table: &str) -> Result<(), Failure> {
-    if let Some(Local { path, layout, page }) = shell.session.structure(table)?.file {
-        let indexes = tables_at(&path)?.into_iter().flat_map(|table| crate::info::indexes_of(&table, &layout, page));
+    if let Some(file) = shell.session.structure(table)?.file {
+        let members = shell.session.dictionary().map(tables_at).transpose()?.unwrap_or_default();
+        let mut tables = members.into_iter().chain(tables_at(file.path())?);
+        let subject = tables.find(|table| is_same_file(&table.path, file.path()));
+        let indexes = subject.map(|table| IndexFinder::default().indexes_of(&table, &file)).unwrap_or_default();
         return indexes.into_iter().try_for_each(|index| say(&index.to_string()));
     }
     let call = format!("EXECUTE PROCEDURE sp_GetIndexInfo(NULL, NULL, '{}', FALSE, FALSE)", table.replace('\'', "''"));

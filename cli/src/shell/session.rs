@@ -1,12 +1,13 @@
 //! The shell's connection: to files, or to a server.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
 use apace_api::Database;
 use apace_api::internal::{self, LIST_TABLES, to_ansi};
 use apace_calls::{ServerRows, ServerSession};
 use apace_session::{Cursor, Layout, TableType};
+use apace_storage::{TableFile, has_extension};
 use apace_value::CodePage;
 use apace_value::ace::ADS_LOCAL_SERVER;
 
@@ -30,15 +31,8 @@ pub enum Outcome {
 pub struct Structure {
     pub names: Vec<String>,
     pub layout: Arc<Layout>,
-    /// Of a table whose files are at hand, with its encoding.
-    pub file: Option<Local>,
-}
-
-pub struct Local {
-    pub path: PathBuf,
-    /// With the fields that the user may not see.
-    pub layout: Arc<Layout>,
-    pub page: CodePage,
+    /// Of a table whose files are at hand.
+    pub file: Option<Arc<TableFile>>,
 }
 
 impl Session {
@@ -109,11 +103,7 @@ impl Session {
         let describe = |cursor: &mut Cursor, page| Structure {
             names: internal::column_names(cursor, page),
             layout: cursor.layout().clone(),
-            file: cursor.table().map(|table| Local {
-                path: table.file().path().into(),
-                layout: table.file().layout().clone(),
-                page: table.file().code_page().unwrap_or(CodePage::WINDOWS_1252),
-            }),
+            file: cursor.table().map(|table| table.file().clone()),
         };
         let structure = match self {
             Self::Files(database) => {
@@ -124,6 +114,12 @@ impl Session {
             }
         };
         structure.ok_or_else(|| Failure::Input(format!("{table} is no table.")))
+    }
+
+    /// If its files are at hand.
+    pub fn dictionary(&self) -> Option<&Path> {
+        let Self::Files(database) = self else { return None };
+        Some(internal::connection(database).path()).filter(|path| has_extension(path, &["add"]))
     }
 
     pub fn canceller(&self) -> Box<dyn Fn() + Send> {

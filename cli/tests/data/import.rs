@@ -59,6 +59,8 @@ fn what_is_ambiguous_is_named_with_the_option_that_settles_it() {
         ("a;b,c\nx;y,z\n", "Both", ["--delimiter", ";"], "x,\"y,z\"\n"),
         ("a,b,c\nx,y,z\nTotal\n", "Row 3", ["--last-row", "2"], "x,y,z\n"),
         ("a,b,c\nx,y,1\n,TOTAL:,1\n", "Row 3", ["--last-row", "2"], "x,y,1\n"),
+        ("a,b\nx,1\nTotal,1\nPrinted by Bob,\n", "Row 3", ["--last-row", "2"], "A,B\nx,1\n"),
+        ("a\n1,5\n2,5\n", "Row 2", ["--delimiter", ";"], "A\n1.5\n2.5\n"),
         ("a,b\nSum,1\n", "Row 2", ["--last-row", "2"], "Sum,1\n"),
         ("a,b\n,kg\nx,1\ny,2\nz,3\n", "Row 2", ["--first-row", "3"], "A,B\nx,1\ny,2\nz,3\n"),
         ("a,b\n1.250,\"1,2\"\n", "Row 2, column a", ["--decimal", "point"], "1.250,\"1,2\"\n"),
@@ -90,6 +92,72 @@ fn a_note_tells_of_rows_passed_over_and_of_a_word_among_numbers() {
         let about_rows = said.split_inclusive('\n').filter(|line| line.contains(" row"));
         assert_eq!(about_rows.collect::<String>(), notes, "{text}");
     }
+}
+
+#[test]
+fn a_quote_counts_after_blanks_and_other_blanks_stay_unless_the_header_has_them() {
+    for (text, options, rows) in [
+        ("a, b\nAnn, \"x,y,z\"\nBob, \"u,v,w\"\n", &[][..], "A,B\nAnn,\"x,y,z\"\nBob,\"u,v,w\"\n"),
+        ("1, \"Lee, K\", Rome\n", &["--no-header"], "3\n1,\"Lee, K\",Rome\n"),
+        ("a, \"b\", c,\n1, \"Lee, K\", Rome,\n", &[], "A,B,C\n1,\"Lee, K\",Rome\n"),
+        ("a,b,c\r1,  \"Lee\",  Rome\r", &[], "A,B,C\n1,Lee,  Rome\n"),
+        ("a, b\n1, \"1,234,567.50\"\n", &[], "A,B\n1,1234567.50\n"),
+        ("a, b\n1, \"x,\"\n", &[], "A,B\n1,\"x,\"\n"),
+    ] {
+        let content = imported("in.csv", text, options);
+        assert!(content.ends_with(rows), "{text}\n{content}");
+    }
+}
+
+#[test]
+fn no_value_changes_or_goes_unasked() {
+    assert!(imported("in.csv", "a,b\n12-,1.50-\n", &[]).ends_with("12-,-1.50\n"));
+    for digits in [31, 34, 50].map(|length| "1234567890".repeat(5)[..length].to_owned()) {
+        assert!(imported("in.jsonl", format!("{{\"n\": {digits}}}"), &[]).ends_with(&format!("\n{digits}\n")));
+    }
+    let site = Site::new();
+    site.script(".", "CREATE TABLE t (n NUMERIC(8,2)); CREATE TABLE [z.adt] (c CHAR(1));");
+    for (file, text, table, says) in [
+        ("in.csv", "n\n$5\n€6\n", "t.dbf", ["Row 3", "another currency"]),
+        ("in.jsonl", "{\"n\": 1, \"n\": 2}", "t.dbf", ["Row 1", "\"n\" comes twice"]),
+        ("in.jsonl", "{\"n\": 1}\n{\"N\": 2}", "t.dbf", ["Two columns", "\"N\""]),
+        ("in.json", "[{\"n\": 1}, {\"n\": 2}]", "t.dbf", ["array", "a line of its own"]),
+        ("in.csv", "c\nŁ\n", "z.dbf", ["z.adt", ".cpg"]),
+    ] {
+        site.write(file, text);
+        assert_says(&site.refusal(&["import", file, table]), &says);
+    }
+    assert_eq!((site.rows("t.dbf"), site.path("z.cpg").exists()), ("N\n".into(), false));
+}
+
+#[test]
+fn fields_of_one_name_take_their_own_export() {
+    let site = Site::new();
+    site.script(".", "CREATE TABLE t (aa CHAR(1), ab CHAR(1)); INSERT INTO t VALUES ('x', 'y');");
+    let mut bytes = site.read("t.dbf");
+    let second_name = bytes.windows(2).position(|name| name == b"AB").unwrap();
+    bytes[second_name + 1] = b'A';
+    site.write("t.dbf", bytes);
+    site.run(&["export", "t.dbf", "t.csv"]);
+    site.run(&["import", "t.csv", "t.dbf"]);
+    assert!(site.rows("t.dbf").ends_with("\nx,y\nx,y\n"));
+}
+
+#[test]
+fn an_index_whose_name_tells_no_table_is_known_by_its_key() {
+    let site = Site::new();
+    site.copy("compat-tests/fixtures/idx-stock-ntx", "stock");
+    site.write("in.csv", "code\nZ1\n");
+    assert_says(&site.refusal(&["import", "in.csv", "stock/stock.dbf"]), &["code.ntx", "qty.ntx", "--index"]);
+    assert_says(&site.run(&["info", "stock/stock.dbf"]), &["code.ntx", "(guessed from its key)"]);
+
+    site.write("in.csv", "city\nUlm\n");
+    site.write("samples/ORDERS1.NDX", "");
+    assert_says(&site.refusal(&["import", "in.csv", "samples/orders.dbf"]), &["ORDERS1.NDX", "--force"]);
+    std::fs::remove_file(site.path("samples/ORDERS1.NDX")).unwrap();
+    site.write("samples/other.dbf", site.read("stock/stock.dbf"));
+    site.write("samples/code.ntx", site.read("stock/code.ntx"));
+    site.run(&["import", "in.csv", "samples/orders.dbf"]);
 }
 
 #[test]

@@ -44,3 +44,26 @@ fn the_keys_of_an_adt_show_the_names_of_their_fields() {
     assert_says(&site.run(&["info", "t.adt"]), &["K: city;a"]);
     assert_says(&site.script(".", ".indexes t"), &["K: city;a"]);
 }
+
+#[test]
+fn a_dictionary_gives_its_names_its_index_files_and_its_lost_tables() {
+    let site = Site::new();
+    site.copy("compat-tests/fixtures/dd-library", "library");
+    site.copy("compat-tests/fixtures/dd-depot", "depot");
+    assert_says(&site.run(&["info", "library/library.add"]), &["name       Book Catalogue"]);
+    assert_says(&site.script("library/library.add", ".indexes members"), &["memnum.ntx"]);
+    let output = site.feed(&["info", "depot/depot.add"], "");
+    assert_says(&String::from_utf8_lossy(&output.stdout), &["name       lost\n  error"]);
+    assert_eq!(output.status.code(), Some(1));
+}
+
+#[test]
+fn files_that_are_cut_short_or_missing_are_mentioned() {
+    let site = site();
+    let bytes = site.read("samples/orders.dbf");
+    site.write("samples/orders.dbf", &bytes[..bytes.len() - 54]);
+    ["samples/orders.cdx", "samples/notes.adm"].iter().for_each(|name| std::fs::remove_file(site.path(name)).unwrap());
+    let warnings = site.feed(&["info", "samples/orders.dbf"], "").stderr;
+    assert_says(&String::from_utf8_lossy(&warnings), &["11 of 12 rows", "index file, which is missing"]);
+    assert_says(&site.refusal(&["export", "samples/notes.adt", "n.csv"]), &["notes.adm", "--ignore-missing-memo"]);
+}

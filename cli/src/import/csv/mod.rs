@@ -10,8 +10,8 @@ use std::path::Path;
 
 use apace_api::Value;
 
-use self::scan::{Parting, Row, scan};
-use self::shape::{Sampled, find_delimiter, find_header, is_total, sample, starts_with_units};
+use self::scan::{Row, scan};
+use self::shape::{Sampled, find_delimiter, find_header, is_spaced, is_total, sample, starts_with_units};
 use super::source::{Column, Source, Texts, Visitor};
 use super::text::{TextEncoding, TextFile, encoding_named};
 use crate::failure::Failure;
@@ -64,7 +64,9 @@ fn delimiter_named(name: &str) -> Result<u8, &'static str> {
 
 pub struct Csv {
     file: TextFile,
-    parting: Parting,
+    delimiter: u8,
+    /// Blanks at the start of a cell are no part of it.
+    is_spaced: bool,
     first_line: u64,
     last_line: Option<u64>,
     columns: Vec<Column>,
@@ -76,7 +78,7 @@ impl Csv {
     pub fn open(path: &Path, layout: &Layout) -> Result<Self, Failure> {
         let file = TextFile::open(path, layout.encoding)?;
         // Excel's way to name the delimiter.
-        let (first, _) = sample(&file, 0x1f.into(), &(1..=1));
+        let (first, _) = sample(&file, 0x1f, &(1..=1));
         let named = first.first().and_then(|row| delimiter_named(row.1[0].strip_prefix("sep=")?).ok());
         if first.iter().any(|row| row.1[0].contains('\0') || row.1[0].starts_with("PK\u{3}")) {
             return Err(Failure::Input(format!(
@@ -87,19 +89,13 @@ impl Csv {
         let lines =
             layout.header_row.map_or(1 + u64::from(named.is_some()), u64::from)..=layout.last_row.unwrap_or(u64::MAX);
         let delimiter = layout.delimiter.or(named).map_or_else(|| find_delimiter(&file, &lines), Ok)?;
-        let look = |parting| {
-            let (rows, outcome) = sample(&file, parting, &lines);
-            outcome?;
-            if rows.is_empty() {
-                return Err(Failure::Input(format!("{} has no rows, not even a header.", path.display())));
-            }
-            Ok((layout.header(&rows, *lines.start())?, rows))
-        };
-        let plainly = look(delimiter.into())?;
-        let after_first = plainly.0.1.get(1..).unwrap_or_default();
-        let is_spaced = !after_first.is_empty() && after_first.iter().all(|name| name.starts_with(' '));
-        let parting = Parting { delimiter, is_spaced };
-        let ((header_line, mut names), rows) = if is_spaced { look(parting)? } else { plainly };
+        let (rows, outcome) = sample(&file, delimiter, &lines);
+        outcome?;
+        if rows.is_empty() {
+            return Err(Failure::Input(format!("{} has no rows, not even a header.", path.display())));
+        }
+        let (header_line, mut names) = layout.header(&rows, *lines.start())?;
+        let is_spaced = is_spaced(&file, delimiter, header_line.max(rows[0].0))?;
         if header_line > rows[0].0 {
             let place = format!("The header is row {header_line}");
             super::note(&format!("{place}, and what is above it is passed over. See --header-row."));
@@ -122,11 +118,12 @@ impl Csv {
         while !layout.no_header && names.len() > 1 && is_unused(names.len() - 1) {
             names.pop();
         }
-        let column = |name: &String| Column { name: plain(name).trim().into(), declared: None };
+        let column = |name: &String| Column { name: plain(name.trim()).trim().into(), declared: None };
         let (columns, last_line) = (names.iter().map(column).collect(), layout.last_row);
         Ok(Self {
             file,
-            parting,
+            delimiter,
+            is_spaced,
             first_line,
             last_line,
             columns,
@@ -148,14 +145,14 @@ impl Source for Csv {
     }
 
     fn texts(&self) -> Texts {
-        Texts::Anything { has_comma_delimiter: self.parting.delimiter == b',' }
+        Texts::Anything { has_comma_delimiter: self.delimiter == b',' }
     }
 
     fn read(&self, bar: &Bar, visit: &mut Visitor) -> Result<(), Failure> {
         let (width, mut values, mut total) = (self.columns.len(), Vec::new(), None);
-        let mut empty_rows = 0;
-        scan(&self.file, self.parting, bar, |row| {
-            let Row { line, cells: record, has_text_after_quote } = row;
+        let (mut empty_rows, mut last) = (0, 0);
+        scan(&self.file, self.delimiter, bar, |row| {
+            let Row { line, cells: record, has_text_after_quote, .. } = row;
             if self.last_line.is_some_and(|last| line > last) {
                 return Ok(ControlFlow::Break(()));
             } else if line < self.first_line {
@@ -168,7 +165,11 @@ impl Source for Csv {
                 let advice = "Quote the whole cell, and double the quotes inside it";
                 return Err(Failure::Input(format!("Row {line} has text after a closing quote. {advice}.")));
             }
-            total = (self.last_line.is_none() && is_total(record)).then_some(line);
+            last = line;
+            // A footer of one cell may follow the total.
+            if total.is_none() || record.iter().filter(|cell| !cell.trim().is_empty()).count() > 1 {
+                total = (self.last_line.is_none() && is_total(record)).then_some(line);
+            }
             let advice = match record.len() {
                 count if count < width && !self.takes_short_rows => {
                     "--short-rows takes it, and --last-row ends before a footer"
@@ -184,7 +185,8 @@ impl Source for Csv {
                     record.len()
                 )));
             }
-            let cells = record.iter().map(plain);
+            let cells =
+                record.iter().map(|cell| plain(if self.is_spaced { cell.trim_start_matches(' ') } else { cell }));
             values.clear();
             values.extend(cells.map(|cell| if cell.is_empty() { Value::Null } else { cell.into() }));
             values.resize(width, Value::Null);
@@ -195,7 +197,7 @@ impl Source for Csv {
         }
         total.map_or(Ok(()), |line| {
             Err(Failure::Input(format!(
-                "Row {line} seems to be a total. --last-row {} leaves it out, and --last-row {line} takes it.",
+                "Row {line} seems to be a total. --last-row {} leaves it out, and --last-row {last} takes it.",
                 line - 1
             )))
         })

@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, RangeInclusive};
 
-use super::scan::{Parting, scan};
+use super::scan::scan;
 use crate::failure::Failure;
 use crate::import::source::shown;
 use crate::import::spelling::{is_blank, looks_like_value};
@@ -24,9 +24,9 @@ fn filled(cells: &[String]) -> usize {
 }
 
 /// Without the empty rows.
-pub fn sample(file: &TextFile, parting: Parting, lines: &RangeInclusive<u64>) -> (Vec<Sampled>, Result<(), Failure>) {
+pub fn sample(file: &TextFile, delimiter: u8, lines: &RangeInclusive<u64>) -> (Vec<Sampled>, Result<(), Failure>) {
     let mut rows = Vec::new();
-    let outcome = scan(file, parting, &Bar::hidden(), |row| {
+    let outcome = scan(file, delimiter, &Bar::hidden(), |row| {
         let (line, is_wanted) = (row.line, lines.contains(&row.line) && !row.is_empty());
         rows.extend(is_wanted.then(|| (line, row.cells.iter().map(String::from).collect())));
         Ok(if rows.len() < SAMPLED_ROWS && line < *lines.end() {
@@ -38,6 +38,16 @@ pub fn sample(file: &TextFile, parting: Parting, lines: &RangeInclusive<u64>) ->
     (rows, outcome)
 }
 
+/// Whether that row has several cells, and a blank after each delimiter.
+pub fn is_spaced(file: &TextFile, delimiter: u8, line: u64) -> Result<bool, Failure> {
+    let mut is_spaced = false;
+    scan(file, delimiter, &Bar::hidden(), |row| {
+        is_spaced = !row.is_tight && row.cells.iter().skip(1).any(|cell| !cell.trim().is_empty());
+        Ok(if row.line < line { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+    })?;
+    Ok(is_spaced)
+}
+
 /// How many rows have the commonest count of cells, and that count.
 fn regularity(rows: &[Sampled]) -> (usize, usize) {
     let with = |width: usize| (rows.iter().filter(|row| row.1.len() == width).count(), width);
@@ -46,7 +56,7 @@ fn regularity(rows: &[Sampled]) -> (usize, usize) {
 
 pub fn find_delimiter(file: &TextFile, lines: &RangeInclusive<u64>) -> Result<u8, Failure> {
     let mut fits: Vec<_> =
-        DELIMITERS.map(|delimiter| (regularity(&sample(file, delimiter.into(), lines).0), delimiter)).into();
+        DELIMITERS.map(|delimiter| (regularity(&sample(file, delimiter, lines).0), delimiter)).into();
     fits.retain(|((_, width), _)| *width > 1);
     fits.sort_by_key(|&(fit, _)| std::cmp::Reverse(fit));
     match fits[..] {
@@ -72,8 +82,13 @@ pub fn find_header(rows: &[Sampled]) -> Result<&Sampled, Failure> {
         rows.iter().position(|row| 2 * filled(&row.1) > widest.min(width) || lacks_only_first(&row.1)).unwrap_or(0);
     let (above, header, below) = (rows[..nth].last(), &rows[nth], &rows[nth + 1..]);
     if let Some(cell) = header.1.iter().find(|cell| looks_like_value(cell)) {
+        // Decimal commas look like delimiters.
+        let or_one_column = match above {
+            Some(row) if row.1.len() == 1 => " For a single column, give a --delimiter that the file lacks.",
+            _ => "",
+        };
         return Err(Failure::Input(format!(
-            "Row {} seems to be the header, but has the value {}. Give --header-row with the line of the names, or --no-header.",
+            "Row {} seems to be the header, but has the value {}. Give --header-row with the line of the names, or --no-header.{or_one_column}",
             header.0,
             shown(cell)
         )));

@@ -54,7 +54,7 @@ struct Plan {
 
 impl Plan {
     fn of(path: &Path, hints: &Hints) -> Result<Self> {
-        let Inventory { tables: subjects, files, findings } = Inventory::of(path, hints)?;
+        let Inventory { tables: subjects, files, findings, .. } = Inventory::of(path, hints)?;
         if let Some(gap) = findings.0.iter().find(|finding| finding.problem == Problem::Unchecked) {
             return Err(Error::new(ace::AE_READ_FAILED, gap.to_string()));
         }

@@ -18,6 +18,8 @@ use crate::{TextMode, configuration, paths};
 pub(super) struct Inventory {
     /// A dictionary is one too.
     pub tables: Vec<Subject>,
+    /// Those of dictionaries that have no file, and get none by themselves.
+    pub lost_tables: Vec<Subject>,
     /// All files of a folder, and the security files of dictionaries.
     pub files: Vec<PathBuf>,
     pub findings: Findings,
@@ -125,6 +127,8 @@ impl Inventory {
             if !file.is_file() {
                 let problem = if is_made_at_need { Problem::Remark } else { Problem::Header };
                 self.findings.add(Finding::new(problem, &file, format!("the file of {object} is missing")));
+                let lost = Subject { path: file, name: object.name.clone(), ..Subject::default() };
+                self.lost_tables.extend((!is_made_at_need).then_some(lost));
                 continue;
             }
             let listed = model.children(object.id, Kind::IndexFile).map(|index| {
@@ -144,7 +148,7 @@ impl Inventory {
             let table = &mut self.tables[nth];
             table.listed_files.extend(listed.filter(is_kept));
             table.index_files.extend(table.listed_files.iter().map(|listed| listed.path.clone()));
-            (table.text, table.dictionary) = (text, Some(path.into()));
+            (table.text, table.dictionary, table.name) = (text, Some(path.into()), object.name.clone());
         }
         Ok(())
     }
@@ -161,6 +165,14 @@ impl Inventory {
             self.findings.add(Finding::new(Problem::Remark, file, what));
         }
     }
+}
+
+/// The folder's index files whose names tell no table.
+pub fn unclaimed_index_files(folder: &Path) -> Vec<PathBuf> {
+    let files = files_in(folder).unwrap_or_default();
+    let tables: Vec<_> = files.iter().filter(|file| has_extension(file, TABLE_EXTENSIONS)).collect();
+    let is_unclaimed = |file: &&PathBuf| has_extension(file, INDEX_EXTENSIONS) && owner_of(file, &tables).is_none();
+    files.iter().filter(is_unclaimed).cloned().collect()
 }
 
 /// The table with the longest name that starts the index file's, or else the only one.

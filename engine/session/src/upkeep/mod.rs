@@ -15,6 +15,7 @@ use rayon::prelude::*;
 
 pub use self::backup::{Backup, back_up};
 use self::inventory::Inventory;
+pub use self::inventory::unclaimed_index_files;
 use crate::TextMode;
 use crate::dictionary::index_files;
 use crate::paths::absolute;
@@ -43,9 +44,10 @@ impl Report {
     }
 }
 
-/// The tables that the path stands for, with their index files. A dictionary is one of them.
+/// The tables that the path stands for, with their index files. A dictionary is one of them, and so are its tables
+/// whose files are lost.
 pub fn tables_at(path: &Path) -> Result<Vec<Subject>> {
-    Ok(Inventory::of(path, &Hints::default())?.tables)
+    Inventory::of(path, &Hints::default()).map(|inventory| [inventory.tables, inventory.lost_tables].concat())
 }
 
 /// Fails only if the path leads to no table.

@@ -28,6 +28,8 @@ pub struct Subject {
     /// The orders that were built for some of the rows.
     pub partial_orders: Vec<Vec<u8>>,
     pub dictionary: Option<PathBuf>,
+    /// In the dictionary.
+    pub name: Vec<u8>,
     pub listed_files: Vec<ListedFile>,
 }
 
